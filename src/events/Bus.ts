@@ -1,0 +1,29 @@
+import { type Observable, Subject } from 'rxjs';
+import type { HarnessEvent } from './HarnessEvent';
+
+/** The single `Subject` on which every agent, monologue and harness event travels. */
+export class Bus {
+  private readonly subject = new Subject<HarnessEvent>();
+  private readonly mailbox: HarnessEvent[] = [];
+  private seq = 0;
+  private closed = false;
+
+  readonly events$: Observable<HarnessEvent> = this.subject.asObservable();
+
+  /** Numbers the event and delivers it. Nothing follows the event that closes a run. */
+  publish(event: HarnessEvent): void {
+    if (this.closed) return;
+    this.closed = closesRun(event);
+    event.seq = this.seq++;
+
+    // An event published by a handler waits its turn, or later subscribers would see it too early.
+    if (this.mailbox.push(event) > 1) return;
+    for (const next of this.mailbox) this.subject.next(next);
+    this.mailbox.length = 0;
+    if (this.closed) this.subject.complete();
+  }
+}
+
+function closesRun({ topic }: HarnessEvent): boolean {
+  return topic === 'harness:complete' || topic === 'harness:error';
+}

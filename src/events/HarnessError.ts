@@ -1,0 +1,79 @@
+import { inspect, types } from 'node:util';
+import type { Usage } from './RunnerEvent';
+
+/** Why something failed. docs/errors.md gives the remedy for each. */
+export type ErrorCode =
+  // The run
+  | 'ABORTED'
+  | 'CANCELLED'
+  | 'INVALID_USAGE'
+  | 'UNRESOLVED_DEPENDENCY'
+  | 'WORKFLOW_FAILED'
+  | 'TASK_FAILED'
+  // Agents
+  | 'AGENT_UNKNOWN'
+  | 'AGENT_HARNESS_INVALID'
+  | 'AGENT_NOT_INSTALLED'
+  | 'AGENT_LOGIN'
+  | 'AGENT_RATE_LIMITED'
+  | 'AGENT_OVERLOADED'
+  | 'AGENT_FAILED'
+  | 'AGENT_NO_RESULT'
+  | 'AGENT_INTERRUPTED'
+  | 'AGENT_TIMEOUT'
+  | 'AGENT_IDLE'
+  | 'AGENT_LINE_TOO_LONG'
+  | 'AGENT_BAD_REPLY'
+  | 'BUDGET_REACHED'
+  // Task files
+  | 'TASK_FILE_UNREADABLE'
+  | 'TASK_FILE_TOO_LARGE'
+  | 'TASK_FILE_EMPTY'
+  | 'TASK_FILE_UNSUPPORTED'
+  | 'TICK_FAILED'
+  // Recordings and files
+  | 'RECORDING_MISSING'
+  | 'RECORDING_DAMAGED'
+  | 'RECORDING_VERSION'
+  | 'RECORDING_WRITE_FAILED'
+  | 'REPLAY_MISMATCH'
+  | 'REPLAY_CALL_MISSING'
+  | 'PATCH_FAILED'
+  | 'GIT_FAILED';
+
+export interface HarnessErrorOptions {
+  cause?: unknown;
+  /** When a usage limit ends, if the agent said so. */
+  until?: Date;
+  /** What a failed call used before it failed. */
+  usage?: Usage;
+}
+
+/** A failure with a stable `code`, and a message that gives the cause and the remedy. */
+export class HarnessError extends Error {
+  override readonly name = 'HarnessError';
+  declare readonly until?: Date;
+  declare readonly usage?: Usage;
+
+  constructor(
+    readonly code: ErrorCode,
+    message: string,
+    { cause, ...details }: HarnessErrorOptions = {},
+  ) {
+    super(message, cause === undefined ? undefined : { cause });
+    Object.assign(this, details);
+  }
+}
+
+/** Anything can be thrown. Events always carry an `Error`: the original, where it is one. */
+export function toError(thrown: unknown): Error {
+  // Under jest, Node's own errors come from another realm and fail `instanceof`.
+  if (thrown instanceof Error || types.isNativeError(thrown)) return thrown;
+  return new Error(typeof thrown === 'string' ? thrown : inspect(thrown), { cause: thrown });
+}
+
+/** The `code` of a `HarnessError`, or of any other error that has one. */
+export function codeOf(thrown: unknown): string | undefined {
+  const code = (thrown as { code?: unknown } | null | undefined)?.code;
+  return typeof code === 'string' ? code : undefined;
+}

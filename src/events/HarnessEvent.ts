@@ -1,0 +1,168 @@
+import type { Access, RunnerEvent, SessionEnd } from './RunnerEvent';
+
+/** Where in a run an event happened. A span is the run, a phase, a task or a call. */
+export interface EventMetadata {
+  readonly runId: string;
+  readonly spanId: string;
+  readonly parentSpanId?: string;
+  readonly phase?: string;
+  readonly taskId?: string;
+  readonly sessionId?: string;
+  readonly importance?: 'critical' | 'important' | 'detailed';
+}
+
+/** The fields that every event has. */
+export interface BaseEvent<Type extends string = string, Topic extends string = string> {
+  type: Type;
+  topic: Topic;
+  /** 0, 1, 2… within a run. */
+  seq: number;
+  timestamp: Date;
+  /** An agent's name, or `Harness`. */
+  source: string;
+  metadata: EventMetadata;
+}
+
+export interface HarnessStartEvent extends BaseEvent<'harness', 'harness:start'> {
+  name: string;
+}
+
+export interface HarnessCompleteEvent extends BaseEvent<'harness', 'harness:complete'> {
+  name: string;
+  result: unknown;
+}
+
+export interface PlanEvent extends BaseEvent<'harness', 'harness:plan'> {
+  /** The ids of the tasks to come. */
+  tasks: readonly string[];
+}
+
+export interface StatusEvent extends BaseEvent<'harness', 'harness:status'> {
+  /** In the third person. */
+  message: string;
+  attempt?: number;
+  /** The end of a wait. */
+  until?: Date;
+}
+
+export interface HarnessErrorEvent extends BaseEvent<'error', 'harness:error'> {
+  message: string;
+  code: string;
+  /** What the run rejects with. */
+  cause: unknown;
+}
+
+export type Status = 'start' | 'complete' | 'failed';
+
+interface Progress<S extends Status> {
+  status: S;
+  /** On `complete`: the last value of the work. */
+  data?: unknown;
+  /** On `failed`: why. */
+  error?: Error;
+  /** On `failed`: it was stopped from outside. */
+  cancelled?: boolean;
+}
+
+export type PhaseEvent<S extends Status = Status> = S extends Status
+  ? BaseEvent<'phase', `phase:${S}`> & Progress<S> & { name: string }
+  : never;
+
+export type TaskEvent<S extends Status = Status> = S extends Status
+  ? BaseEvent<'task', `task:${S}`> & Progress<S> & { id: string; description?: string }
+  : never;
+
+export type ValidationEvent<S extends 'start' | 'complete' = 'start' | 'complete'> = S extends Status
+  ? BaseEvent<'validation', `validation:${S}`> & {
+      command: string;
+      status: S;
+      passed?: boolean;
+      output?: string;
+    }
+  : never;
+
+/** What `step()` takes and a generator yields. */
+export interface Step {
+  step: string;
+  input?: unknown;
+  output?: unknown;
+}
+
+export interface StepEvent extends BaseEvent<'step', 'step'>, Step {}
+
+export interface NarrativeEvent extends BaseEvent<'narrative', 'agent:narrative'> {
+  agent: string;
+  /** In the first person. */
+  text: string;
+  /** The call that it tells of, when `@Monologue` told it. */
+  callId?: string;
+}
+
+/** A call's request, as its first event shows it. */
+export interface SessionStart {
+  kind: 'session_start';
+  callId: string;
+  prompt: string;
+  /** What the caller gave, where a template made `prompt` of it. */
+  input?: string;
+  /** Relative to the run's directory. */
+  cwd: string;
+  access: Access;
+  allowedTools?: readonly string[];
+  systemPrompt?: string;
+  model?: string;
+  taskId?: string;
+  sessionId?: string;
+}
+
+type AgentFields =
+  SessionStart | Exclude<RunnerEvent, SessionEnd> | (SessionEnd & { error?: Error; cancelled?: boolean });
+
+type AgentEventOf<F extends AgentFields, K = F['kind']> = K extends string
+  ? F extends AgentFields
+    ? K extends F['kind']
+      ? BaseEvent<'agent', `agent:${K}`> & F & { kind: K; agent: string }
+      : never
+    : never
+  : never;
+
+export type AgentEvent = AgentEventOf<AgentFields>;
+
+/**
+ * Merge your own events into this interface to have them typed in `emit`, `on` and `ofType`.
+ *
+ * @example
+ * declare module '@openharness/sdk' {
+ *   interface CustomEvents { summary: { passed: number } }
+ * }
+ */
+// eslint-disable-next-line @typescript-eslint/no-empty-object-type
+export interface CustomEvents {}
+
+/** An event from `emit`: its fields stand both in `data` and on the event. */
+export type EmittedEvent<Name extends string = string, Data = Record<string, unknown>> = BaseEvent<
+  Name,
+  Name
+> & { data: Data } & Omit<Data, keyof BaseEvent | 'data'>;
+
+export type BuiltInEvent =
+  | HarnessStartEvent
+  | HarnessCompleteEvent
+  | PlanEvent
+  | StatusEvent
+  | HarnessErrorEvent
+  | PhaseEvent
+  | TaskEvent
+  | ValidationEvent
+  | StepEvent
+  | NarrativeEvent
+  | AgentEvent;
+
+/** Everything that travels on the bus. */
+export type HarnessEvent =
+  BuiltInEvent | { [Name in keyof CustomEvents]: EmittedEvent<Name, CustomEvents[Name]> }[keyof CustomEvents];
+
+/** An event before a scope has stamped it. */
+export type Draft<E = BuiltInEvent> = E extends BaseEvent
+  ? Omit<E, 'seq' | 'timestamp' | 'source' | 'metadata'>
+  : never;

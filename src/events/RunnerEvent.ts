@@ -1,0 +1,29 @@
+/** What an agent call used. Cached input counts as input. */
+export interface Usage {
+  inputTokens: number;
+  outputTokens: number;
+  /** Absent when the agent reports no cost. */
+  costUsd?: number;
+}
+
+/** What a call may do: nothing but reply, read files, edit files, or anything. */
+export type Access = 'none' | 'read' | 'edit' | 'all';
+
+/** The last event of a call that went well. */
+export interface SessionEnd {
+  kind: 'session_end';
+  output: string;
+  /** The reply was too long, and `output` is its end. */
+  truncated?: boolean;
+  deniedTools?: string[];
+  usage?: Usage;
+}
+
+/** What a runner reports while an agent works. Each one becomes an `agent:` event. */
+export type RunnerEvent =
+  | { kind: 'thinking' | 'text'; text: string }
+  | { kind: 'tool_call'; id: string; name: string; input: unknown }
+  | { kind: 'tool_progress'; id: string; text: string }
+  | { kind: 'tool_result'; id: string; output: string; isError: boolean }
+  | { kind: 'changes'; patch: string }
+  | SessionEnd;

@@ -1,0 +1,154 @@
+import { AsyncLocalStorage } from 'node:async_hooks';
+import { randomUUID } from 'node:crypto';
+import { resolve } from 'node:path';
+import { asyncScheduler } from 'rxjs';
+import { Bus } from './Bus';
+import { HarnessError } from './HarnessError';
+import type { Draft, EventMetadata, HarnessEvent } from './HarnessEvent';
+
+const ambient = new AsyncLocalStorage<Scope>();
+
+/** The scope in which the calling code runs, across `await` and timers. */
+export function currentScope(): Scope | undefined {
+  return ambient.getStore();
+}
+
+/** What the scopes of one run have in common. */
+export class Run {
+  readonly id: string = randomUUID();
+  readonly bus = new Bus();
+  /** Teardown that the run must wait for, and whose it is. */
+  readonly held = new Map<Promise<void>, Scope>();
+  readonly openPhases: Scope[] = [];
+  readonly root: Scope;
+  spans = 0;
+
+  constructor(readonly cwd: string) {
+    this.root = new Scope(this, undefined, { kind: 'run' });
+  }
+}
+
+export interface ScopeOptions {
+  /** A `group` only owns its children: it has no span of its own, and no place in a path. */
+  kind: 'run' | 'phase' | 'task' | 'call' | 'group';
+  name?: string;
+  sessionId?: string;
+  /** Relative to the parent's. */
+  cwd?: string;
+}
+
+/** A scope owns what starts in it. Run, phase, task and call nest, and none outlives its parent. */
+export class Scope {
+  readonly metadata: EventMetadata;
+  readonly cwd: string;
+  closed = false;
+  /** Set when the scope cut work short. Nothing more may start in it then. */
+  reason?: Error;
+  /** Ends this scope from outside. Set by whoever runs its work. */
+  cancel?: (reason: Error) => void;
+  /** How often work tried to start here after `reason` was set. */
+  refusals = 0;
+  private children?: Set<Scope>;
+  private controller?: AbortController;
+  private occurrences?: Map<string, number>;
+  private ownPath?: string;
+
+  constructor(
+    readonly run: Run,
+    readonly parent: Scope | undefined,
+    readonly options: ScopeOptions,
+  ) {
+    const { kind, cwd } = options;
+    const inherited = parent?.cwd ?? run.cwd;
+    this.cwd = cwd === undefined ? inherited : resolve(inherited, cwd);
+    this.metadata = parent && kind === 'group' ? parent.metadata : metadataOf(run, parent, options);
+    if (parent) (parent.children ??= new Set()).add(this);
+    if (kind === 'phase') run.openPhases.push(this);
+  }
+
+  /** Made on first use: most scopes never need one, and they are not cheap. */
+  get signal(): AbortSignal {
+    if (!this.controller) {
+      this.controller = new AbortController();
+      if (this.reason) this.controller.abort(this.reason);
+    }
+    return this.controller.signal;
+  }
+
+  /** This scope, or once it has closed, the nearest one above that has not. */
+  get nearestOpen(): Scope {
+    return this.closed && this.parent ? this.parent.nearestOpen : this;
+  }
+
+  /** Runs `work`, and all that it goes on to start, in this scope. */
+  enter<T>(work: () => T): T {
+    return ambient.run(this, work);
+  }
+
+  /** Stamps an event and puts it on the bus. The common fields win a clash. */
+  publish(draft: Draft, source = 'Harness', fields: object = draft): void {
+    // One literal of a fixed shape: spreading here makes `emit` five times slower.
+    const event: Record<string, unknown> = {
+      type: draft.type,
+      topic: draft.topic,
+      seq: 0,
+      timestamp: new Date(asyncScheduler.now()),
+      source,
+      metadata: this.metadata,
+    };
+    for (const key of Object.keys(fields)) {
+      if (!Object.hasOwn(event, key) && key !== '__proto__') event[key] = fields[key as keyof object];
+    }
+    this.run.bus.publish(event as unknown as HarnessEvent);
+  }
+
+  /** Keeps the run from settling until `teardown` has: unsubscribing itself cannot be awaited. */
+  hold(teardown: PromiseLike<unknown>): void {
+    const release = (): void => void this.run.held.delete(held);
+    const held = Promise.resolve(teardown).then(release, release);
+    this.run.held.set(held, this);
+  }
+
+  /** Names the next `name` in this scope, alike in every rerun: `Execution/T1/Coder#2`. */
+  pathTo(name: string): string {
+    if (this.parent && this.options.kind === 'group') return this.parent.pathTo(name);
+    const occurrence = ((this.occurrences ??= new Map<string, number>()).get(name) ?? 0) + 1;
+    this.occurrences.set(name, occurrence);
+    // Named on first use, so that a million tasks which make no call cost no memory here.
+    this.ownPath ??= this.parent ? `${this.parent.pathTo(this.options.name ?? '')}/` : '';
+    return (
+      this.ownPath + name.replace(/[%/#]/g, encodeURIComponent) + (occurrence > 1 ? `#${occurrence}` : '')
+    );
+  }
+
+  /** Cancels what still runs in this scope, then leaves the parent. Safe to call again meanwhile. */
+  close(): void {
+    this.closed = true;
+    for (const child of this.children ?? []) {
+      child.cancel?.((this.reason ??= cancellation(`the ${this.options.kind} around it ended first`)));
+    }
+    if (this.reason) this.controller?.abort(this.reason);
+    if (this.parent?.children?.delete(this) && this.options.kind === 'phase') {
+      this.run.openPhases.splice(this.run.openPhases.lastIndexOf(this), 1);
+    }
+  }
+}
+
+export function cancellation(why: string, cause?: unknown): HarnessError {
+  return new HarnessError('CANCELLED', `This work was cancelled: ${why}.`, { cause });
+}
+
+function metadataOf(run: Run, parent: Scope | undefined, options: ScopeOptions): EventMetadata {
+  const above = parent?.metadata;
+  const phase = options.kind === 'phase' ? options.name : above?.phase;
+  const taskId = options.kind === 'task' ? options.name : above?.taskId;
+  const metadata: { -readonly [K in keyof EventMetadata]: EventMetadata[K] } = {
+    runId: run.id,
+    spanId: String(run.spans++),
+  };
+  if (above) metadata.parentSpanId = above.spanId;
+  if (phase !== undefined) metadata.phase = phase;
+  if (taskId !== undefined) metadata.taskId = taskId;
+  if (options.sessionId !== undefined) metadata.sessionId = options.sessionId;
+  return metadata;
+}

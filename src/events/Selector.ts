@@ -1,0 +1,26 @@
+import type { BaseEvent, EmittedEvent, HarnessEvent } from './HarnessEvent';
+
+type Prefix<Topic> = Topic extends `${infer Head}:${string}` ? `${Head}:*` : never;
+
+/** A type (`'task'`), a topic (`'task:failed'`), a prefix (`'agent:*'`), `'*'`, or a name of your own. */
+export type Selector =
+  HarnessEvent['type'] | HarnessEvent['topic'] | Prefix<HarnessEvent['topic']> | '*' | (string & {});
+
+type Declared<S> = S extends `${infer Head}*`
+  ? Extract<HarnessEvent, { topic: `${Head}${string}` }>
+  : Extract<HarnessEvent, { type: S } | { topic: S }>;
+
+/** The events that a selector lets through. */
+export type Selected<S extends Selector> = string extends S
+  ? HarnessEvent
+  : S extends unknown
+    ? [Declared<S>] extends [never]
+      ? EmittedEvent
+      : Declared<S>
+    : never;
+
+export function matcher(selector: Selector): (event: BaseEvent) => boolean {
+  if (!selector.endsWith('*')) return (event) => event.type === selector || event.topic === selector;
+  const prefix = selector.slice(0, -1);
+  return (event) => event.topic.startsWith(prefix);
+}

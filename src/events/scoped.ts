@@ -1,0 +1,41 @@
+import { Observable } from 'rxjs';
+import { cancellation, type Run, Scope, type ScopeOptions } from './Scope';
+import { scopeOf } from './scopeOf';
+import { type Lifecycle, within } from './within';
+
+/** Past this, a cancelled scope stops answering: `retry()` without a limit would spin for ever. */
+const MAX_REFUSALS = 10_000;
+const MAX_DEPTH = 32;
+
+/** Each subscription runs the work in a new child of the subscriber's scope. */
+export function scoped<T>(
+  run: Run | undefined,
+  options: ScopeOptions,
+  lifecycle: Lifecycle<T>,
+): Observable<T> {
+  return new Observable<T>((subscriber) => {
+    const parent = scopeOf(run, subscriber);
+    onShallowStack(() => {
+      if (subscriber.closed) return;
+      if (!parent.closed) within(new Scope(parent.run, parent, options), lifecycle).subscribe(subscriber);
+      else if (parent.refusals++ < MAX_REFUSALS)
+        subscriber.error(parent.reason ?? cancellation('the run is over'));
+    });
+  });
+}
+
+const waiting: (() => void)[] = [];
+let depth = 0;
+
+// concatMap subscribes each queued task from inside the end of the one before. When they all end
+// synchronously the stack overflows, so deep starts wait until it has unwound: still synchronously.
+function onShallowStack(start: () => void): void {
+  if (depth >= MAX_DEPTH || waiting.length > 0) return void waiting.push(start);
+  depth++;
+  try {
+    start();
+    while (depth === 1 && waiting.length > 0) waiting.shift()?.();
+  } finally {
+    depth--;
+  }
+}

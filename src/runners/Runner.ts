@@ -1,0 +1,38 @@
+import type { Observable } from 'rxjs';
+import type { Access, RunnerEvent } from '../events/RunnerEvent';
+
+/** One call to an agent. */
+export interface AgentRequest {
+  /** The enclosing phases and tasks, the agent and the occurrence: the same in every rerun. */
+  callId: string;
+  agent: string;
+  prompt: string;
+  /** What the caller gave, where a template made `prompt` of it. Replay compares this. */
+  input?: string;
+  cwd: string;
+  signal: AbortSignal;
+  access: Access;
+  allowedTools?: readonly string[];
+  systemPrompt?: string;
+  model?: string;
+  maxCostUsd?: number;
+  taskId?: string;
+  sessionId?: string;
+}
+
+/**
+ * Does an agent's work. The Observable is cold, and ends with one `session_end` or an error.
+ * Unsubscribing stops the agent.
+ *
+ * @example
+ * const runner: Runner = () => of({ kind: 'session_end', output: 'hi' });
+ */
+export interface Runner {
+  (request: AgentRequest): Observable<RunnerEvent>;
+  /** A small model that this runner can reach. With one, narration is by model unless told otherwise. */
+  readonly narratorModel?: string;
+}
+
+export function mayEdit({ access }: { access: Access }): boolean {
+  return access === 'edit' || access === 'all';
+}
