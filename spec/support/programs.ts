@@ -1,0 +1,42 @@
+import { existsSync } from 'node:fs';
+import { delimiter, dirname, join } from 'node:path';
+
+const INSTALLED = join(__dirname, '..', 'programs', 'node_modules', '.bin');
+const SYSTEM = [dirname(process.execPath), '/usr/local/bin', '/usr/bin', '/bin'];
+/** Only the pinned copies of these count: whichever the machine has may behave otherwise. */
+const PINNED = ['claude', 'bun'];
+
+/** Where a program is, if it is there. */
+export function programPath(name: string): string | undefined {
+  const others = PINNED.includes(name) ? [] : (process.env.PATH ?? '').split(delimiter);
+  return [INSTALLED, ...others].map((dir) => join(dir, name)).find((path) => existsSync(path));
+}
+
+/** An environment in which the real `claude` knows only the stand-in model and an empty home. */
+export function claudeEnv(modelUrl: string, home: string): NodeJS.ProcessEnv {
+  return {
+    PATH: [INSTALLED, ...SYSTEM].join(delimiter),
+    HOME: home,
+    ANTHROPIC_BASE_URL: modelUrl,
+    ANTHROPIC_API_KEY: 'made-up-key',
+    CLAUDE_CODE_DISABLE_NONESSENTIAL_TRAFFIC: '1',
+  };
+}
+
+/** `describe`, for specs that need these programs. Without one they are skipped, and in CI they fail. */
+export function describeWith(...programs: string[]): (name: string, specs: () => void) => void {
+  const missing = programs.find((program) => !programPath(program));
+  if (!missing) return describe;
+
+  const remedy = PINNED.includes(missing) ? 'Run `npm run programs`.' : 'Install it.';
+  const reason = `${missing} is not installed. ${remedy}`;
+  return (name, specs) => {
+    if (process.env.CI) {
+      return describe(name, () => {
+        it(`needs ${missing}`, () => Promise.reject(new Error(reason)));
+      });
+    }
+    process.stderr.write(`Skipped "${name}": ${reason}\n`);
+    describe.skip(name, specs);
+  };
+}
