@@ -1,0 +1,207 @@
+import { readdirSync, symlinkSync } from 'node:fs';
+import { join } from 'node:path';
+import { Observable, of } from 'rxjs';
+import { currentScope, Run, Scope } from '../../src/events/Scope';
+import { captureChanges } from '../../src/workspace/captureChanges';
+import { folder, repository, write } from '../support/folders';
+import { patchOf, pathsIn, withEnv } from './files';
+
+const END = { kind: 'session_end', output: '' };
+const open = [];
+afterEach(() => Promise.all(open.splice(0).map((close) => close())));
+
+/** A run whose agents do what the test tells them. */
+function runIn(dir, options?) {
+  const run = new Run(dir);
+  const said = [];
+  const patches = [];
+  run.bus.events$.subscribe((event) => event.topic === 'harness:status' && said.push(event.message));
+  const runner = captureChanges((request) => new Observable((agent) => void request.started(agent)), options);
+
+  function begin(request = {}) {
+    const scope = new Scope(run, run.root, { kind: 'call' });
+    const seen = [];
+    let started, ended;
+    const agent = new Promise((resolve) => (started = (agent) => resolve([agent, currentScope()])));
+    const done = new Promise((resolve) => (ended = () => resolve(seen)));
+    const subscription = scope.enter(() =>
+      runner({ access: 'edit', cwd: dir, started, ...request }).subscribe({
+        next(event) {
+          seen.push(event.kind === 'changes' ? pathsIn(event.patch) : event.kind);
+          if (event.kind === 'changes') patches.push(event.patch);
+        },
+        error: (error) => ended(seen.push(error)),
+        complete: ended,
+      }),
+    );
+    return { scope, agent, done, cancel: () => subscription.unsubscribe() };
+  }
+
+  async function start(request?) {
+    const call = begin(request);
+    const [agent, scope] = await call.agent;
+    expect(scope === call.scope).toBe(true);
+    const end = () => (agent.next(END), agent.complete(), call.done);
+    return { ...call, agent, end };
+  }
+
+  async function edit(files, request = {}) {
+    const call = await start(request);
+    write(request.cwd ?? dir, files);
+    return call.end();
+  }
+
+  function close() {
+    run.root.publish({ type: 'harness', topic: 'harness:complete', name: 'spec', result: undefined });
+    return Promise.all(run.held.keys());
+  }
+  open.push(close);
+  return { said, patches, begin, start, edit, close };
+}
+
+describe('captureChanges', () => {
+  it('emits the changes just before the end, if there are any', async () => {
+    const dir = repository();
+    const run = runIn(dir);
+    const call = await run.start();
+    write(dir, { a: '1' });
+    call.agent.next({ kind: 'text', text: 'Done.' });
+    expect(await call.end()).toEqual(['text', ['a'], 'session_end']);
+    expect(await run.edit({ a: '1' })).toEqual(['session_end']);
+    expect(run.said).toEqual([]);
+  });
+
+  it('emits the changes of a failed call before its error', async () => {
+    const dir = repository();
+    const call = await runIn(dir).start();
+    write(dir, { a: '1' });
+    call.agent.error('broken');
+    expect(await call.done).toEqual([['a'], 'broken']);
+  });
+
+  it("passes on a call that cannot edit, and the runner's narrator model", () => {
+    const call$ = of(END);
+    const runner = captureChanges(Object.assign(() => call$, { narratorModel: 'small' }));
+    expect(runner({ access: 'read' })).toBe(call$);
+    expect(runner.narratorModel).toBe('small');
+  });
+
+  it('gives no call what changed between calls', async () => {
+    const dir = repository();
+    const run = runIn(dir);
+    await run.edit({ a: '1' });
+    write(dir, { 'tasks.md': '[x]' });
+    expect(await run.edit({ b: '1' })).toEqual([['b'], 'session_end']);
+  });
+
+  it('gives each change to one of the overlapping calls, in order', async () => {
+    const dir = repository();
+    const run = runIn(dir);
+    const first = await run.start();
+    write(dir, { a: '1\n' });
+    const [second, third] = await Promise.all([run.start(), run.start()]);
+    await second.end();
+    write(dir, { a: '2\n' });
+    await Promise.all([third.end(), first.end()]);
+    expect(run.patches).toEqual([expect.stringMatching(/@@\n\+1\n$/), expect.stringMatching(/-1\n\+2\n$/)]);
+  });
+
+  it.each([
+    ['at work', () => undefined],
+    ['waiting for its patch', (call) => void call.end()],
+  ])('gives the next call the edits of one that was cancelled while %s', async (_, advance) => {
+    const dir = repository();
+    const run = runIn(dir);
+    const call = await run.start();
+    write(dir, { a: '1' });
+    advance(call);
+    await Promise.resolve();
+    call.cancel();
+    expect(call.agent.closed).toBe(true);
+    expect(await run.edit({ b: '1' })).toEqual([['a', 'b'], 'session_end']);
+    write(dir, { between: '1' });
+    expect(await run.edit({})).toEqual(['session_end']);
+  });
+
+  it('keeps what a cancelled agent wrote after an overlapping call ended', async () => {
+    const dir = repository();
+    const run = runIn(dir);
+    const [cancelled, other] = await Promise.all([run.start(), run.start()]);
+    cancelled.cancel();
+    await other.end();
+    write(dir, { late: '1' });
+    expect(await run.edit({})).toEqual([['late'], 'session_end']);
+  });
+
+  it('starts no agent for a call that is cancelled during the snapshot, and leaves no temporary file', async () => {
+    const [run, tmp, started] = [runIn(repository()), folder(), jest.fn()];
+    await withEnv({ TMPDIR: tmp }, async () => {
+      await run.edit({ a: '1' });
+      const call = run.begin({ started });
+      await Promise.resolve();
+      call.cancel();
+      await run.close();
+    });
+    expect(started).not.toHaveBeenCalled();
+    expect(readdirSync(tmp)).toEqual([]);
+  });
+
+  it.each([
+    ['has applied', repository, { a: '1' }],
+    ['has not applied', repository, {}],
+    ['has applied outside git', folder, { a: '1' }],
+  ])('reports once a patch that the runner reports and %s', async (_, make, files) => {
+    const remote = repository();
+    const patch = await patchOf(remote, () => write(remote, { a: '1' }));
+    const dir = make();
+    const call = await runIn(dir).start();
+    write(dir, files);
+    call.agent.next({ kind: 'changes', patch });
+    expect(await call.end()).toEqual([['a'], 'session_end']);
+  });
+
+  it("watches the run's directory for a call inside it, and else the call's", async () => {
+    const top = repository({ 'run/sub/keep': '', 'run2/keep': '' });
+    const run = runIn(join(top, 'run'));
+    const files = { a: '1', '../b': '1' };
+    expect(await run.edit(files, { cwd: join(top, 'run/sub') })).toEqual([['b', 'sub/a'], 'session_end']);
+    expect(await run.edit(files, { cwd: join(top, 'run2') })).toEqual([['a'], 'session_end']);
+  });
+
+  it('never captures an excluded file, tracked or not, even when named through a link', async () => {
+    const dir = repository({ 'old.jsonl': '' });
+    const link = join(folder(), 'link');
+    symlinkSync(dir, link);
+    const run = runIn(link, { exclude: [join(link, 'old.jsonl'), join(link, 'new/é.jsonl')] });
+    expect(await run.edit({ a: '1', 'old.jsonl': '1', 'new/é.jsonl': '1' })).toEqual([['a'], 'session_end']);
+  });
+
+  it('says once that ignored files are not captured, when there are any but its own', async () => {
+    const run = runIn(repository({ '.gitignore': 'dist\n' }));
+    await run.edit({ '.harness/runs/.gitignore': '*', '.harness/runs/1/journal': '' });
+    expect(run.said).toEqual([]);
+    await run.edit({ 'dist/a': '1' });
+    await run.edit({ 'dist/b': '1' });
+    expect(run.said).toEqual(['Changes to ignored files are not captured.']);
+  });
+
+  it.each([
+    ['not in a git repository', () => folder(), {}],
+    ['git ignores that folder', () => join(repository({ '.gitignore': 'a/', 'a/b/c': '' }), 'a/b'), {}],
+    ['git is not installed', () => repository(), { PATH: '/nowhere' }],
+  ])('goes on, and says once: %s', async (why, make, env) => {
+    const run = runIn(make());
+    await withEnv(env, async () => {
+      expect(await run.edit({ a: '1' })).toEqual(['session_end']);
+      expect(await run.edit({ a: '2' })).toEqual(['session_end']);
+    });
+    expect(run.said).toEqual([expect.stringContaining(why)]);
+  });
+
+  it("keeps a call's result when git fails after it, and says so", async () => {
+    const run = runIn(repository());
+    const call = await run.start();
+    expect(await withEnv({ PATH: '/nowhere' }, call.end)).toEqual(['session_end']);
+    expect(run.said).toEqual([expect.stringContaining('not captured')]);
+  });
+});

@@ -1,0 +1,89 @@
+import { toError } from '../events/HarnessError';
+import { Snapshots } from './Snapshots';
+
+/** One call's place in a chain. */
+export interface Link {
+  /** The last snapshot before the call began. */
+  readonly start: string;
+  /** What the call's runner reported by itself. */
+  readonly reported: string[];
+}
+
+/**
+ * The snapshots of one directory. Each patch begins where the last one ended, so no two hold the same
+ * change. A failure of git costs no call its work: it is told to `say`, and the call goes on.
+ */
+export class ChangeChain {
+  private snapshots?: Snapshots;
+  private head = '';
+  private readonly running = new Set<Link>();
+  /** A call left without its patch, and the next one must take over its edits. */
+  private owed = false;
+  private queue: Promise<void> = Promise.resolve();
+
+  constructor(
+    private readonly dir: string,
+    private readonly exclude: readonly string[],
+    private readonly say: (message: string) => void,
+  ) {}
+
+  /** Calls `start` once the agent may edit, with no link if nothing can be captured. */
+  join(isCancelled: () => boolean, start: (link?: Link) => void): void {
+    this.inTurn(async () => {
+      if (isCancelled()) return;
+      const ready = await this.attempt(async () => {
+        this.snapshots ??= await Snapshots.open(this.dir, this.exclude);
+        // What changed while no call ran belongs to no call.
+        if (this.running.size === 0 && !this.owed) this.head = await this.snapshots.take();
+      });
+      if (isCancelled()) return;
+      if (!ready) return start();
+      const link: Link = { start: this.head, reported: [] };
+      this.running.add(link);
+      this.owed = false;
+      start(link);
+    });
+  }
+
+  /** Calls `deliver` with the patches of a call that has ended, before any later call gets its own. */
+  finish(link: Link, deliver: (patches: string[]) => void): void {
+    this.inTurn(async () => {
+      const { snapshots } = this;
+      if (!snapshots || !this.running.has(link)) return;
+      let [tree, patch] = [this.head, ''];
+      await this.attempt(async () => {
+        const now = await snapshots.take();
+        [tree, patch] = [now, await snapshots.diff(this.head, now)];
+      });
+      for (const what of snapshots.omitted) this.say(`Changes to ${what} are not captured.`);
+      if (!this.running.delete(link)) return;
+      this.head = tree;
+      // What a runner reported is in the chain too, unless it never reached this directory.
+      deliver(patch ? [patch] : tree === link.start ? link.reported : []);
+    });
+  }
+
+  /** Hands the edits of a call that can no longer emit to the next one. After its patch, does nothing. */
+  leave(link: Link): void {
+    if (this.running.delete(link)) this.owed = true;
+  }
+
+  /** Waits for git, then removes the snapshots. */
+  close(): Promise<void> {
+    return this.queue.then(() => this.snapshots?.close());
+  }
+
+  private inTurn(step: () => Promise<void>): void {
+    this.queue = this.queue.then(step);
+  }
+
+  private async attempt(work: () => Promise<void>): Promise<boolean> {
+    try {
+      await work();
+      return true;
+    } catch (error) {
+      this.say(`File changes in ${this.dir} are not captured: ${toError(error).message}.`);
+      return false;
+    }
+  }
+}

@@ -1,0 +1,54 @@
+import { copyFile, readdir, readFile, stat, utimes } from 'node:fs/promises';
+import { join } from 'node:path';
+import { codeOf } from '../events/HarnessError';
+import type { Repository } from './findRepository';
+import type { PrivateGit } from './PrivateGit';
+
+/** Leaves out the files that no attribute converts. */
+const CONVERTED = ['!text !eol !crlf', '-text'].map(
+  (endings) => `:(exclude,attr:${endings} !filter !ident !working-tree-encoding)`,
+);
+
+/**
+ * Gives `copy` the user's objects, ignore rules and index, so that files which git has hashed are not
+ * read again. Resolves to the paths of the submodules, in latin1.
+ */
+export async function borrowIndex(user: Repository, copy: PrivateGit): Promise<string[]> {
+  const info = (name: string): Promise<Buffer | string> =>
+    readFile(join(user.commonDir, 'info', name)).catch(() => '');
+  await copy.write('objects/info/alternates', `${join(user.commonDir, 'objects')}\n`);
+  await copy.write('info/exclude', await info('exclude'));
+  await copyIndex(user.gitDir, copy.gitDir);
+
+  const list = async (...args: string[]): Promise<string> =>
+    `\0${(await copy.run(['ls-files', '-z', '--stage', '-v', ...args])).toString('latin1')}`;
+  const convertsAll = !/^(false|no|off|0|)$/i.test(user.config['core.autocrlf'] ?? '');
+  const [all, converted] = await copy.withAttributes(await info('attributes'), () =>
+    Promise.all([list(), convertsAll ? undefined : list('--', ...CONVERTED)]),
+  );
+
+  // The index may be wrong about the bytes of a converted file, and of one whose tag is not H (unmerged,
+  // assume-unchanged, skip-worktree). Entering them anew drops their flags and stat data: git reads them.
+  const doubtful = [...(converted ?? all).matchAll(/\0. ([^\0]+)/g), ...all.matchAll(/\0[^H] ([^\0]+)/g)];
+  if (doubtful.length > 0) {
+    const entries = doubtful.map(([, entry = '']) => `${entry.replace(/ \d\t/, '\t')}\0`);
+    await copy.run(['update-index', '-z', '--index-info'], {
+      input: Buffer.from(entries.join(''), 'latin1'),
+    });
+  }
+  return [...all.matchAll(/\0. 160000 [^\t]+\t([^\0]+)/g)].map(([, path = '']) => path);
+}
+
+async function copyIndex(from: string, to: string): Promise<void> {
+  // A split index keeps most of its entries in a shared file.
+  for (const name of (await readdir(from)).filter((name) => /^(index|sharedindex\.\w+)$/.test(name))) {
+    try {
+      const seconds = Math.floor((await stat(join(from, name))).mtimeMs / 1000);
+      await copyFile(join(from, name), join(to, name));
+      // Git rereads files that are as new as the index. A newer copy would hide an edit made in that tick.
+      await utimes(join(to, name), seconds, seconds);
+    } catch (error) {
+      if (codeOf(error) !== 'ENOENT') throw error;
+    }
+  }
+}

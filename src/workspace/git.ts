@@ -1,0 +1,44 @@
+import { execFile } from 'node:child_process';
+import { existsSync } from 'node:fs';
+import { codeOf, HarnessError } from '../events/HarnessError';
+
+export interface GitOptions {
+  input?: Buffer | string;
+  env?: NodeJS.ProcessEnv;
+  /** Settings for this one command. */
+  config?: Record<string, string>;
+  /** An exit code that is an answer, not a failure. */
+  tolerate?: number;
+}
+
+/** These say where git and the user's settings are. The other `GIT_` variables would redirect a command. */
+const HARMLESS = /^(?!GIT_)|^GIT_(CONFIG_|CEILING_DIRECTORIES|DISCOVERY_ACROSS_FILESYSTEM|EXEC_PATH)/;
+
+/** Runs git in `cwd` and gives its output. A failure is `GIT_FAILED`, in git's own words. */
+export function git(cwd: string, args: readonly string[], options: GitOptions = {}): Promise<Buffer> {
+  const inherited = Object.entries(process.env).filter(([name]) => HARMLESS.test(name));
+  const env = { ...Object.fromEntries(inherited), LC_ALL: 'C', ...options.env };
+  const settings = Object.entries(options.config ?? {}).flatMap(([key, value]) => ['-c', `${key}=${value}`]);
+
+  return new Promise((resolve, reject) => {
+    const child = execFile(
+      'git',
+      [...settings, ...args],
+      { cwd, env, encoding: 'buffer', maxBuffer: Infinity, windowsHide: true },
+      (error, stdout, stderr) => {
+        if (!error || (options.tolerate && error.code === options.tolerate)) return resolve(stdout);
+        reject(new HarnessError('GIT_FAILED', explain(error, cwd, stderr.toString()), { cause: error }));
+      },
+    );
+    // Git may exit before it has read its input, and its exit code tells why.
+    child.stdin?.on('error', () => undefined).end(options.input);
+  });
+}
+
+function explain(error: Error, cwd: string, stderr: string): string {
+  if (codeOf(error) === 'ENOENT') {
+    return existsSync(cwd) ? 'git is not installed, or not on the PATH' : `the folder ${cwd} does not exist`;
+  }
+  const lines = stderr.split('\n').filter((line) => line.trim() && !/^(warning|hint):/.test(line));
+  return lines.map((line) => line.trim().replace(/^(fatal|error): /, '')).join('; ') || error.message.trim();
+}
