@@ -1,8 +1,8 @@
 /** One task of a task file. */
 export interface ParsedTask {
-  /** As written, such as `T001` or `2.10`. Ids may repeat. A task without one is given one. */
+  /** As written, such as `T001` or `2.10`. Ids may repeat. A task without one gets one such as `t-3fa9`. */
   id: string;
-  /** The text after the id, on one line. */
+  /** Its text on one line, wrapped lines included, less the id and `[P]`. */
   description: string;
   status: 'pending' | 'complete';
   /** The heading above it. */
@@ -15,6 +15,10 @@ export interface ParsedTask {
   line: number;
   /** What stands under it, as Markdown, less its child tasks. Empty when nothing does. */
   details: string;
-  /** Its parent's index in the file's list of tasks. */
+  /** Its parent's index in the file's list of tasks. A parent always comes before its children. */
   parent?: number;
+  /** Set when the file has no ids, so that `id` was made from the description. */
+  generatedId?: true;
+  /** What its box holds when it is open but not blank, such as `-`. */
+  mark?: string;
 }

@@ -1,0 +1,85 @@
+import { readFileSync, statSync } from 'node:fs';
+import { codeOf, HarnessError, toError } from '../events/HarnessError';
+
+const MAX_BYTES = 10 * 1024 * 1024;
+
+type Encoding = 'utf8' | 'utf16le' | 'utf16be';
+
+/** A task file as it is on disk, and as text. */
+export interface TaskFile {
+  bytes: Buffer;
+  encoding: Encoding;
+  text: string;
+}
+
+/** Reads a text file, or says why it cannot be a task file. */
+export function readTaskFile(path: string): TaskFile {
+  const bytes = readBytes(path);
+  const encoding = encodingOf(bytes);
+  const text = decode(bytes, encoding);
+  if (text.includes('\0')) throw unreadable(`${path} is not text. Save it as Markdown, in UTF-8 or UTF-16.`);
+  return { bytes, encoding, text };
+}
+
+/** The file's bytes with new marks in the boxes on these lines (from 1), and every other byte as it was. */
+export function withMarks({ bytes, encoding, text }: TaskFile, marks: ReadonlyMap<number, string>): Buffer {
+  // One character here is a fixed number of bytes, even where the file is not valid UTF-8.
+  const [units, width] = encoding === 'utf8' ? [bytes.toString('latin1'), 1] : [text, 2];
+  const parts: Buffer[] = [];
+  let [line, copied] = [0, 0];
+  for (const { 0: content, index } of units.matchAll(/[^\r\n]*(?:\r\n?|\n|$)/g)) {
+    const mark = marks.get(++line);
+    if (mark === undefined) continue;
+    // `scanLines` and `outline` accept a box only as the first bracket of its line.
+    const open = content.indexOf('[') + 1;
+    parts.push(bytes.subarray(copied, (index + open) * width), encode(mark, encoding));
+    copied = (index + content.indexOf(']', open)) * width;
+  }
+  return Buffer.concat([...parts, bytes.subarray(copied)]);
+}
+
+function readBytes(path: string): Buffer {
+  try {
+    const stats = statSync(path);
+    if (!stats.isFile()) {
+      const what = stats.isDirectory() ? 'a folder' : 'not a regular file';
+      throw unreadable(`${path} is ${what}. Name a Markdown file, such as tasks.md.`);
+    }
+    if (stats.size > MAX_BYTES) {
+      throw new HarnessError(
+        'TASK_FILE_TOO_LARGE',
+        `${path} is over the limit of 10 MB. Split it into smaller files.`,
+      );
+    }
+    return readFileSync(path);
+  } catch (cause) {
+    if (cause instanceof HarnessError) throw cause;
+    if (codeOf(cause) === 'ENOENT') throw unreadable(`${path} does not exist. Check the path.`, cause);
+    throw unreadable(
+      `${path} cannot be read (${toError(cause).message}). Check its path and permissions.`,
+      cause,
+    );
+  }
+}
+
+function unreadable(message: string, cause?: unknown): HarnessError {
+  return new HarnessError('TASK_FILE_UNREADABLE', message, { cause });
+}
+
+// With no byte order mark, UTF-16 shows in the zero half of its first character.
+function encodingOf([first, second]: Buffer): Encoding {
+  if ((first === 0xff && second === 0xfe) || (first && second === 0)) return 'utf16le';
+  if ((first === 0xfe && second === 0xff) || (first === 0 && second)) return 'utf16be';
+  return 'utf8';
+}
+
+function decode(bytes: Buffer, encoding: Encoding): string {
+  if (encoding !== 'utf16be') return bytes.toString(encoding);
+  return Buffer.from(bytes.subarray(0, bytes.length & ~1))
+    .swap16()
+    .toString('utf16le');
+}
+
+function encode(text: string, encoding: Encoding): Buffer {
+  return encoding === 'utf16be' ? Buffer.from(text, 'utf16le').swap16() : Buffer.from(text, encoding);
+}

@@ -1,0 +1,73 @@
+import { leadingId, type LeadingId } from './leadingId';
+import type { Line } from './scanLines';
+
+/** A line that is not blank, with the lines that wrap it when it is a checkbox. */
+export interface Entry {
+  kind: 'box' | 'bullet' | Line['kind'];
+  /** Its first line, from 0, and the line after its last. */
+  start: number;
+  end: number;
+  /** In columns. */
+  indent: number;
+  /** On one line, less the bullet and the box. */
+  text: string;
+  id?: LeadingId;
+  box?: { mark: string; optional: boolean };
+}
+
+const BULLET = /^(?:(?:[-*+•]|\d{1,9}[.)])(?:\s+|(?=\[)|$)){1,9}/;
+// Not a link, as "[x](url)" is. A star makes it optional, unless it opens emphasis.
+const BOX = /^\[( ?[^\][]?\uFE0F? ?)\](?!\()(\\?\*(?=\s|$|\d|T\d))?/u;
+// A rule, a table row, HTML, or a field such as "**Files**:" or "_Requirements:".
+const OWN_LINE = /^(?:[-*_= ]{3,}$|\||#{1,6} |<\/?(?:details|summary|div)\b|[*_]{1,2}[^*_:]{1,40}[*_]{0,2}:)/;
+
+/**
+ * Finds the list items and their indentation. CommonMark folds an item that is indented too far into the
+ * text above it, where its author meant a child, so items are told by their own line.
+ */
+export function outline(lines: readonly Line[]): Entry[] {
+  const entries: Entry[] = [];
+  lines.forEach((line, start) => {
+    const margin = /^[\s>]*/.exec(line.text)![0];
+    const text = line.text.slice(margin.length).replace(/\s+/g, ' ').trimEnd();
+    if (text === '' && line.kind !== 'heading') return;
+    const entry: Entry = { kind: line.kind, start, end: start + 1, indent: widthOf(margin), text };
+    if (line.kind === 'text' || line.kind === 'sample') readItem(entry);
+
+    const above = entries.at(-1);
+    const adjoins = above?.kind === 'box' && above.end === start;
+    if (adjoins && entry.kind === 'text' && !OWN_LINE.test(text)) {
+      above.text += ` ${text}`;
+      above.end++;
+    } else {
+      entries.push(entry);
+    }
+  });
+  for (const entry of entries) {
+    entry.text = entry.text.trimStart();
+    if (entry.kind !== 'code') entry.id = leadingId(entry.text);
+  }
+  return entries;
+}
+
+function readItem(entry: Entry): void {
+  if (/^[-* ]{3,}$/.test(entry.text)) return;
+  const bullet = BULLET.exec(entry.text)?.[0] ?? '';
+  const item = entry.text.slice(bullet.length);
+  const [box = '', mark = '', star] = BOX.exec(item) ?? [];
+  const text = item.slice(box.length).trimStart();
+  // "[P]" and "[1]" are labels. Another letter, or a box with no bullet, needs an id to be believed.
+  const plain = bullet !== '' && !/[^\P{L}xX]/u.test(mark);
+  if (box && !/[P\d]/.test(mark) && (plain || leadingId(text)?.sure)) {
+    entry.box = { mark: mark.trim(), optional: star !== undefined };
+  }
+  if (entry.kind === 'sample' || !(entry.box || bullet)) return;
+  entry.kind = entry.box ? 'box' : 'bullet';
+  entry.text = entry.box ? text : item;
+}
+
+function widthOf(margin: string): number {
+  let width = 0;
+  for (const character of margin) width += character === '\t' ? 4 - (width % 4) : 1;
+  return width;
+}

@@ -1,0 +1,147 @@
+import type MarkdownIt from 'markdown-it';
+import { unsupported } from './unsupported';
+
+/** A line of a task file. `code` is fenced; `sample` is an indented block that prose introduces. */
+export interface Line {
+  kind: 'text' | 'heading' | 'code' | 'sample';
+  /** Without comments. A heading's is its title. */
+  text: string;
+}
+
+type Token = ReturnType<MarkdownIt['parse']>[number];
+
+// A list and its item are a level each.
+const MAX_NESTING = 200;
+const BLOCKS = new Set(['fence', 'code_block', 'html_block', 'heading_open']);
+const FENCE = /^[\s>]*(`{3,}(?=[^`]*$)|~{3,}(?=[^~]*$))/;
+const CHECKBOX = /^\s*(?:[-*+]|\d+[.)])\s+\[[ xX-]\]/;
+const FRONT_MATTER = /^---[ \t]*\n[\w-]+:.*\n(?:(?:[\w-]+:|[ \t]|- (?!\[)).*\n){0,200}---[ \t]*$/my;
+
+let parser: MarkdownIt | undefined;
+
+/** Says what each line is, so that examples and comments are never taken for tasks. */
+export function scanLines(markdown: string, name: string): Line[] {
+  FRONT_MATTER.lastIndex = 0;
+  const source = markdown
+    .replace(/^\uFEFF+/, '')
+    .replace(/\r\n?/g, '\n')
+    .replace(FRONT_MATTER, (matter) => matter.replace(/.+/g, ''));
+  const lines = source.split('\n').map((text): Line => ({ kind: 'text', text }));
+  let unclosed: number | undefined;
+
+  for (const { token, before, after } of blocksOf(source, name)) {
+    const [start, end] = token.map!;
+    const block = lines.slice(start, end);
+    if (token.type === 'heading_open') {
+      if (token.level > 0) continue;
+      block.forEach((line) => (line.text = ''));
+      lines[start] = { kind: 'heading', text: after!.content.replaceAll('\n', ' ') };
+    } else if (token.type === 'code_block') {
+      if (token.level === 0 && before === 'paragraph_close') block.forEach((line) => (line.kind = 'sample'));
+    } else if (token.type === 'fence') {
+      // The end of a fence that its list item cut short is read as the start of the next one.
+      const closed = block.length > 1 && closes(block.at(-1)!.text, token.markup);
+      const fault = closed ? (token.info ? undefined : unclosed) : (unclosed ?? start);
+      if (fault !== undefined) refuseIfHiding(block, name, fault, 'code fence');
+      unclosed = closed ? undefined : start;
+      block.forEach((line) => (line.kind = 'code'));
+    } else if (/^\s*<pre\b/i.test(token.content)) {
+      block.forEach((line) => (line.kind = 'code'));
+    }
+  }
+  hideLooseExamples(lines, name);
+  return lines;
+}
+
+interface Block {
+  token: Token;
+  before?: string;
+  after?: Token;
+}
+
+function blocksOf(source: string, name: string): Block[] {
+  const Parser = require('markdown-it') as typeof MarkdownIt;
+  // Quotes and tables are read by line: their rules are not linear on every input.
+  parser ??= new Parser({ html: true, maxNesting: MAX_NESTING } as object).disable([
+    'blockquote',
+    'table',
+    'reference',
+  ]);
+  const blocks: Block[] = [];
+  let last: Token | undefined;
+  // Tokens are sifted as they come: keeping those of a 10 MB list can take gigabytes.
+  const push = (token: Token): void => {
+    // Past its limit the parser skips the rest of the file in silence.
+    if (last?.type === 'list_item_open' && last.level + 1 >= MAX_NESTING) {
+      throw unsupported(name, last.map![0], `lists are nested ${MAX_NESTING / 2} deep`, 'Flatten them.');
+    }
+    if (last?.type === 'heading_open') blocks.at(-1)!.after = token;
+    if (BLOCKS.has(token.type)) blocks.push({ token, before: last?.type });
+    last = token;
+  };
+  parser.block.parse(source, parser, {}, Object.assign([], { push }));
+  return blocks;
+}
+
+/** Comments, and the fences that CommonMark does not see: indented too far, quoted, or inside HTML. */
+function hideLooseExamples(lines: Line[], name: string): void {
+  for (let at = 0; at < lines.length; at++) {
+    const line = lines[at]!;
+    if (line.kind === 'code') continue;
+    const fence = line.kind === 'text' ? FENCE.exec(line.text)?.[1] : undefined;
+    if (fence) {
+      const end = indexFrom(lines, at + 1, (text) => closes(text, fence));
+      if (end === lines.length) refuseIfHiding(lines.slice(at), name, at, 'code fence');
+      lines.slice(at, end + 1).forEach((inside) => (inside.kind = 'code'));
+      at = end;
+    } else if (line.text.includes('<!--')) {
+      hideComments(lines, at, name);
+    }
+  }
+}
+
+function hideComments(lines: Line[], at: number, name: string): void {
+  const line = lines[at]!;
+  let open = false;
+  const rest = line.text.replace(/`[^`]*`|<!--.*?(-->|$)/gs, (found, end?: string) => {
+    open = end === '';
+    return end === undefined ? found : '';
+  });
+  if (open) {
+    // After text, `<!--` may be only a mention: it counts if it is closed before a blank line.
+    const inline = rest.trim() !== '';
+    const stop = inline ? /-->|<!--|^\s*$/ : /-->/;
+    const end = indexFrom(lines, at + 1, (text) => stop.test(text));
+    const closing = lines[end]?.text ?? '';
+    const close = closing.indexOf('-->');
+    if (inline && (close < 0 || closing.slice(0, close).includes('<!--'))) return;
+    if (close < 0) refuseIfHiding(lines.slice(at), name, at, 'comment');
+    lines.fill({ kind: 'text', text: '' }, at + 1, end);
+    if (close >= 0)
+      lines[end] = { kind: 'text', text: visible(closing, closing.slice(close + 3), name, end) };
+  }
+  line.text = visible(line.text, rest, name, at);
+}
+
+/** Ticking takes the first bracket of a line for its box, so no comment may stand before one. */
+function visible(whole: string, rest: string, name: string, at: number): string {
+  const box = /^[\s>*+•\d.)-]*\[[^\]]{0,4}\]/.exec(rest)?.[0];
+  if (box === undefined || whole.startsWith(box)) return rest.trimEnd();
+  throw unsupported(name, at, 'a comment stands before this checkbox', 'Move it to a line of its own.');
+}
+
+function indexFrom(lines: Line[], from: number, fits: (text: string) => boolean): number {
+  let at = from;
+  while (at < lines.length && !fits(lines[at]!.text)) at++;
+  return at;
+}
+
+function closes(text: string, fence: string): boolean {
+  return /^[\s>]*(`+|~+)\s*$/.exec(text)?.[1]!.startsWith(fence) ?? false;
+}
+
+function refuseIfHiding(lines: Line[], name: string, at: number, what: string): void {
+  if (!lines.some((line) => CHECKBOX.test(line.text))) return;
+  const remedy = 'Close it, and indent all of it alike.';
+  throw unsupported(name, at, `this ${what} is not closed, and hides checkboxes below it`, remedy);
+}

@@ -1,0 +1,64 @@
+import { HarnessError, toError } from '../events/HarnessError';
+import { buildTasks } from './buildTasks';
+import { kindOf } from './leadingId';
+import { matchTasks } from './matchTasks';
+import { outline } from './outline';
+import type { ParsedTask } from './ParsedTask';
+import { replaceFile } from './replaceFile';
+import { scanLines } from './scanLines';
+import { readTaskFile, withMarks } from './TaskFile';
+
+type ShouldBe = (index: number) => ParsedTask['status'] | undefined;
+
+/** Ticks `tasks[index]` wherever it now stands in the file. `tasks` is the list as first read. */
+export function tick(path: string, tasks: readonly ParsedTask[], index: number): void {
+  const task = tasks[index];
+  const action = `tick ${task?.id ?? `task ${index}`} in ${path}`;
+  const { matches } = setBoxes(path, tasks, (at) => (at === index ? 'complete' : undefined), action);
+  if (matches[index]) return;
+  throw new HarnessError(
+    'TICK_FAILED',
+    `Could not ${action}: it is gone, or can no longer be told from another task. Tick it by hand.`,
+  );
+}
+
+/**
+ * Gives each task that is still in the file the status that it should have (`undefined` leaves it), in one
+ * write. Returns the members of `tasks` whose boxes it changed.
+ */
+export function restoreBoxes(path: string, tasks: readonly ParsedTask[], shouldBe: ShouldBe): ParsedTask[] {
+  return setBoxes(path, tasks, shouldBe, `restore the boxes in ${path}`).changed;
+}
+
+function setBoxes(
+  path: string,
+  tasks: readonly ParsedTask[],
+  shouldBe: ShouldBe,
+  action: string,
+): { matches: (ParsedTask | undefined)[]; changed: ParsedTask[] } {
+  try {
+    const file = readTaskFile(path);
+    const lines = scanLines(file.text, path);
+    const entries = outline(lines);
+    // Read with the ids that it first had, so that an added line cannot change what counts as a task.
+    const kinds = new Set(tasks.flatMap((task) => (task.generatedId ? [] : [kindOf(task.id)])));
+    const matches = matchTasks(tasks, buildTasks(lines, entries, kinds));
+    const usual = entries.find((entry) => /x/i.test(entry.box?.mark ?? ''))?.box?.mark ?? 'x';
+
+    const marks = new Map<number, string>();
+    const changed = tasks.filter((task, index) => {
+      const [present, status] = [matches[index], shouldBe(index)];
+      if (!present || !status || present.status === status) return false;
+      const done = task.status === 'complete' ? usual : 'x';
+      marks.set(present.line, status === 'complete' ? done : (task.mark ?? ' '));
+      return true;
+    });
+    if (changed.length > 0) replaceFile(path, withMarks(file, marks));
+    return { matches, changed };
+  } catch (cause) {
+    const reason = toError(cause).message;
+    const remedy =
+      cause instanceof HarnessError ? '' : '. Check that the file and its folder can be written.';
+    throw new HarnessError('TICK_FAILED', `Could not ${action}: ${reason}${remedy}`, { cause });
+  }
+}
