@@ -1,0 +1,107 @@
+import type { RunnerEvent, SessionEnd, Usage } from '../../events/RunnerEvent';
+import { status } from '../../events/status';
+import { Tail } from '../Tail';
+import { claudeFormat } from './ClaudeDecoder';
+import { asMessage, type Decoder, type Failure, type Format, MAX_REPLY, type Message } from './Decoder';
+import type { Progress } from './Decoder';
+import { failure, isLimitNotice, type Program } from './failure';
+
+const FORMATS: Format[] = [claudeFormat];
+
+const MAX_LINE_MIB = 64;
+/** How much plain text is shown as events. Past it, only the reply's end is kept. */
+const MAX_SHOWN = { lines: 10_000, characters: 1024 * 1024 };
+const NEWLINE = 0x0a;
+
+/** Decodes the stdout of one call. It is plain text, unless and until a line opens a known format. */
+export class AgentOutput {
+  private decoder?: Decoder;
+  private readonly text = new Tail(MAX_REPLY);
+  private readonly shown = { lines: 0, characters: 0 };
+  private inFence = false;
+  /** The line in progress, as bytes: a chunk may end in the middle of a character. */
+  private partial: Buffer[] = [];
+  private partialBytes = 0;
+
+  constructor(private readonly program: Program) {}
+
+  write(chunk: Buffer): RunnerEvent[] {
+    if (this.overflowed) return [];
+    const end = chunk.lastIndexOf(NEWLINE) + 1;
+    this.partialBytes += end > 0 ? chunk.indexOf(NEWLINE) : chunk.length;
+    this.partial.push(end > 0 ? chunk.subarray(0, end) : chunk);
+    if (end === 0 || this.overflowed) return [];
+
+    const events = this.flush();
+    [this.partial, this.partialBytes] = [[chunk.subarray(end)], chunk.length - end];
+    return events;
+  }
+
+  /** Decodes what is held back. Call it at the end, since the last line may have no newline. */
+  flush(): RunnerEvent[] {
+    if (this.overflowed) return [];
+    const lines = Buffer.concat(this.partial.splice(0)).toString();
+    if (!this.decoder) this.text.add(lines);
+    if (!this.decoder && this.muted) return [];
+    return lines.split(/\r?\n/).flatMap((line) => (line.trim() ? this.decode(line) : []));
+  }
+
+  get progress(): Progress {
+    return this.overflowed ? 'hopeless' : (this.decoder?.progress ?? 'working');
+  }
+
+  get usage(): Usage | undefined {
+    return this.decoder?.usage;
+  }
+
+  /** The reply or the failure that the output holds. A structured stream may hold neither. */
+  get outcome(): SessionEnd | Failure | undefined {
+    if (this.overflowed) {
+      const said = `it printed a line of more than ${MAX_LINE_MIB} MiB. Have it write such data to a file.`;
+      return failure('AGENT_LINE_TOO_LONG', this.program, said);
+    }
+    if (this.decoder) return this.decoder.outcome;
+    const output = this.text.text.trimEnd();
+    if (isLimitNotice(output)) return failure('AGENT_RATE_LIMITED', this.program, output);
+    return { kind: 'session_end', output, ...(this.text.truncated && { truncated: true }) };
+  }
+
+  get isPlain(): boolean {
+    return !this.decoder;
+  }
+
+  private get overflowed(): boolean {
+    return this.partialBytes > MAX_LINE_MIB * 1024 * 1024;
+  }
+
+  private get muted(): boolean {
+    return this.shown.lines >= MAX_SHOWN.lines || this.shown.characters >= MAX_SHOWN.characters;
+  }
+
+  private decode(line: string): RunnerEvent[] {
+    if (!this.decoder && this.muted) return [];
+    const message = parse(line);
+    if (!this.decoder && !this.inFence) {
+      this.decoder = FORMATS.find((format) => format.opensWith(message, this.shown.lines > 0))?.decoder();
+    }
+    return this.decoder ? this.decoder.decode(message) : [this.show(line)];
+  }
+
+  private show(line: string): RunnerEvent {
+    if (/^\s*(```|~~~)/.test(line)) this.inFence = !this.inFence;
+    const text = line.slice(0, MAX_SHOWN.characters);
+    this.shown.lines++;
+    this.shown.characters += text.length;
+    if (this.muted) status(`${this.program.name} prints a great deal, so the rest is not shown`);
+    return { kind: 'text', text };
+  }
+}
+
+function parse(line: string): Message {
+  const json = line.trimStart();
+  try {
+    return json.startsWith('{') ? asMessage(JSON.parse(json)) : {};
+  } catch {
+    return {};
+  }
+}

@@ -1,0 +1,115 @@
+import { accessSync, closeSync, constants, openSync, readdirSync, readSync, statSync } from 'node:fs';
+import { homedir } from 'node:os';
+import { join, resolve } from 'node:path';
+import { codeOf, HarnessError, toError } from '../events/HarnessError';
+
+const BUILT_INS = join(__dirname, 'agent-harnesses');
+const SAFE_NAME = /^[\p{L}\p{N}_][\p{L}\p{N}_.+@ -]*$/u;
+
+/** A script that runs an agent, and the command that starts it. */
+export interface AgentHarness {
+  name: string;
+  origin: 'project' | 'user' | 'built-in';
+  path: string;
+  file: string;
+  args: string[];
+}
+
+/** Looks in the project at `cwd`, then in the user's home, then among the built-ins. */
+export function findAgentHarness(name: string, cwd: string, env = process.env): AgentHarness {
+  const folders = [
+    ['project', resolve(cwd, '.ko', 'agent-harnesses')],
+    ['user', resolve(env.HOME || homedir(), '.config', 'knockout', 'agent-harnesses')],
+  ] as const;
+  const known = new Set<string>();
+
+  // The name is only ever compared with what a folder lists, so it cannot lead out of one.
+  for (const [origin, folder] of folders) {
+    const entries = list(folder);
+    const path = join(folder, name);
+    if (entries.includes(name)) return { name, origin, path, ...commandFor(path) };
+    if (entries.includes(`${name}.sh`)) {
+      throw invalid(
+        `${path}.sh`,
+        `must have no extension. Rename it: mv ${quote(`${path}.sh`)} ${quote(path)}`,
+      );
+    }
+    const yaml = entries.find((entry) => entry === `${name}.yaml` || entry === `${name}.yml`);
+    if (yaml) throw leftoverYaml(join(folder, yaml), path);
+    for (const entry of entries) known.add(entry.replace(/\.(sh|ya?ml)$/, ''));
+  }
+
+  const builtIns = list(BUILT_INS).flatMap((entry) => /^(.+)\.sh$/.exec(entry)?.[1] ?? []);
+  if (builtIns.includes(name)) {
+    // Through sh, since packaging can lose the run bit.
+    const path = join(BUILT_INS, `${name}.sh`);
+    return { name, origin: 'built-in', path, file: '/bin/sh', args: [path] };
+  }
+  const names = [...new Set([...known, ...builtIns])].sort().join(', ');
+  const remedy = SAFE_NAME.test(name)
+    ? `To add it, write the script ${join(folders[0][1], name)}.`
+    : 'Give a name, not a path.';
+  throw new HarnessError(
+    'AGENT_UNKNOWN',
+    `No agent harness is called ${JSON.stringify(name)}. The known ones are: ${names}. ${remedy}`,
+  );
+}
+
+function list(folder: string): string[] {
+  try {
+    return readdirSync(folder).filter((entry) => !entry.startsWith('.'));
+  } catch (cause) {
+    if (codeOf(cause) === 'ENOENT' || codeOf(cause) === 'ENOTDIR') return [];
+    const message = `The folder ${folder} cannot be read (${codeOf(cause)}). Check its permissions.`;
+    throw new HarnessError('AGENT_HARNESS_INVALID', message, { cause });
+  }
+}
+
+function commandFor(path: string): Pick<AgentHarness, 'file' | 'args'> {
+  const head = headOf(path);
+  const hasShebang = head.startsWith('#!');
+  const isShellText = !hasShebang && !head.includes('\0');
+
+  if (/^(\xef\xbb\xbf|\xff\xfe|\xfe\xff)/.test(head)) {
+    throw invalid(path, 'starts with a byte order mark. Save it as UTF-8 without one.');
+  }
+  if (isShellText && /^binary:\s/m.test(head)) throw leftoverYaml(path, path);
+  if ((hasShebang || isShellText) && head.includes('\r\n')) {
+    throw invalid(path, `has CRLF line ends. Convert them to LF: perl -pi -e 's/\\r$//' ${quote(path)}`);
+  }
+  try {
+    accessSync(path, constants.X_OK);
+  } catch {
+    throw invalid(path, `is not executable. Run: chmod +x ${quote(path)}`);
+  }
+  return isShellText ? { file: '/bin/sh', args: [path] } : { file: path, args: [] };
+}
+
+function headOf(path: string): string {
+  let file: number | undefined;
+  try {
+    if (!statSync(path).isFile()) throw new Error('it is not a file');
+    const head = Buffer.allocUnsafe(64 * 1024);
+    return head.toString('latin1', 0, readSync((file = openSync(path, 'r')), head));
+  } catch (error) {
+    throw invalid(path, `cannot be read (${toError(error).message}). Put a script there, or remove it.`);
+  } finally {
+    if (file !== undefined) closeSync(file);
+  }
+}
+
+function leftoverYaml(yaml: string, script: string): HarnessError {
+  return invalid(
+    yaml,
+    `is in YAML, which is not supported. Replace it with an executable shell script at ${script} that gives "$KO_PROMPT" to your agent.`,
+  );
+}
+
+function invalid(path: string, problem: string): HarnessError {
+  return new HarnessError('AGENT_HARNESS_INVALID', `The agent harness ${path} ${problem}`);
+}
+
+/** For a command that the user will paste into a shell. */
+function quote(path: string): string {
+  return /^[\w./-]+$/.test(path) ? path : `'${path.replaceAll("'", `'\\''`)}'`;
+}

@@ -1,0 +1,82 @@
+import { setTimeout as sleep } from 'node:timers/promises';
+import { listPids, listProcesses, type RunningProcess } from './listProcesses';
+
+/** How long SIGTERM gets before SIGKILL, and SIGKILL before we give up on a process stuck in the kernel. */
+const GRACE_MS = 5000;
+/** For this long, an id that was in use before the tree began is taken to be somebody else's still. */
+const PID_REUSE_MS = 5000;
+
+const MARKERS = 'HARNESS_PROCESS_TREE';
+const MARKERS_IN_ENVIRONMENT = new RegExp(`(?:^|[\\0 ])${MARKERS}=([^\\0 ]*)`, 'g');
+
+/**
+ * A process and all that it started. A child can leave its group and outlive its parent, so members
+ * are also known by a marker that they inherit in their environment. That holds across a crash too:
+ * `new ProcessTree(runId).stop()` ends what a killed run left behind, and nothing else.
+ */
+export class ProcessTree {
+  /** The first process, which leads a group of its own. */
+  leader?: number;
+  private strangers?: { pids: Set<string>; until: number };
+  private readonly seen = new Set<string>();
+
+  /** @param marker `run` or `run/part`. The first takes in all its parts. */
+  constructor(private readonly marker: string) {}
+
+  /** The environment for the first process. Call it just before starting that. */
+  begin(env: NodeJS.ProcessEnv): NodeJS.ProcessEnv {
+    this.strangers = { pids: new Set(listPids()), until: performance.now() + PID_REUSE_MS };
+    // An agent may itself run a harness, whose agents then belong to both trees.
+    return { ...env, [MARKERS]: env[MARKERS] ? `${env[MARKERS]},${this.marker}` : this.marker };
+  }
+
+  /** Sends SIGTERM, and SIGKILL to whatever is left five seconds later. Settles when all are gone. */
+  async stop(): Promise<void> {
+    const began = performance.now();
+    let members = this.signal('SIGTERM');
+    for (let pause = 2; members.length > 0; pause = Math.min(pause * 2, 100)) {
+      await sleep(pause);
+      const waited = performance.now() - began;
+      members = waited < GRACE_MS ? this.members() : this.signal('SIGKILL');
+      if (waited > 2 * GRACE_MS) return;
+    }
+  }
+
+  /** Signals each member once, and gives them. */
+  signal(signal: NodeJS.Signals): RunningProcess[] {
+    const members = this.members();
+    if (this.leader) send(-this.leader, signal);
+    for (const { pid, group } of members) if (group !== this.leader) send(pid, signal);
+    return members;
+  }
+
+  private members(): RunningProcess[] {
+    const skip = this.strangers && performance.now() < this.strangers.until ? this.strangers.pids : undefined;
+    const all = listProcesses(skip).filter(({ pid }) => pid !== process.pid);
+    const members = new Set(
+      all.filter((one) => one.group === this.leader || this.seen.has(identity(one)) || this.marks(one)),
+    );
+    for (const { pid } of members) for (const one of all) if (one.parent === pid) members.add(one);
+    // One with a cleared environment is ours by its parent alone, which may die first.
+    for (const member of members) this.seen.add(identity(member));
+    return [...members];
+  }
+
+  private marks({ environment }: RunningProcess): boolean {
+    return [...environment.matchAll(MARKERS_IN_ENVIRONMENT)]
+      .flatMap(([, markers = '']) => markers.split(','))
+      .some((marker) => `${marker}/`.startsWith(`${this.marker}/`));
+  }
+}
+
+function identity({ pid, started }: RunningProcess): string {
+  return `${pid} ${started}`;
+}
+
+function send(pid: number, signal: NodeJS.Signals): void {
+  try {
+    process.kill(pid, signal);
+  } catch {
+    // It has gone already, or it is another user's.
+  }
+}
