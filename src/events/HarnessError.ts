@@ -77,3 +77,11 @@ export function codeOf(thrown: unknown): string | undefined {
   const code = (thrown as { code?: unknown } | null | undefined)?.code;
   return typeof code === 'string' ? code : undefined;
 }
+
+/** The error for an abort: the caller's own, where they gave one. */
+export function abortError(reason: unknown): Error {
+  const error = toError(reason);
+  if (error === reason && error.name !== 'AbortError') return error;
+  const why = typeof reason === 'string' ? `: ${reason}` : '.';
+  return new HarnessError('ABORTED', `The work was aborted${why}`, { cause: reason });
+}

@@ -37,6 +37,13 @@ export interface ScopeOptions {
   cwd?: string;
 }
 
+interface Stamp {
+  source?: string;
+  /** More fields, which give way to the draft's. */
+  fields?: object;
+  labels?: Pick<EventMetadata, 'sessionId' | 'importance'>;
+}
+
 /** A scope owns what starts in it. Run, phase, task and call nest, and none outlives its parent. */
 export class Scope {
   readonly metadata: EventMetadata;
@@ -46,6 +53,10 @@ export class Scope {
   reason?: Error;
   /** Ends this scope from outside. Set by whoever runs its work. */
   cancel?: (reason: Error) => void;
+  /** Told of each scope that opens directly in this one. */
+  onChild?: (child: Scope) => void;
+  /** A recording supplies this call, with its narration. */
+  replayed = false;
   /** How often work tried to start here after `reason` was set. */
   refusals = 0;
   private children?: Set<Scope>;
@@ -64,6 +75,7 @@ export class Scope {
     this.metadata = parent && kind === 'group' ? parent.metadata : metadataOf(run, parent, options);
     if (parent) (parent.children ??= new Set()).add(this);
     if (kind === 'phase') run.openPhases.push(this);
+    parent?.onChild?.(this);
   }
 
   /** Made on first use: most scopes never need one, and they are not cheap. */
@@ -86,7 +98,7 @@ export class Scope {
   }
 
   /** Stamps an event and puts it on the bus. The common fields win a clash. */
-  publish(draft: Draft, source = 'Harness', fields: object = draft): void {
+  publish(draft: Draft, { source = 'Harness', fields, labels }: Stamp = {}): void {
     // One literal of a fixed shape: spreading here makes `emit` five times slower.
     const event: Record<string, unknown> = {
       type: draft.type,
@@ -94,11 +106,10 @@ export class Scope {
       seq: 0,
       timestamp: new Date(asyncScheduler.now()),
       source,
-      metadata: this.metadata,
+      metadata: labels ? { ...this.metadata, ...labels } : this.metadata,
     };
-    for (const key of Object.keys(fields)) {
-      if (!Object.hasOwn(event, key) && key !== '__proto__') event[key] = fields[key as keyof object];
-    }
+    addMissing(event, draft);
+    if (typeof fields === 'object' && fields) addMissing(event, fields);
     this.run.bus.publish(event as unknown as HarnessEvent);
   }
 
@@ -151,4 +162,10 @@ function metadataOf(run: Run, parent: Scope | undefined, options: ScopeOptions):
   if (taskId !== undefined) metadata.taskId = taskId;
   if (options.sessionId !== undefined) metadata.sessionId = options.sessionId;
   return metadata;
+}
+
+function addMissing(event: Record<string, unknown>, fields: object): void {
+  for (const key of Object.keys(fields)) {
+    if (!Object.hasOwn(event, key) && key !== '__proto__') event[key] = fields[key as keyof object];
+  }
 }

@@ -9,6 +9,9 @@ interface Link {
 
 const OWNER = Symbol('scope');
 
+/** The run for which each agent was made. */
+export const homeRuns = new WeakMap<object, Run>();
+
 /** Marks the subscriber through which a scope listens to its work. */
 export function claim(subscriber: object, scope: Scope): void {
   (subscriber as Link)[OWNER] = scope;

@@ -72,7 +72,9 @@ export function within<T>(scope: Scope, lifecycle: Lifecycle<T>): Observable<T> 
         },
         complete() {
           end({ status: 'complete', data });
-          outside(() => subscriber.complete());
+          // Announcing the end can stop the run, as a failed write of its recording does.
+          const stopped = scope.parent?.reason;
+          outside(() => (stopped ? subscriber.error(stopped) : subscriber.complete()));
         },
       });
     });

@@ -1,0 +1,130 @@
+import type { StandardJSONSchemaV1, StandardSchemaV1 } from '@standard-schema/spec';
+import { concatMap, map, type Observable, of } from 'rxjs';
+import { awaited } from '../events/awaited';
+import { HarnessError } from '../events/HarnessError';
+import type { EventMetadata } from '../events/HarnessEvent';
+import { narrate } from '../events/narrate';
+import type { Access } from '../events/RunnerEvent';
+import { currentScope } from '../events/Scope';
+import { homeRuns, scopeOf } from '../events/scopeOf';
+import { call } from '../runners/call';
+import { callSettings } from '../runners/CallSettings';
+import { template } from '../runners/template';
+import { lastFitting } from './lastFitting';
+
+/** What the caller of any agent may set for one call. */
+export interface CallOptions {
+  /** Labels the call's events, as `metadata.sessionId`. */
+  sessionId?: string;
+  signal?: AbortSignal;
+  model?: string;
+  /** Relative to the enclosing task's directory. */
+  cwd?: string;
+  allowedTools?: readonly string[];
+  maxCostUsd?: number;
+}
+
+export interface AskOptions extends CallOptions {
+  /** Default `'read'`. */
+  access?: Access;
+  systemPrompt?: string;
+  /** What replay compares in place of the prompt, so that a template may change under a recording. */
+  input?: string;
+}
+
+export interface SchemaOptions<T> extends AskOptions {
+  /** Any Standard Schema, such as zod's. */
+  schema: StandardSchemaV1<unknown, T>;
+}
+
+const askAgain = template(__dirname, 'ask-again');
+const replyForm = template(__dirname, 'reply-form');
+
+/**
+ * The base of every agent. It needs no decorator and no constructor.
+ *
+ * @example
+ * class Triager extends Agent {
+ *   execute(report: string) {
+ *     return this.ask(`How severe is this? ${report}`, { schema: z.object({ severity: z.number() }) });
+ *   }
+ * }
+ */
+export class Agent {
+  /** The `agent` of its events. Default: the name of the class. */
+  readonly name: string = this.constructor.name;
+
+  constructor() {
+    const run = currentScope()?.run;
+    if (run) homeRuns.set(this, run);
+  }
+
+  /**
+   * Calls the model on each subscription, and gives its reply: the text, or with a `schema` the last
+   * JSON object in it that fits. A reply that does not fit is asked for once more, then fails.
+   */
+  ask$<T>(prompt: string, options: SchemaOptions<T>): Observable<T>;
+  ask$(prompt: string, options?: AskOptions): Observable<string>;
+  ask$<T>(prompt: string, { schema, ...options }: Partial<SchemaOptions<T>> = {}): Observable<T | string> {
+    const reply$ = (text: string, more?: AskOptions): Observable<string> =>
+      call(homeRuns.get(this), {
+        ...options,
+        ...more,
+        access: options.access ?? 'read',
+        agent: this.name,
+        prompt: text,
+      }).pipe(map(({ output }) => output));
+    if (!schema) return reply$(prompt);
+
+    const systemPrompt = replyForm({ systemPrompt: options.systemPrompt, jsonSchema: jsonSchemaOf(schema) });
+    const attempt$ = (text: string, isLast: boolean): Observable<T> =>
+      reply$(text, { systemPrompt, ...(isLast && { input: options.input ?? prompt }) }).pipe(
+        concatMap((reply) =>
+          lastFitting(reply, schema).pipe(
+            concatMap((fit) => {
+              if ('value' in fit) return of(fit.value);
+              if (isLast) throw badReply(this.name, fit.problem, reply);
+              return attempt$(askAgain({ prompt, reply: reply.slice(-4000), problem: fit.problem }), true);
+            }),
+          ),
+        ),
+      );
+    return attempt$(prompt, false);
+  }
+
+  /** `ask$`, awaited. */
+  ask<T>(prompt: string, options: SchemaOptions<T>): Promise<T>;
+  ask(prompt: string, options?: AskOptions): Promise<string>;
+  ask(prompt: string, options?: AskOptions): Promise<unknown> {
+    return awaited(this.ask$(prompt, options));
+  }
+
+  /** Says something in the first person, with no model. */
+  narrate(text: string, importance?: EventMetadata['importance']): void {
+    const scope = scopeOf(homeRuns.get(this));
+    if (callSettings(scope.run).narrator !== 'off')
+      narrate(scope, { agent: this.name, text }, { importance });
+  }
+}
+
+/** A call's options, where a bare string is its session id. */
+export function optionsOf<O extends CallOptions>(call: string | O | undefined): Partial<O> {
+  return (typeof call === 'string' ? { sessionId: call } : (call ?? {})) as Partial<O>;
+}
+
+// Not every schema can be told as JSON Schema: some libraries have no converter, and transforms throw.
+function jsonSchemaOf(schema: StandardSchemaV1): string | undefined {
+  try {
+    const { jsonSchema } = (schema as StandardSchemaV1 & StandardJSONSchemaV1)['~standard'];
+    return JSON.stringify(jsonSchema.input({ target: 'draft-2020-12' }));
+  } catch {
+    return undefined;
+  }
+}
+
+function badReply(agent: string, problem: string, reply: string): HarnessError {
+  return new HarnessError(
+    'AGENT_BAD_REPLY',
+    `The ${agent} twice gave a reply that does not fit: ${problem}. The last one ended in ${JSON.stringify(reply.slice(-200))}. Show the expected JSON in the prompt, or try another model.`,
+  );
+}

@@ -1,0 +1,27 @@
+import { resolve } from 'node:path';
+import { homeRuns, scopeOf } from '../events/scopeOf';
+import type { TaskList } from '../tasks/parseTasks';
+import { Agent } from './Agent';
+
+/** Reads a task file. It is a parser and calls no model, so it is exact and free. */
+export class ParserAgent extends Agent {
+  override readonly name: string = 'Parser';
+
+  /** The path is relative to the run's directory. */
+  async parseFile(path: string): Promise<TaskList> {
+    const { readTasks } = require('../tasks/readTasks') as typeof import('../tasks/readTasks');
+    const list = readTasks(resolve(scopeOf(homeRuns.get(this)).cwd, path));
+    const open = list.tasks.filter(({ status }) => status === 'pending').length;
+    this.narrate(
+      `I found ${list.tasks.length} ${list.tasks.length === 1 ? 'task' : 'tasks'}, ${open} still open.`,
+    );
+    if (list.leftOut > 0)
+      this.narrate(`I left out ${list.leftOut} of the checkboxes, which have no task id.`);
+    return list;
+  }
+
+  /** `parseFile`, under the name that `wrapAgent` calls. */
+  execute(path: string): Promise<TaskList> {
+    return this.parseFile(path);
+  }
+}

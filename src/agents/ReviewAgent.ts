@@ -1,0 +1,55 @@
+import { defer, type Observable } from 'rxjs';
+import { awaited } from '../events/awaited';
+import { Monologue } from '../monologue/Monologue';
+import { template } from '../runners/template';
+import { Agent, type CallOptions, optionsOf } from './Agent';
+import { shape } from './lastFitting';
+import { type TaskInput, taskText } from './taskText';
+
+export interface ReviewOptions extends CallOptions {
+  /** Background, such as the task's phase and parent. */
+  context?: string;
+}
+
+export interface ReviewResult {
+  passed: boolean;
+  feedback: string;
+}
+
+const systemPrompt = template(__dirname, 'reviewer-system');
+const prompt = template(__dirname, 'reviewer');
+
+const schema = shape<ReviewResult>('{"passed": true or false, "feedback": "…"}', ({ passed, feedback }) =>
+  typeof passed === 'boolean'
+    ? { passed, feedback: typeof feedback === 'string' ? feedback : feedback ? JSON.stringify(feedback) : '' }
+    : undefined,
+);
+
+/** Reads the files and says whether a task is done. A reply with no clear verdict is never a pass. */
+export class ReviewAgent extends Agent {
+  override readonly name: string = 'Reviewer';
+
+  @Monologue()
+  review$(task: TaskInput, summary?: string, call?: string | ReviewOptions): Observable<ReviewResult> {
+    const { context, ...options } = optionsOf(call);
+    return defer(() => {
+      const input = taskText(task);
+      return this.ask$(prompt({ task: input, summary, context }), {
+        ...options,
+        access: 'read',
+        schema,
+        systemPrompt: systemPrompt(),
+        input: [input, summary].filter(Boolean).join('\n'),
+      });
+    });
+  }
+
+  review(task: TaskInput, summary?: string, call?: string | ReviewOptions): Promise<ReviewResult> {
+    return awaited(this.review$(task, summary, call));
+  }
+
+  /** `review`, under the name that `wrapAgent` calls. */
+  execute(task: TaskInput, summary?: string, call?: string | ReviewOptions): Promise<ReviewResult> {
+    return this.review(task, summary, call);
+  }
+}

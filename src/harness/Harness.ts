@@ -1,0 +1,115 @@
+import { resolve } from 'node:path';
+import {
+  asyncScheduler,
+  endWith,
+  ignoreElements,
+  lastValueFrom,
+  merge,
+  type Observable,
+  type Observer,
+  takeLast,
+  takeUntil,
+} from 'rxjs';
+import type { Work } from '../events/fromBody';
+import { guarded } from '../events/guarded';
+import { abortError, HarnessError } from '../events/HarnessError';
+import type { HarnessEvent } from '../events/HarnessEvent';
+import { Run } from '../events/Scope';
+import type { Selected, Selector } from '../events/Selector';
+import type { Sink } from '../events/Sink';
+import { ofType } from '../operators/ofType';
+import { type Context, contextOf } from './Context';
+import { drain } from './drain';
+import { execution } from './execution';
+import type { RunOptions } from './HarnessOptions';
+import { checkOptions } from './prepareRun';
+import { type AgentClasses, resolveAgents } from './resolveAgents';
+
+export interface HarnessResult<State, Result> {
+  result: Result;
+  state: State;
+  /** As many as the `history` option keeps. */
+  events: HarnessEvent[];
+  /** In milliseconds. */
+  duration: number;
+}
+
+/** A definition with its options merged and its state made. */
+export interface Setup<State, Input, Result> {
+  options: RunOptions;
+  agents: AgentClasses;
+  state: State;
+  input: Input | undefined;
+  body: (context: Context<AgentClasses, State>, input: Input) => Work<Result>;
+}
+
+/** One run of a workflow: attach handlers and sinks, then call `run()` once. */
+export class Harness<State extends object = object, Input = void, Result = unknown> {
+  /** Every event of the run. It is hot, completes with the run, and never errors. */
+  readonly events$: Observable<HarnessEvent>;
+  readonly state: State;
+  private readonly runComplete$: Observable<unknown>;
+  private readonly sinks: Observable<never>[] = [];
+  private readonly start: (input: Input) => Observable<Result>;
+  private readonly aborter = new AbortController();
+  private started = false;
+
+  /** @internal */
+  constructor(private readonly setup: Setup<State, Input, Result>) {
+    const { options, state, body } = setup;
+    checkOptions(options);
+    const run = new Run(resolve(options.cwd ?? '.'));
+    const context = contextOf(run, resolveAgents(run, setup.agents, options.overrides), state);
+    this.state = state;
+    this.events$ = run.bus.events$;
+    this.runComplete$ = this.events$.pipe(ignoreElements(), endWith(true));
+    this.start = (input) =>
+      execution(run, options, this.aborter.signal, this.sinks, () => body(context, input));
+
+    const { onNarrative, onPhase, onTask, onStep, onError } = options.events ?? {};
+    if (typeof onNarrative === 'function') this.on('narrative', onNarrative);
+    if (typeof onPhase === 'function') this.on('phase', onPhase);
+    if (typeof onTask === 'function') this.on('task', onTask);
+    if (typeof onStep === 'function') this.on('step', onStep);
+    if (typeof onError === 'function') this.on('error', onError);
+  }
+
+  /** Handles the selected events until the run completes. A handler that fails is logged, and no more. */
+  on<S extends Selector>(selector: S, handler: (event: Selected<S>) => unknown): this {
+    this.events$.pipe(ofType(selector), takeUntil(this.runComplete$)).subscribe(guarded(handler));
+    return this;
+  }
+
+  /** Feeds every event to a sink or an Observer. `run()` waits for it to finish. */
+  pipeTo(sink: Sink | Partial<Observer<HarnessEvent>>): this {
+    this.sinks.push(drain(this.events$, sink));
+    return this;
+  }
+
+  /** Runs the workflow. When this settles, nothing of the run is left. It rejects with the original error. */
+  async run(input: Input = this.setup.input as Input): Promise<HarnessResult<State, Result>> {
+    if (this.started) {
+      throw new HarnessError('INVALID_USAGE', 'A harness runs once. Call create() again for another run.');
+    }
+    this.started = true;
+
+    const { history = true } = this.setup.options;
+    const events: HarnessEvent[] = [];
+    const kept$ = history === true ? this.events$ : this.events$.pipe(takeLast(Number(history)));
+    kept$.subscribe((event) => events.push(event));
+
+    const startedAt = asyncScheduler.now();
+    const result = await lastValueFrom(this.start(input), { defaultValue: undefined as Result });
+    return { result, state: this.state, events, duration: asyncScheduler.now() - startedAt };
+  }
+
+  /** Cancels all that runs. `run()` rejects with `reason` if that is an Error, else with code `ABORTED`. */
+  abort(reason?: unknown): void {
+    this.aborter.abort(abortError(reason));
+  }
+
+  /** The run as its events. @internal */
+  stream(): Observable<HarnessEvent> {
+    return merge(this.events$, this.start(this.setup.input as Input).pipe(ignoreElements()));
+  }
+}

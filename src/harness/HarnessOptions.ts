@@ -1,0 +1,61 @@
+import type {
+  HarnessErrorEvent,
+  NarrativeEvent,
+  PhaseEvent,
+  StepEvent,
+  TaskEvent,
+} from '../events/HarnessEvent';
+import type { Runner } from '../runners/Runner';
+import type { AgentClasses, Agents } from './resolveAgents';
+
+/** A handler, or `true`: delivered, as by default. */
+type Handler<E> = ((event: E) => unknown) | boolean;
+
+/** Handlers that each run gets, as if by `on()`. */
+export interface EventHandlers {
+  /** `false` turns narration off. */
+  onNarrative?: Handler<NarrativeEvent>;
+  onPhase?: Handler<PhaseEvent>;
+  onTask?: Handler<TaskEvent>;
+  onStep?: Handler<StepEvent>;
+  onError?: Handler<HarnessErrorEvent>;
+}
+
+/** How a harness runs. Those given to `create` or `stream` override those of the definition. */
+export interface HarnessOptions<A extends AgentClasses = AgentClasses> {
+  /** Default `'anonymous-harness'`. */
+  name?: string;
+  /** `'replay'` answers every call from `recording`, and starts no agent. Default `'live'`. */
+  mode?: 'live' | 'replay';
+  /** The file that replay reads. Default `recordings/<name>.jsonl`. */
+  recording?: string;
+  /** A file to record this run to, file changes included. */
+  record?: string;
+  /** Default `shellRunner('claude')`. */
+  runner?: Runner;
+  model?: string;
+  /** Where agents work. Replay changes files only when this is given. */
+  cwd?: string;
+  /** Lets the calls that may edit do anything. */
+  allowAll?: boolean;
+  /** More tools for the calls that may edit, such as `Bash(npm test)`. */
+  allowedTools?: readonly string[];
+  /** Default: `'model'` on our Claude runners, else `'plain'`. */
+  narrator?: 'model' | 'plain' | 'off' | Runner;
+  /** Stand-ins for agents, by key. */
+  overrides?: { [Key in keyof A]?: Partial<Agents<A>[Key]> };
+  /** What `result.events` keeps: all (the default), none, or this many of the latest. */
+  history?: boolean | number;
+  events?: EventHandlers;
+  /** Aborts the run. */
+  signal?: AbortSignal;
+}
+
+/** The options of one run, once they are merged. */
+export type RunOptions = HarnessOptions & { name: string };
+
+/** `more` over `base`, where an option that is `undefined` is not given. */
+export function mergeOptions(base: RunOptions, more: HarnessOptions = {}): RunOptions {
+  const given = Object.entries(more).filter(([, value]) => value !== undefined);
+  return { ...base, ...Object.fromEntries(given), events: { ...base.events, ...more.events } };
+}

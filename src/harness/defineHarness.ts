@@ -1,0 +1,87 @@
+import { defer, noop, type Observable } from 'rxjs';
+import type { Work } from '../events/fromBody';
+import { isPromiseLike } from '../events/guarded';
+import { HarnessError } from '../events/HarnessError';
+import type { HarnessEvent, Step } from '../events/HarnessEvent';
+import type { Context } from './Context';
+import { Harness } from './Harness';
+import { type HarnessOptions, mergeOptions } from './HarnessOptions';
+import type { AgentClasses } from './resolveAgents';
+
+/** The workflow itself: either `run` or `execute`. */
+type Body<A extends AgentClasses, State, Input, Result> =
+  | { run: (context: Context<A, State>, input: Input) => Work<Result>; execute?: never }
+  | { execute: (context: Context<A, State>, input: Input) => AsyncGenerator<Step, Result>; run?: never };
+
+type Synchronous<State> = State extends PromiseLike<unknown> ? 'State factory must be synchronous' : unknown;
+
+/** What `defineHarness` takes, apart from the state factory. */
+export type HarnessDefinition<A extends AgentClasses, State, Input, Result> = HarnessOptions<NoInfer<A>> & {
+  /** Classes, by the key under which `context.agents` holds an instance of each. */
+  agents: A;
+} & Body<A, State, Input, Result>;
+
+/** A defined harness. `Args` is `[input, options?]`, where only a state factory makes the input required. */
+export interface Workflow<State extends object, Input, Result, Args extends unknown[]> {
+  /** Makes the state and the agents of one run. */
+  create(...args: Args): Harness<State, Input, Result>;
+  /** Subscribing starts a run and unsubscribing cancels it. A failed run errors after its last event. */
+  stream(...args: Args): Observable<HarnessEvent>;
+}
+
+/**
+ * Defines a workflow. Its agents, state, input and result are inferred.
+ *
+ * @example
+ * const Fix = defineHarness({
+ *   agents: { coder: CodingAgent },
+ *   run: ({ agents, task }, bug: string) => task('fix', () => agents.coder.execute(bug)),
+ * });
+ * await Fix.create().pipeTo(consoleSink()).run('The date picker skips February');
+ */
+export function defineHarness<
+  A extends AgentClasses,
+  State extends object = object,
+  Input = void,
+  Result = unknown,
+>(
+  definition: HarnessDefinition<A, State, Input, Result> & {
+    state?: (() => State) & NoInfer<Synchronous<State>>;
+  },
+): Workflow<State, Input, Result, [input?: Input, options?: HarnessOptions<A>]>;
+export function defineHarness<A extends AgentClasses, State extends object, Input, Result = unknown>(
+  definition: HarnessDefinition<A, State, Input, Result> & {
+    state: ((input: Input) => State) & NoInfer<Synchronous<State>>;
+  },
+): Workflow<State, Input, Result, [input: Input, options?: HarnessOptions<A>]>;
+export function defineHarness(
+  definition: HarnessDefinition<AgentClasses, object, unknown, unknown> & {
+    state?: (input: unknown) => object;
+  },
+): Workflow<object, unknown, unknown, [input?: unknown, options?: HarnessOptions]> {
+  const {
+    agents = {},
+    state: makeState = () => ({}),
+    run,
+    execute,
+    name = 'anonymous-harness',
+    ...defaults
+  } = definition;
+  const body = run ?? execute;
+  if (typeof body !== 'function' || (run && execute)) {
+    throw new HarnessError('INVALID_USAGE', `The harness "${name}" needs exactly one of run and execute.`);
+  }
+
+  const create = (input?: unknown, options?: HarnessOptions): Harness<object, unknown> => {
+    const state = makeState(input);
+    if (isPromiseLike(state)) {
+      state.then(noop, noop);
+      throw new HarnessError(
+        'INVALID_USAGE',
+        'State factory must be synchronous. Load what it needs in run, or before create().',
+      );
+    }
+    return new Harness({ options: mergeOptions({ name, ...defaults }, options), agents, state, input, body });
+  };
+  return { create, stream: (input, options) => defer(() => create(input, options).stream()) };
+}

@@ -1,0 +1,83 @@
+import { HarnessError } from '../events/HarnessError';
+import type {
+  BuiltInEvent,
+  CustomEvents,
+  Draft,
+  EventMetadata,
+  PlanEvent,
+  StatusEvent,
+} from '../events/HarnessEvent';
+import { narrate } from '../events/narrate';
+import type { Run } from '../events/Scope';
+import { scopeOf } from '../events/scopeOf';
+
+type Importance = Pick<EventMetadata, 'importance'>;
+
+interface Emittable extends CustomEvents {
+  narrative: { text: string; agent?: string } & Importance;
+  'harness:status': Pick<StatusEvent, 'message' | 'attempt' | 'until'> & Importance;
+  'harness:plan': Pick<PlanEvent, 'tasks'>;
+}
+
+/** Puts an event of your own on the bus, or a `narrative`, `harness:status` or `harness:plan`. */
+export type Emit = <Name extends keyof Emittable | (string & {})>(
+  name: Name,
+  ...data: Name extends keyof Emittable ? [data: Emittable[Name]] : [data?: object]
+) => void;
+
+// A record, so that a new built-in event does not compile until it is listed.
+const RESERVED: Record<Exclude<BuiltInEvent['type' | 'topic'], keyof Emittable> | '*', true> = {
+  '*': true,
+  harness: true,
+  error: true,
+  phase: true,
+  task: true,
+  validation: true,
+  step: true,
+  agent: true,
+  'harness:start': true,
+  'harness:complete': true,
+  'harness:error': true,
+  'phase:start': true,
+  'phase:complete': true,
+  'phase:failed': true,
+  'task:start': true,
+  'task:complete': true,
+  'task:failed': true,
+  'validation:start': true,
+  'validation:complete': true,
+  'agent:narrative': true,
+  'agent:session_start': true,
+  'agent:thinking': true,
+  'agent:text': true,
+  'agent:tool_call': true,
+  'agent:tool_progress': true,
+  'agent:tool_result': true,
+  'agent:changes': true,
+  'agent:session_end': true,
+};
+
+export function emitIn(run: Run): Emit {
+  return (name: string, data: object = {}) => {
+    const scope = scopeOf(run).nearestOpen;
+    if (scope.closed) return;
+
+    if (name === 'narrative') {
+      const { text, agent = 'Harness', importance } = data as Emittable['narrative'];
+      narrate(scope, { agent, text }, { importance });
+    } else if (name === 'harness:status' || name === 'harness:plan') {
+      const { importance, ...fields } = data as Importance;
+      scope.publish({ type: 'harness', topic: name } as Draft, {
+        fields,
+        labels: importance && { importance },
+      });
+    } else if (typeof name !== 'string' || name === '' || Object.hasOwn(RESERVED, name)) {
+      throw new HarnessError(
+        'INVALID_USAGE',
+        `emit() cannot send "${name}": the name is empty or built in. Use phase(), task() or step(), or choose a name of your own.`,
+      );
+    } else {
+      scope.publish({ type: name, topic: name, data } as Draft, { fields: data });
+    }
+  };
+}

@@ -1,0 +1,93 @@
+/// <reference types="reflect-metadata" />
+import type { Container } from 'inversify';
+import { HarnessError, toError } from '../events/HarnessError';
+import type { Run } from '../events/Scope';
+import { homeRuns } from '../events/scopeOf';
+import { inversify } from './injection';
+
+export type AgentClass<Instance extends object = object> = new (...dependencies: never[]) => Instance;
+export type AgentClasses = Record<string, AgentClass>;
+export type Agents<A extends AgentClasses> = {
+  [Key in keyof A]: A[Key] extends AgentClass<infer Instance> ? Instance : never;
+};
+
+/** Makes the agents of one run, and what they depend on, in a container of that run's own. */
+export function resolveAgents<A extends AgentClasses>(
+  run: Run,
+  classes: A,
+  overrides: Record<string, object | undefined> = {},
+): Agents<A> {
+  for (const key of Object.keys(overrides)) if (!(key in classes)) throw unknownOverride(key, classes);
+  for (const [key, type] of Object.entries(classes)) if (typeof type !== 'function') throw notAClass(key);
+
+  const container = Object.values(classes).some(hasDependencies) ? newContainer() : undefined;
+  for (const [key, type] of Object.entries(classes)) {
+    if (overrides[key] && container && !container.isBound(type))
+      container.bind(type).toConstantValue(overrides[key]);
+  }
+  const agents = Object.entries(classes).map(([key, type]) => [
+    key,
+    overrides[key] ?? resolveAgent(run, key, type, container),
+  ]);
+  return Object.fromEntries(agents) as Agents<A>;
+}
+
+export function newContainer(): Container {
+  return new (inversify().Container)({ autobind: true, defaultScope: 'Singleton' });
+}
+
+export function resolveAgent<T extends object>(
+  run: Run,
+  key: string,
+  type: AgentClass<T>,
+  container?: Container,
+): T {
+  try {
+    if (container) inheritInjections(type);
+    const agent = run.root.enter(() => (container ? container.get<T>(type) : new type()));
+    homeRuns.set(agent, run);
+    return agent;
+  } catch (cause) {
+    throw new HarnessError(
+      'UNRESOLVED_DEPENDENCY',
+      `The agent "${key}" (${type.name}) cannot be made: ${toError(cause).message.split('\n')[0]} ` +
+        `${parametersOf(type)}Mark each dependency with @inject(ItsClass), or pass a ready agent in overrides.`,
+      { cause },
+    );
+  }
+}
+
+// Without reflect-metadata loaded, no decorator can have run.
+function hasDependencies(type: AgentClass): boolean {
+  return type.length > 0 || (Reflect.getMetadataKeys?.(type).length ?? 0) > 0;
+}
+
+// inversify gives `undefined` to a constructor that a subclass inherits, unless told to look at the base.
+function inheritInjections(type: AgentClass): void {
+  const base = Object.getPrototypeOf(type) as AgentClass;
+  if (!base.prototype || !hasDependencies(base)) return;
+  inheritInjections(base);
+  const inheritsConstructor = !/\bconstructor\s*\(/.test(String(type));
+  inversify().injectFromBase({ extendConstructorArguments: inheritsConstructor })(type);
+}
+
+// For a parameter that is not marked at all, inversify knows only its position.
+function parametersOf(type: AgentClass): string {
+  const parameters = /\bconstructor\s*\(([^()]+)\)/.exec(String(type))?.[1];
+  return parameters ? `Its constructor takes (${parameters}). ` : '';
+}
+
+function unknownOverride(key: string, classes: AgentClasses): HarnessError {
+  const known = Object.keys(classes).join(', ') || 'none';
+  return new HarnessError(
+    'INVALID_USAGE',
+    `overrides names "${key}", which is no agent here. The agents are: ${known}.`,
+  );
+}
+
+function notAClass(key: string): HarnessError {
+  return new HarnessError(
+    'INVALID_USAGE',
+    `The agent "${key}" is not a class. Give the class itself in agents, and an instance in overrides.`,
+  );
+}

@@ -1,0 +1,140 @@
+import { inspect } from 'node:util';
+import {
+  BehaviorSubject,
+  defer,
+  EMPTY,
+  ignoreElements,
+  type Observable,
+  type Subscription,
+  takeWhile,
+  timeout,
+} from 'rxjs';
+import type { AgentEvent } from '../events/HarnessEvent';
+import { narrate } from '../events/narrate';
+import type { Scope } from '../events/Scope';
+import { call } from '../runners/call';
+import { NARRATOR } from '../runners/CallSettings';
+import type { Runner } from '../runners/Runner';
+import { template } from '../runners/template';
+import type { Heard, MonologueOptions, Narration } from './Narration';
+import { plainNarration } from './plainNarration';
+import { clip } from './plainWords';
+
+/** The most that narration delays the end of a call. */
+const PATIENCE_MS = 4000;
+
+const systemPrompt = template(__dirname, 'narrator-system');
+const prompt = template(__dirname, 'narrator');
+
+/** Has a small model tell a call's events, one batch at a time. If it fails, plain words take over. */
+export class ModelNarration implements Narration {
+  private readonly busy$ = new BehaviorSubject(false);
+  private readonly history: string[] = [];
+  private buffer: Heard[] = [];
+  private unseen = 0;
+  private asked = 0;
+  private ending = false;
+  private asking?: Subscription;
+  private fallback?: Narration;
+
+  readonly told$: Observable<never> = defer(() => {
+    this.ending = true;
+    this.askIfDue();
+    return this.busy$.pipe(
+      takeWhile(Boolean),
+      ignoreElements(),
+      timeout({ first: PATIENCE_MS, with: () => (this.cutShort(), EMPTY) }),
+    );
+  });
+
+  constructor(
+    private readonly scope: Scope,
+    private readonly runner: Runner,
+    private readonly options: MonologueOptions,
+  ) {}
+
+  hear(heard: Heard): void {
+    if (this.fallback) return this.fallback.hear(heard);
+    if (lineOf(heard.event) === undefined) return;
+    this.buffer = [...this.buffer, heard].slice(-this.maxBufferSize);
+    this.unseen++;
+    this.ending = false;
+    this.askIfDue();
+  }
+
+  cutShort(): void {
+    this.asking?.unsubscribe();
+    this.fallback = plainNarration(this.scope);
+    for (const heard of this.buffer.splice(0)) this.fallback.hear(heard);
+    this.busy$.next(false);
+  }
+
+  private get maxBufferSize(): number {
+    return Math.max(1, this.options.maxBufferSize ?? 20, this.options.minBufferSize ?? 1);
+  }
+
+  private askIfDue(): void {
+    if (!this.busy$.value && this.isDue()) this.ask(this.buffer);
+  }
+
+  private isDue(): boolean {
+    const enough = this.ending ? 1 : Math.min(this.options.minBufferSize ?? 4, this.maxBufferSize);
+    return this.buffer.length > 0 && this.unseen > 0 && this.unseen >= enough;
+  }
+
+  private ask(batch: Heard[]): void {
+    const { event, callId } = batch.at(-1) as Heard;
+    const { historySize = 5, model = this.runner.narratorModel } = this.options;
+    this.unseen = 0;
+    this.busy$.next(true);
+
+    const request = {
+      agent: NARRATOR,
+      callId: `${callId}/${NARRATOR}#${++this.asked}`,
+      access: 'none' as const,
+      model,
+      systemPrompt: this.options.systemPrompt ?? systemPrompt(),
+      prompt: prompt({
+        agent: event.agent,
+        history: this.history.slice(Math.max(0, this.history.length - historySize)),
+        events: batch.map((heard) => lineOf(heard.event)),
+        mustSpeak: this.ending || batch.length >= this.maxBufferSize,
+      }),
+    };
+    const onReply = ({ output }: { output: string }): void => {
+      const text = clip(output, 400);
+      // "..." means nothing to say yet: the events wait for the next batch.
+      if (!/^["'`\s.…]*$/.test(text)) {
+        this.buffer = this.buffer.filter((heard) => !batch.includes(heard));
+        this.history.push(text);
+        narrate(this.scope, { agent: event.agent, text, callId }, event.metadata);
+      }
+      if (this.isDue()) this.ask(this.buffer);
+      else this.busy$.next(false);
+    };
+    const asking = this.scope.enter(() =>
+      call(this.scope.run, request, this.runner).subscribe({
+        next: onReply,
+        error: () => this.scope.closed || this.cutShort(),
+      }),
+    );
+    if (!asking.closed) this.asking = asking;
+  }
+}
+
+function lineOf(event: AgentEvent): string | undefined {
+  switch (event.kind) {
+    case 'thinking':
+      return `Thought: ${clip(event.text, 300)}`;
+    case 'text':
+      return `Said: ${clip(event.text, 300)}`;
+    case 'tool_call':
+      return `Used ${event.name}: ${clip(inspect(event.input, { maxStringLength: 150 }), 300)}`;
+    case 'tool_result':
+      return `${event.isError ? 'The tool failed' : 'The tool gave'}: ${clip(event.output, 200)}`;
+    case 'session_end':
+      return event.error ? undefined : `Finished with: ${clip(event.output, 600)}`;
+    default:
+      return undefined;
+  }
+}

@@ -1,0 +1,46 @@
+import type { Observable } from 'rxjs';
+import type { Draft } from '../events/HarnessEvent';
+import type { Run } from '../events/Scope';
+import { scoped } from '../events/scoped';
+import { type Awaitable, awaitable } from './awaitable';
+
+export interface TaskOptions {
+  description?: string;
+  /** Where its agents work, relative to the enclosing directory. */
+  cwd?: string;
+}
+
+/**
+ * Runs its source as a task: `task:start` on subscription, then `task:complete` with the last value,
+ * or `task:failed`. All that happens inside carries the task's id, and ends before the task does.
+ *
+ * @example
+ * agents.coder.execute$(ticket).pipe(timeout(600_000), retry(2), task(ticket.id))
+ * await task('T001', ({ signal }) => fetch(url, { signal }))
+ */
+export const task: Awaitable<TaskOptions> = taskOf(undefined);
+
+/** The `task` operator of one run, or of whichever run it is used in. @internal */
+export function taskOf(run: Run | undefined): Awaitable<TaskOptions> {
+  return awaitable(
+    <T>(id: string, { description, cwd }: TaskOptions = {}) =>
+      (source: Observable<T>) =>
+        scoped(
+          run,
+          { kind: 'task', name: id, cwd },
+          {
+            start: (scope) =>
+              scope.publish({ type: 'task', topic: 'task:start', status: 'start', id, description }),
+            work: () => source,
+            end: (scope, outcome) =>
+              scope.publish({
+                type: 'task',
+                topic: `task:${outcome.status}`,
+                id,
+                description,
+                ...outcome,
+              } as Draft),
+          },
+        ),
+  );
+}

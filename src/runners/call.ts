@@ -1,0 +1,107 @@
+import { relative } from 'node:path';
+import {
+  concatMap,
+  defer,
+  from,
+  last,
+  type Observable,
+  of,
+  type Subscription,
+  tap,
+  throwIfEmpty,
+  filter,
+  take,
+} from 'rxjs';
+import { cancelOn } from '../events/cancelOn';
+import { HarnessError } from '../events/HarnessError';
+import type { Draft, SessionStart } from '../events/HarnessEvent';
+import type { RunnerEvent, SessionEnd } from '../events/RunnerEvent';
+import type { Run, Scope } from '../events/Scope';
+import { scoped } from '../events/scoped';
+import type { Outcome } from '../events/within';
+import { callSettings, NARRATOR } from './CallSettings';
+import { type AgentRequest, mayEdit, type Runner } from './Runner';
+
+/** A request, less what its scope and its run's settings supply. */
+export type Call = Omit<AgentRequest, 'callId' | 'cwd' | 'signal' | 'taskId'> &
+  Partial<Pick<AgentRequest, 'callId' | 'cwd' | 'signal'>>;
+
+/** One agent call: a scope around the runner, whose events go on the bus as `agent:` events. */
+export function call(run: Run | undefined, given: Call, runner?: Runner): Observable<SessionEnd> {
+  const { agent, sessionId, cwd } = given;
+  const publish = (scope: Scope, event: RunnerEvent | SessionStart): void =>
+    scope.publish({ ...event, type: 'agent', topic: `agent:${event.kind}`, agent } as Draft, {
+      source: agent,
+    });
+
+  return defer(() => {
+    let request: AgentRequest;
+    let listening: Subscription | undefined;
+    return scoped<SessionEnd>(
+      run,
+      { kind: 'call', name: agent, sessionId, cwd },
+      {
+        start(scope) {
+          request = requestOf(given, scope);
+          const { signal, agent, ...shown } = request;
+          publish(scope, { ...shown, kind: 'session_start', cwd: relative(scope.run.cwd, scope.cwd) || '.' });
+          if (!scope.closed) listening = cancelOn(given.signal, scope);
+        },
+        work: (scope) =>
+          stoppedAgentsGone(scope).pipe(
+            concatMap(() => (runner ?? callSettings(scope.run).runner)(request)),
+            tap((event) => event.kind === 'session_end' || publish(scope, event)),
+            filter((event) => event.kind === 'session_end'),
+            take(1),
+            throwIfEmpty(() => noResult(agent)),
+          ),
+        end(scope, outcome) {
+          listening?.unsubscribe();
+          publish(scope, sessionEndOf(outcome));
+        },
+      },
+    );
+    // last() holds the reply back until the session has closed, and so until it is recorded.
+  }).pipe(last());
+}
+
+function requestOf(given: Call, scope: Scope): AgentRequest {
+  const settings = callSettings(scope.run);
+  const widened = mayEdit(given);
+  const allowedTools = [...(given.allowedTools ?? []), ...((widened && settings.allowedTools) || [])];
+  const request: AgentRequest = {
+    ...given,
+    callId: given.callId ?? (scope.parent as Scope).pathTo(given.agent),
+    cwd: scope.cwd,
+    signal: scope.signal,
+    access: widened && settings.allowAll ? 'all' : given.access,
+    allowedTools: allowedTools.length > 0 ? [...new Set(allowedTools)] : undefined,
+    model: given.model ?? settings.model,
+    taskId: scope.metadata.taskId,
+  };
+  return Object.fromEntries(
+    Object.entries(request).filter(([, value]) => value !== undefined),
+  ) as AgentRequest;
+}
+
+// After a timeout, the next attempt must not share its files with an agent that is still dying.
+function stoppedAgentsGone({ run, options }: Scope): Observable<unknown> {
+  const isStoppedAgent = (owner: Scope): boolean =>
+    owner.closed && owner.options.kind === 'call' && owner.options.name !== NARRATOR;
+  const dying = [...run.held].filter(([, owner]) => isStoppedAgent(owner)).map(([gone]) => gone);
+  return dying.length > 0 && options.name !== NARRATOR ? from(Promise.all(dying)) : of(undefined);
+}
+
+function sessionEndOf(outcome: Outcome<SessionEnd>): SessionEnd {
+  if (outcome.status === 'complete') return outcome.data as SessionEnd;
+  const { status, ...failure } = outcome;
+  const { usage } = failure.error as Partial<HarnessError>;
+  return { kind: 'session_end', output: '', ...(usage && { usage }), ...failure };
+}
+
+function noResult(agent: string): HarnessError {
+  return new HarnessError(
+    'AGENT_NO_RESULT',
+    `The runner ended the ${agent}'s call without a result. A runner must emit a session_end event, or error.`,
+  );
+}
