@@ -1,0 +1,59 @@
+import { types } from 'node:util';
+import { configure } from 'safe-stable-stringify';
+import { codeOf, type ErrorCode, HarnessError } from '../events/HarnessError';
+import type { HarnessEvent } from '../events/HarnessEvent';
+
+export const FORMAT = 'openharness-recording';
+export const VERSION = 1;
+export const HEADER = `${JSON.stringify({ format: FORMAT, version: VERSION })}\n`;
+
+const stringify = configure({ deterministic: false, maximumDepth: 100 });
+
+/** An event as one line of JSON, whatever its data holds. */
+export function lineOf(event: HarnessEvent): string {
+  try {
+    return `${stringify(event, replacer)}\n`;
+  } catch {
+    // A getter or a toJSON threw. The fields that are plain values still tell what happened.
+    const { timestamp, metadata } = event;
+    const plain = Object.entries(event).filter(([, value]) => typeof value !== 'object');
+    return `${stringify({ ...Object.fromEntries(plain), timestamp, metadata }, replacer)}\n`;
+  }
+}
+
+/** The event on a line, with its dates and its error restored, or `undefined` if it holds none. */
+export function eventOf(line: string): HarnessEvent | undefined {
+  let event: Record<string, unknown>;
+  try {
+    event = Object(JSON.parse(line)) as Record<string, unknown>;
+  } catch {
+    return undefined;
+  }
+  const { type, topic, timestamp, metadata } = event;
+  if (typeof type !== 'string' || typeof topic !== 'string' || typeof timestamp !== 'string' || !metadata)
+    return undefined;
+
+  event.timestamp = new Date(timestamp);
+  if (topic === 'harness:status' && typeof event.until === 'string') event.until = new Date(event.until);
+  if (topic === 'harness:error') event.cause = errorOf(event.cause);
+  if (event.error && ['phase', 'task', 'agent'].includes(type)) event.error = errorOf(event.error);
+  return event as unknown as HarnessEvent;
+}
+
+// An error's stack and its other fields stay out: they hold this machine's paths, and may hold secrets.
+function replacer(_key: string, value: unknown): unknown {
+  if (typeof value === 'bigint') return String(value);
+  if (typeof value !== 'object' || !(value instanceof Error || types.isNativeError(value))) return value;
+  const { name, message, until, usage } = value as HarnessError;
+  return { name, message, code: codeOf(value), ...(name === 'HarnessError' && { until, usage }) };
+}
+
+function errorOf(stored: unknown): Error {
+  const { name = 'Error', message = '', code, until, usage } = Object(stored) as Partial<HarnessError>;
+  return name === 'HarnessError'
+    ? new HarnessError(code as ErrorCode, message, {
+        ...(until && { until: new Date(until) }),
+        ...(usage && { usage }),
+      })
+    : Object.assign(new Error(message), { name }, code && { code });
+}

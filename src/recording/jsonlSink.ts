@@ -1,0 +1,23 @@
+import type { Writable } from 'node:stream';
+import { defer, finalize, map, startWith, tap } from 'rxjs';
+import type { Sink } from '../events/Sink';
+import { writeTo } from '../events/writeTo';
+import { HEADER, lineOf } from './format';
+import { RecordingFile } from './RecordingFile';
+
+/**
+ * Writes a recording to a file, or to a stream, which it leaves open. Unlike the `record` option it
+ * captures no file changes, and its failure does not end the run.
+ */
+export function jsonlSink(target: string | Writable): Sink {
+  if (typeof target !== 'string')
+    return (events$) => events$.pipe(map(lineOf), startWith(HEADER), writeTo(target));
+  return (events$) =>
+    defer(() => {
+      const file = new RecordingFile(target);
+      return events$.pipe(
+        tap((event) => file.write(event)),
+        finalize(() => file.close()),
+      );
+    });
+}

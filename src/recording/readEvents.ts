@@ -1,0 +1,78 @@
+import { closeSync, openSync, readSync } from 'node:fs';
+import { codeOf, HarnessError, toError } from '../events/HarnessError';
+import type { HarnessEvent } from '../events/HarnessEvent';
+import { eventOf, FORMAT, VERSION } from './format';
+
+/** The events of a recording, read as they are asked for. A last line that a crash cut off is dropped. */
+export function* readEvents(path: string): Generator<HarnessEvent> {
+  let number = 0;
+  for (const line of readLines(path)) {
+    if (++number === 1) checkHeader(path, line);
+    else if (line.trim() !== '') {
+      const event = eventOf(line);
+      if (event) yield event;
+      else if (line.endsWith('\n')) throw damaged(path, `line ${number} is damaged: it holds no event`);
+    }
+  }
+  if (number === 0) throw damaged(path, 'it is empty');
+}
+
+export function damaged(path: string, how: string): HarnessError {
+  return new HarnessError(
+    'RECORDING_DAMAGED',
+    `Cannot read the recording ${path}: ${how}. Restore the file, or record the run again.`,
+  );
+}
+
+function checkHeader(path: string, line: string): void {
+  let header: { format?: unknown; version?: unknown } = {};
+  try {
+    header = Object(JSON.parse(line.trim())) as typeof header;
+  } catch {
+    // Refused below, like any other first line that is not ours.
+  }
+  if (header.format !== FORMAT) throw damaged(path, `line 1 is not the header of an ${FORMAT}`);
+  if (header.version !== VERSION) {
+    throw new HarnessError(
+      'RECORDING_VERSION',
+      `The recording ${path} has format version ${String(header.version)}, and this release reads version ${VERSION}. Upgrade @openharness/sdk.`,
+    );
+  }
+}
+
+// Synchronous, so that a replay touches no promise and runs under TestScheduler. Lines keep their end.
+function* readLines(path: string): Generator<string> {
+  const fd = attempt(path, () => openSync(path, 'r'));
+  try {
+    let pieces: Buffer[] = [];
+    for (;;) {
+      const buffer = Buffer.allocUnsafe(1 << 16);
+      let chunk = buffer.subarray(
+        0,
+        attempt(path, () => readSync(fd, buffer)),
+      );
+      if (chunk.length === 0) break;
+      for (let end = chunk.indexOf('\n') + 1; end > 0; end = chunk.indexOf('\n') + 1) {
+        yield Buffer.concat([...pieces, chunk.subarray(0, end)]).toString();
+        [pieces, chunk] = [[], chunk.subarray(end)];
+      }
+      if (chunk.length > 0) pieces.push(chunk);
+    }
+    if (pieces.length > 0) yield Buffer.concat(pieces).toString();
+  } finally {
+    closeSync(fd);
+  }
+}
+
+function attempt<T>(path: string, work: () => T): T {
+  try {
+    return work();
+  } catch (cause) {
+    if (codeOf(cause) !== 'ENOENT') throw damaged(path, toError(cause).message);
+    throw new HarnessError(
+      'RECORDING_MISSING',
+      `There is no recording at ${path}. Check the path, or make one with the record option (--record FILE).`,
+      { cause },
+    );
+  }
+}
