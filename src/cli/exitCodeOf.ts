@@ -1,0 +1,23 @@
+import { codeOf, type ErrorCode } from '../events/HarnessError';
+
+const EXIT_CODES: Partial<Record<ErrorCode, number>> = {
+  INVALID_USAGE: 2,
+  AGENT_UNKNOWN: 2,
+  AGENT_HARNESS_INVALID: 2,
+  TASK_FILE_UNREADABLE: 2,
+  TASK_FILE_TOO_LARGE: 2,
+  TASK_FILE_EMPTY: 2,
+  TASK_FILE_UNSUPPORTED: 2,
+  RECORDING_MISSING: 2,
+  RECORDING_DAMAGED: 2,
+  RECORDING_VERSION: 2,
+  REPLAY_MISMATCH: 2,
+  REPLAY_CALL_MISSING: 2,
+  BUDGET_REACHED: 3,
+  ABORTED: 130,
+};
+
+/** 1: the work failed. 2: bad usage or input. 3: the budget was reached. 130: interrupted. */
+export function exitCodeOf(error: unknown): number {
+  return EXIT_CODES[codeOf(error) as ErrorCode] ?? 1;
+}

@@ -1,0 +1,16 @@
+import { Command } from 'commander';
+import { runCommand } from './runCommand';
+import { tasksCommand } from './tasksCommand';
+
+/** The `harness` command. */
+export function program(): Command {
+  const { version } = require('../../package.json') as { version: string };
+  const harness = new Command('harness')
+    .description('Drives AI coding agents through a task list.')
+    .version(version)
+    .showHelpAfterError('Add --help to see the usage.')
+    .exitOverride();
+  for (const command of [runCommand(), tasksCommand()])
+    harness.addCommand(command.copyInheritedSettings(harness));
+  return harness;
+}

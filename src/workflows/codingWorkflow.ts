@@ -1,0 +1,25 @@
+import { CodingAgent } from '../agents/CodingAgent';
+import { ParserAgent } from '../agents/ParserAgent';
+import { ReviewAgent } from '../agents/ReviewAgent';
+import { defineHarness } from '../harness/defineHarness';
+import type { ParsedTask } from '../tasks/ParsedTask';
+import { type CodingInput, executeTasks } from './executeTasks';
+
+/**
+ * The workflow behind `harness run`: each open task is coded, reviewed, and ticked if it passed.
+ *
+ * @example
+ * await codingWorkflow.create({ tasksPath: 'tasks.md' }).pipeTo(consoleSink()).run();
+ */
+export const codingWorkflow = defineHarness({
+  name: 'coding-workflow',
+  agents: { parser: ParserAgent, coder: CodingAgent, reviewer: ReviewAgent },
+  async run(context, input: CodingInput) {
+    let tasks: ParsedTask[] = [];
+    await context.phase('Parsing', async () => {
+      ({ tasks } = await context.agents.parser.parseFile(input.tasksPath));
+      return { count: tasks.length };
+    });
+    return context.phase('Execution', async () => ({ passed: await executeTasks(context, tasks, input) }));
+  },
+});
