@@ -2,7 +2,6 @@ import { randomUUID } from 'node:crypto';
 import { existsSync, rmSync, writeFileSync } from 'node:fs';
 import { tmpdir } from 'node:os';
 import { resolve } from 'node:path';
-import { StringDecoder } from 'node:string_decoder';
 import { catchError, concat, concatMap, defer, distinctUntilChanged, NEVER, of, Subject } from 'rxjs';
 import { type Observable, switchMap, timer } from 'rxjs';
 import { codeOf, HarnessError, toError } from '../events/HarnessError';
@@ -70,7 +69,6 @@ function callScript(
   const program = { name: `The agent harness "${script.name}"` };
   const output = new AgentOutput(program);
   const stderr = new Tail(4000);
-  const utf8 = new StringDecoder();
   const progress$ = new Subject<Progress>();
 
   return defer(() => {
@@ -98,7 +96,7 @@ function callScript(
         );
         return concat(output.flush(), end$);
       }
-      if (event.kind === 'stderr') stderr.add(utf8.write(event.data));
+      if (event.kind === 'stderr') stderr.add(event.data);
       const events = event.kind === 'stdout' ? output.write(event.data) : [];
       progress$.next(output.progress);
       return events;

@@ -40,9 +40,10 @@ export class AgentOutput {
   /** Decodes what is held back. Call it at the end, since the last line may have no newline. */
   flush(): RunnerEvent[] {
     if (this.overflowed) return [];
-    const lines = Buffer.concat(this.partial.splice(0)).toString();
-    if (!this.decoder) this.text.add(lines);
+    const pieces = this.partial.splice(0);
+    if (!this.decoder) for (const piece of pieces) this.text.add(piece);
     if (!this.decoder && this.muted) return [];
+    const lines = Buffer.concat(pieces).toString();
     return lines.split(/\r?\n/).flatMap((line) => (line.trim() ? this.decode(line) : []));
   }
 

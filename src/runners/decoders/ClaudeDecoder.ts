@@ -131,7 +131,7 @@ export class ClaudeDecoder implements Decoder {
 
   private resultOf(message: Message): SessionEnd | Failure {
     const { subtype = 'success', is_error, errors, api_error_status, terminal_reason } = message;
-    const reply = new Tail(MAX_REPLY).add(asText(message.result));
+    const reply = new Tail(MAX_REPLY).add(Buffer.from(asText(message.result)));
     const output = reply.text;
 
     if (is_error || subtype !== 'success' || isLimitNotice(output)) {

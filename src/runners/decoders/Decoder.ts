@@ -1,7 +1,7 @@
 import type { ErrorCode } from '../../events/HarnessError';
 import type { RunnerEvent, SessionEnd, Usage } from '../../events/RunnerEvent';
 
-/** How many characters of a reply are kept, from its end. */
+/** How many bytes of a reply are kept, from its end. */
 export const MAX_REPLY = 8 * 1024 * 1024;
 
 /** One JSON object of an agent program's output. Nothing about its shape can be taken for granted. */
