@@ -4,7 +4,7 @@ import ts from 'typescript-eslint';
 const nodeGlobals = { console: 'readonly', module: 'writable', process: 'readonly', require: 'readonly' };
 
 export default ts.config(
-  { ignores: ['dist', 'coverage', '**/node_modules', 'examples/sample'] },
+  { ignores: ['dist', 'coverage', '**/node_modules', 'spec/**/fixtures'] },
   js.configs.recommended,
   ts.configs.recommended,
   { languageOptions: { globals: nodeGlobals } },

@@ -3,6 +3,8 @@ const core = { lines: 90, branches: 90 };
 module.exports = {
   roots: ['<rootDir>/src', '<rootDir>/spec'],
   testMatch: ['**/*.spec.ts'],
+  // Those need the network, to install the packed package: npm run test:installed.
+  testPathIgnorePatterns: ['<rootDir>/spec/installed'],
   modulePathIgnorePatterns: ['<rootDir>/spec/programs'],
   transform: { '\\.ts$': ['ts-jest', { diagnostics: { ignoreCodes: [151002] } }] },
   moduleNameMapper: {

@@ -34,6 +34,18 @@ export class TaskBoard {
     if (!this.done[index] && parts.length > 0 && parts.every((part) => this.done[part])) this.tick(index);
   }
 
+  /** A run does the list as it first read it. Tasks that came later must not go unnoticed. */
+  tellOfNewTasks(): void {
+    if (!this.file) return;
+    const { readTasks } = require('../tasks/readTasks') as typeof import('../tasks/readTasks');
+    const known = new Set(this.tree.tasks.map(({ id }) => id));
+    const added = readTasks(this.path).tasks.filter(
+      (task) => task.status === 'pending' && !known.has(task.id),
+    );
+    if (added.length > 0)
+      status(`${added.map(({ id }) => id).join(', ')}: added during the run, and left for the next one.`);
+  }
+
   /** Undoes what an agent did to any box. */
   putBack(): void {
     const shouldBe = (index: number): 'complete' | 'pending' => (this.done[index] ? 'complete' : 'pending');

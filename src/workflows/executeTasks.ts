@@ -41,6 +41,7 @@ export async function executeTasks(
       failed.push(id);
     }
   }
+  board.tellOfNewTasks();
   if (failed.length > 0) {
     throw new HarnessError(
       'TASK_FAILED',

@@ -1,0 +1,41 @@
+import { join } from 'node:path';
+import { bareEnv, exec, read, ROOT } from '../support/exec';
+import { folder } from '../support/folders';
+import { describeWith, programPath } from '../support/programs';
+
+const tsx = (file, ...args) => exec(process.execPath, ['--import', 'tsx', file, ...args]);
+
+it('npm start replays the sample project with no agent, and its tests pass', async () => {
+  const { status, stdout } = await tsx('examples/demo/index.ts');
+  expect(status).toBe(0);
+  expect(stdout).toMatch(/T003 goes back to the Coder[^]*5\/5 passed[^]*pass 5/);
+  expect(read(/The files are in (.*)/.exec(stdout)[1], 'tasks.md')).not.toContain('[ ]');
+});
+
+it('the coding example runs under tsx', async () => {
+  expect((await tsx('examples/coding/index.ts')).stdout).toMatch(/💭 \[Reviewer\][^]*5\/5 passed/);
+});
+
+describeWith('bun')('under bun', () => {
+  it('the coding example runs', async () => {
+    const { stdout } = await exec(programPath('bun'), ['examples/coding/index.ts'], {
+      env: bareEnv({ DO_NOT_TRACK: '1' }),
+    });
+    expect(stdout).toMatch(/💭 \[Reviewer\][^]*5\/5 passed/);
+  });
+});
+
+describeWith('claude')('with Claude Code', () => {
+  it('the recordings can be remade, which runs the coding example live', async () => {
+    const dir = folder();
+    expect((await tsx('spec/support/remakeRecordings.ts', dir)).status).toBe(0);
+    const patches = (text) =>
+      text
+        .split('\n')
+        .filter((line) => line.includes('"agent:changes"'))
+        .map((line) => JSON.parse(line).patch);
+    for (const name of ['coding-workflow.jsonl', 'coding-example.jsonl']) {
+      expect(patches(read(dir, name))).toEqual(patches(read(join(ROOT, 'recordings'), name)));
+    }
+  });
+});
