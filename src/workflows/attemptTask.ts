@@ -27,7 +27,6 @@ export interface Passed {
 const WORTH_ANOTHER_TRY: readonly (ErrorCode | string)[] = [
   'AGENT_FAILED',
   'AGENT_NO_RESULT',
-  'AGENT_INTERRUPTED',
   'AGENT_TIMEOUT',
   'AGENT_IDLE',
   'AGENT_LINE_TOO_LONG',
