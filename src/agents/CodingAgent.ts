@@ -3,7 +3,7 @@ import { awaited } from '../events/awaited';
 import { Monologue } from '../monologue/Monologue';
 import { template } from '../runners/template';
 import { Agent, type CallOptions, optionsOf } from './Agent';
-import { jsonObjects } from './jsonObjects';
+import { endsAt, jsonObjects } from './jsonObjects';
 import { type TaskInput, taskText } from './taskText';
 
 export interface CodingOptions extends CallOptions {
@@ -49,7 +49,7 @@ function resultOf(reply: string): CodingResult {
   const last = jsonObjects(reply).at(-1);
   const { success, summary } = (last?.value ?? {}) as Record<string, unknown>;
   // JSON in the middle of a reply is something that the Coder quotes, not its verdict.
-  if (!last || typeof success !== 'boolean' || !/^[\s`.]*$/.test(reply.slice(last.end))) {
+  if (!last || typeof success !== 'boolean' || !endsAt(reply, last.end)) {
     return { success: true, summary: reply.trim() };
   }
   return { success, summary: typeof summary === 'string' ? summary : reply.trim() };

@@ -10,18 +10,32 @@ export interface Found {
 /** The outermost JSON objects in a reply, in order, whatever prose or fences surround them. */
 export function jsonObjects(text: string): Found[] {
   const found: Found[] = [];
-  const opening = /\{\s*["}]/g;
+  const opening = /\{\s*(?:["'}]|\w+:)/g;
+  let afterUnclosed = false;
   for (let match = opening.exec(text); match; match = opening.exec(text)) {
     const end = endOfObject(text, match.index);
+    afterUnclosed ||= end === undefined;
     if (end === undefined) continue;
+    opening.lastIndex = end;
+    if (afterUnclosed && !standsAlone(text, match.index, end)) continue;
     try {
       found.push({ value: JSON.parse(text.slice(match.index, end)), start: match.index, end });
     } catch {
       // Braces that match but hold no JSON, such as code. An object inside them is no answer either.
     }
-    opening.lastIndex = end;
   }
   return found;
+}
+
+/** Whether only the end of a fence or a sentence follows. */
+export function endsAt(text: string, end: number): boolean {
+  return /^[\s`.]*$/.test(text.slice(end));
+}
+
+// A piece of a broken reply is no answer: `{"passed": false, "lint": {"passed": true}` is not a pass.
+function standsAlone(text: string, start: number, end: number): boolean {
+  const isMember = /(["']:|[[,])$/.test(text.slice(Math.max(0, start - 200), start).trimEnd());
+  return text[start - 1] === '\n' || (!isMember && endsAt(text, end));
 }
 
 // The limit on depth, and the end of the search at a broken string, keep the whole scan linear.

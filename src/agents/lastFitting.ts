@@ -7,17 +7,21 @@ export type Fit<T> = { value: T } | { problem: string };
 
 /** The last JSON object of a reply that fits the schema, or what is wrong with the very last one. */
 export function lastFitting<T>(reply: string, schema: StandardSchemaV1<unknown, T>): Observable<Fit<T>> {
+  let isAsync = false;
   return from(jsonObjects(reply).reverse()).pipe(
     concatMap(({ value }) => {
       const result = schema['~standard'].validate(value);
-      return isPromiseLike(result) ? result : of(result);
+      // Synchronous results that queue behind a promise would overflow the stack of concatMap.
+      isAsync ||= isPromiseLike(result);
+      return isAsync ? Promise.resolve(result) : of(result as StandardSchemaV1.Result<T>);
     }),
     takeWhile((result) => result.issues !== undefined, true),
     toArray(),
     map((results) => {
       const last = results.at(-1);
       if (last && !last.issues) return { value: last.value };
-      return { problem: results[0]?.issues?.map(describe).join('; ') ?? 'it holds no JSON object' };
+      const issues = results[0]?.issues?.slice(0, 10);
+      return { problem: issues?.map(describe).join('; ') ?? 'it holds no JSON object' };
     }),
   );
 }
