@@ -4,6 +4,7 @@ import {
   defer,
   EMPTY,
   ignoreElements,
+  map,
   type Observable,
   type Subscription,
   takeWhile,
@@ -101,8 +102,7 @@ export class ModelNarration implements Narration {
         mustSpeak: this.ending || batch.length >= this.maxBufferSize,
       }),
     };
-    const onReply = ({ output }: { output: string }): void => {
-      const text = clip(output, 400);
+    const onReply = (text: string): void => {
       // "..." means nothing to say yet: the events wait for the next batch.
       if (!/^["'`\s.…]*$/.test(text)) {
         this.buffer = this.buffer.filter((heard) => !batch.includes(heard));
@@ -113,10 +113,12 @@ export class ModelNarration implements Narration {
       else this.busy$.next(false);
     };
     const asking = this.scope.enter(() =>
-      call(this.scope.run, request, this.runner).subscribe({
-        next: onReply,
-        error: () => this.scope.closed || this.cutShort(),
-      }),
+      call(this.scope.run, request, this.runner)
+        .pipe(map(({ output }) => clip(output, 400)))
+        .subscribe({
+          next: onReply,
+          error: () => this.scope.closed || this.cutShort(),
+        }),
     );
     if (!asking.closed) this.asking = asking;
   }

@@ -1,4 +1,15 @@
-import { concatMap, concatWith, endWith, finalize, isObservable, type Observable, tap } from 'rxjs';
+import {
+  concatMap,
+  concatWith,
+  endWith,
+  finalize,
+  isObservable,
+  noop,
+  type Observable,
+  ReplaySubject,
+  share,
+  tap,
+} from 'rxjs';
 import { awaited } from '../events/awaited';
 import { fromBody } from '../events/fromBody';
 import { guarded } from '../events/guarded';
@@ -13,7 +24,8 @@ import { ModelNarration } from './ModelNarration';
 import type { MonologueOptions } from './Narration';
 import { plainNarration } from './plainNarration';
 
-type Method = (...args: never[]) => PromiseLike<unknown> | Observable<unknown>;
+type Work = PromiseLike<unknown> | Observable<unknown>;
+type Method = (...args: never[]) => Work;
 
 /** A method decorator that works under both legacy and standard decorators. */
 export interface MonologueDecorator {
@@ -52,14 +64,29 @@ function narrating(method: Method, options: MonologueOptions): Method {
     }
 
     // A promise is at work as soon as it is made, so the method is called with its narration ready.
-    let cold$: Observable<unknown> | undefined;
-    const body = (): PromiseLike<unknown> | undefined => {
-      const returned = method.apply(this, args);
-      return isObservable(returned) ? void (cold$ = returned) : returned;
-    };
     const group = new Scope(parent.run, parent, { kind: 'group' });
-    const promise = awaited(within(group, { work: () => narrated(group, fromBody(group, body), options) }));
-    return cold$ ? perSubscription(cold$) : promise;
+    const { spans } = parent.run;
+    let answer: () => Work = () => awaited(told$);
+    const body = (): Work | undefined => {
+      try {
+        const returned = method.apply(this, args);
+        if (!isObservable(returned)) return returned;
+        // `from(this.ask(…))` has begun its call already, and that call needs this group to stay open.
+        const hasBegun = parent.run.spans > spans;
+        answer = () => (hasBegun ? told$ : perSubscription(returned));
+        return hasBegun ? returned : undefined;
+      } catch (error) {
+        answer = () => {
+          throw error;
+        };
+        throw error;
+      }
+    };
+    const told$ = within(group, { work: () => narrated(group, fromBody(group, body), options) }).pipe(
+      share({ connector: () => new ReplaySubject(), resetOnError: false, resetOnComplete: false }),
+    );
+    told$.subscribe({ error: noop });
+    return answer();
   };
 }
 
