@@ -52,5 +52,5 @@ function holdsSomethingElse(path: string): boolean {
   const fd = openSync(path, 'r');
   readSync(fd, start);
   closeSync(fd);
-  return !start.includes(FORMAT);
+  return !start.toString().trimStart().startsWith(`{"format":"${FORMAT}"`);
 }

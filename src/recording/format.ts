@@ -7,6 +7,14 @@ export const FORMAT = 'openharness-recording';
 export const VERSION = 1;
 export const HEADER = `${JSON.stringify({ format: FORMAT, version: VERSION })}\n`;
 
+/** The text fields on which replay depends. */
+const REQUIRED = new Map([
+  ['agent:session_start', ['kind', 'agent', 'callId', 'prompt', 'cwd']],
+  ['agent:changes', ['kind', 'patch']],
+  ['agent:session_end', ['kind', 'output']],
+  ['agent:narrative', ['agent', 'text']],
+]);
+
 const stringify = configure({ deterministic: false, maximumDepth: 100 });
 
 /** An event as one line of JSON, whatever its data holds. */
@@ -32,6 +40,7 @@ export function eventOf(line: string): HarnessEvent | undefined {
   const { type, topic, timestamp, metadata } = event;
   if (typeof type !== 'string' || typeof topic !== 'string' || typeof timestamp !== 'string' || !metadata)
     return undefined;
+  if (REQUIRED.get(topic)?.some((field) => typeof event[field] !== 'string')) return undefined;
 
   event.timestamp = new Date(timestamp);
   if (topic === 'harness:status' && typeof event.until === 'string') event.until = new Date(event.until);
@@ -41,11 +50,13 @@ export function eventOf(line: string): HarnessEvent | undefined {
 }
 
 // An error's stack and its other fields stay out: they hold this machine's paths, and may hold secrets.
-function replacer(_key: string, value: unknown): unknown {
+function replacer(this: Record<string, unknown>, key: string, value: unknown): unknown {
   if (typeof value === 'bigint') return String(value);
-  if (typeof value !== 'object' || !(value instanceof Error || types.isNativeError(value))) return value;
-  const { name, message, until, usage } = value as HarnessError;
-  return { name, message, code: codeOf(value), ...(name === 'HarnessError' && { until, usage }) };
+  // `value` has been through any toJSON, and that of an HTTP error gives the request's headers.
+  const error = this[key];
+  if (typeof error !== 'object' || !(error instanceof Error || types.isNativeError(error))) return value;
+  const { name, message, until, usage } = error as HarnessError;
+  return { name, message, code: codeOf(error), ...(name === 'HarnessError' && { until, usage }) };
 }
 
 function errorOf(stored: unknown): Error {

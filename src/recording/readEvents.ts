@@ -31,11 +31,12 @@ function checkHeader(path: string, line: string): void {
   } catch {
     // Refused below, like any other first line that is not ours.
   }
-  if (header.format !== FORMAT) throw damaged(path, `line 1 is not the header of an ${FORMAT}`);
+  if (header.format !== FORMAT || typeof header.version !== 'number')
+    throw damaged(path, `line 1 is not the header of an ${FORMAT}`);
   if (header.version !== VERSION) {
     throw new HarnessError(
       'RECORDING_VERSION',
-      `The recording ${path} has format version ${String(header.version)}, and this release reads version ${VERSION}. Upgrade @openharness/sdk.`,
+      `The recording ${path} has format version ${header.version}, and this release reads version ${VERSION}. Upgrade @openharness/sdk.`,
     );
   }
 }

@@ -1,22 +1,9 @@
-import {
-  concatAll,
-  concatMap,
-  EMPTY,
-  first,
-  from,
-  noop,
-  type Observable,
-  of,
-  Subject,
-  type Subscription,
-  throwError,
-} from 'rxjs';
-import type { AgentEvent } from '../events/HarnessEvent';
+import { concatMap, EMPTY, filter, from, noop, type Observable, of, take, throwError } from 'rxjs';
+import type { AgentEvent, Draft } from '../events/HarnessEvent';
 import { narrate } from '../events/narrate';
 import type { RunnerEvent } from '../events/RunnerEvent';
-import type { Scope } from '../events/Scope';
-import { call } from '../runners/call';
-import { callSettings } from '../runners/CallSettings';
+import { Scope } from '../events/Scope';
+import { callSettings, NARRATOR } from '../runners/CallSettings';
 import type { RecordedCall } from './RecordedCalls';
 
 type Recorded = RecordedCall['events'][number];
@@ -37,57 +24,48 @@ export function repeatCall(
     event.type === 'agent' && event.metadata.spanId === start.metadata.spanId;
 
   const afterEnd = events.indexOf(end as Recorded) + 1;
-  scope.run.bus.events$
-    .pipe(
-      first(
-        (event) => event.topic === 'agent:session_end' && event.metadata.spanId === scope.metadata.spanId,
-        null,
-      ),
-    )
-    .subscribe(() => events.slice(afterEnd).forEach(repeatNarration));
+  const sessionEnd$ = scope.run.bus.events$.pipe(
+    filter(
+      ({ topic, metadata }) => topic === 'agent:session_end' && metadata.spanId === scope.metadata.spanId,
+    ),
+    take(1),
+  );
+  const play = (event: AgentEvent): Observable<RunnerEvent> => {
+    if (event === end) sessionEnd$.subscribe(() => events.slice(afterEnd).forEach(repeatNarration));
+    const { type, topic, seq, timestamp, source, metadata, agent, ...own } = event;
+    return event === end && end.error ? throwError(() => end.error) : of(own as RunnerEvent);
+  };
 
   return from(events.slice(0, afterEnd)).pipe(
     concatMap((event) => {
       if (event.type === 'harness') return (scope.publish(event), EMPTY);
       if (!isOwn(event)) return (repeatNarration(event), EMPTY);
-      return (prepare(event) ?? of(null)).pipe(concatMap(() => played(event)));
+      return (prepare(event) ?? of(null)).pipe(concatMap(() => play(event)));
     }),
   );
 }
 
-function played(event: AgentEvent): Observable<RunnerEvent> {
-  if (event.kind === 'session_end' && event.error) return throwError(() => event.error);
-  return of(ownFields(event) as RunnerEvent);
-}
-
-function ownFields<E extends AgentEvent>(event: E): object {
-  const { type, topic, seq, timestamp, source, metadata, agent, ...own } = event;
-  return own;
-}
-
-// The Narrator's calls are made again too, fed from the recording, so that the event laws hold for them.
-function narrationIn(scope: Scope): (event: Recorded) => void {
-  const calls = new Map<string, { feed: Subject<Observable<RunnerEvent>>; subscription: Subscription }>();
+// Each of the Narrator's calls gets a scope again, so that the event laws hold for it.
+function narrationIn(parent: Scope): (event: Recorded) => void {
+  const calls = new Map<string, Scope>();
+  const publish = (call: Scope | undefined, draft: Draft): void => {
+    if (!call || call.closed) return;
+    if (draft.topic === 'agent:session_end') call.close();
+    call.publish(draft, { source: NARRATOR });
+  };
+  const open = (): Scope => {
+    const call = new Scope(parent.run, parent, { kind: 'call', name: NARRATOR });
+    const ending = { type: 'agent', topic: 'agent:session_end', kind: 'session_end', output: '' } as const;
+    call.cancel = (error) => publish(call, { ...ending, agent: NARRATOR, error, cancelled: true });
+    return call;
+  };
   return (event) => {
+    if (parent.closed) return;
     if (event.type === 'narrative') {
       const { agent, text, callId } = event;
-      return narrate(scope, { agent, text, callId }, event.metadata);
+      return narrate(parent, { agent, text, callId }, event.metadata);
     }
-    if (event.type === 'harness') return;
-    if (event.kind === 'session_start') {
-      const feed = new Subject<Observable<RunnerEvent>>();
-      const { agent, callId, prompt, systemPrompt, model, access } = event;
-      const call$ = call(scope.run, { agent, callId, prompt, systemPrompt, model, access }, () =>
-        feed.pipe(concatAll()),
-      );
-      calls.set(event.metadata.spanId, {
-        feed,
-        subscription: scope.enter(() => call$.subscribe({ error: noop })),
-      });
-    } else if (event.kind === 'session_end' && event.cancelled) {
-      calls.get(event.metadata.spanId)?.subscription.unsubscribe();
-    } else {
-      calls.get(event.metadata.spanId)?.feed.next(played(event));
-    }
+    if (event.topic === 'agent:session_start') calls.set(event.metadata.spanId, open());
+    publish(calls.get(event.metadata.spanId), event);
   };
 }

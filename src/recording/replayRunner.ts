@@ -20,19 +20,22 @@ export function replayRunner(path: string): Runner {
       if (!call?.end) throw notRecorded(path, request, calls.at(request.callId));
       const { leavesFilesAlone } = callSettings(scope.run);
       return repeatCall(scope, call, (event) => {
-        if (event.kind !== 'changes' || leavesFilesAlone) return undefined;
+        if (leavesFilesAlone) return undefined;
         if (!worksOutside(call)) return applyUpTo(scope, call, event);
         // Where to write is the workflow's choice, never the recording's.
-        return from(applyPatch(request.cwd, event.patch));
+        return event.kind === 'changes' ? from(applyPatch(request.cwd, event.patch)) : undefined;
       });
     });
 }
 
 // Overlapping calls can replay in another order, but each patch was made on top of those before it.
-function patcher(): (scope: Scope, call: RecordedCall, last: AgentEvent) => Observable<unknown> {
+function patcher(): (scope: Scope, call: RecordedCall, last: AgentEvent) => Observable<unknown> | undefined {
   const applied = new Map<RecordedCall['patches'], number>();
   let queue: Promise<unknown> = Promise.resolve();
   return (scope, { patches }, last) => {
+    // At its end too: a call's edits can be in the patch of an overlapping call that ended first.
+    if (last.kind !== 'changes' && last.kind !== 'session_end') return undefined;
+    if (!patches[0] || patches[0].seq > last.seq) return undefined;
     let next = applied.get(patches) ?? 0;
     for (let due = patches[next]; due && due.seq <= last.seq; due = patches[++next]) {
       const { patch } = due;
