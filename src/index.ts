@@ -6,16 +6,23 @@ export { ReviewAgent, type ReviewResult } from './agents/ReviewAgent';
 export { type ErrorCode, HarnessError } from './events/HarnessError';
 export type {
   AgentEvent,
+  BaseEvent,
   CustomEvents,
+  EmittedEvent,
+  HarnessCompleteEvent,
   HarnessErrorEvent,
   HarnessEvent,
+  HarnessStartEvent,
   NarrativeEvent,
   PhaseEvent,
+  PlanEvent,
+  SessionStart,
+  StatusEvent,
   Step,
   StepEvent,
   TaskEvent,
 } from './events/HarnessEvent';
-export type { RunnerEvent, Usage } from './events/RunnerEvent';
+export type { RunnerEvent, SessionEnd, Usage } from './events/RunnerEvent';
 export type { Selected, Selector } from './events/Selector';
 export type { Sink } from './events/Sink';
 export type { Context } from './harness/Context';
@@ -33,6 +40,17 @@ export { jsonlSink } from './recording/jsonlSink';
 export type { AgentRequest, Runner } from './runners/Runner';
 export { shellRunner } from './runners/shellRunner';
 export type { ParsedTask } from './tasks/ParsedTask';
+export type { TaskList } from './tasks/parseTasks';
 export { consoleSink } from './sinks/consoleSink';
 export { codingWorkflow } from './workflows/codingWorkflow';
 export type { CodingInput } from './workflows/executeTasks';
+export { BaseHarness } from './classic/BaseHarness';
+export { createContainer } from './classic/createContainer';
+export { type IEventBus, IEventBusToken, type UnifiedEvent } from './classic/IEventBus';
+export type { Tally } from './events/Tally';
+export { forTask } from './operators/forTask';
+export { type Progress, progress } from './operators/progress';
+export { type Span, spans } from './operators/spans';
+export { usage, type UsageReport } from './operators/usage';
+export { readRecording } from './recording/readRecording';
+export { type Callbacks, callbackSink } from './sinks/callbackSink';

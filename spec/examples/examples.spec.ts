@@ -16,6 +16,12 @@ it('the coding example runs under tsx', async () => {
   expect((await tsx('examples/coding/index.ts')).stdout).toMatch(/💭 \[Reviewer\][^]*5\/5 passed/);
 });
 
+it('the classic example does the same job, in at least twice the lines', async () => {
+  expect((await tsx('examples/classic/index.ts')).stdout).toMatch(/💭 \[Reviewer\][^]*5\/5 passed/);
+  const lines = (name) => read(ROOT, `examples/${name}/index.ts`).split('\n').length;
+  expect(lines('coding') * 2).toBeLessThanOrEqual(lines('classic'));
+});
+
 describeWith('bun')('under bun', () => {
   it('the coding example runs', async () => {
     const { stdout } = await exec(programPath('bun'), ['examples/coding/index.ts'], {
@@ -34,7 +40,7 @@ describeWith('claude')('with Claude Code', () => {
         .split('\n')
         .filter((line) => line.includes('"agent:changes"'))
         .map((line) => JSON.parse(line).patch);
-    for (const name of ['coding-workflow.jsonl', 'coding-example.jsonl']) {
+    for (const name of ['coding-workflow.jsonl', 'coding-example.jsonl', 'classic-example.jsonl']) {
       expect(patches(read(dir, name))).toEqual(patches(read(join(ROOT, 'recordings'), name)));
     }
   });

@@ -40,12 +40,10 @@ async function main() {
     'tasks.md',
   ]);
   rmSync(sample, { recursive: true });
-  await remake('coding-example.jsonl', sampleScript({ stumble: false }), root, [
-    '--import',
-    'tsx',
-    'examples/coding/index.ts',
-    '--live',
-  ]);
+  for (const name of ['coding', 'classic']) {
+    const args = ['--import', 'tsx', `examples/${name}/index.ts`, '--live'];
+    await remake(`${name}-example.jsonl`, sampleScript({ stumble: false }), root, args);
+  }
 }
 
 void main();

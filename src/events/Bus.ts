@@ -24,6 +24,8 @@ export class Bus {
   }
 }
 
-function closesRun({ topic }: HarnessEvent): boolean {
-  return topic === 'harness:complete' || topic === 'harness:error';
+function closesRun({ type, topic }: HarnessEvent): boolean {
+  return (
+    (type === 'harness' && topic === 'harness:complete') || (type === 'error' && topic === 'harness:error')
+  );
 }

@@ -40,6 +40,7 @@ export interface PlanEvent extends BaseEvent<'harness', 'harness:plan'> {
 export interface StatusEvent extends BaseEvent<'harness', 'harness:status'> {
   /** In the third person. */
   message: string;
+  /** Which attempt at the task now begins. */
   attempt?: number;
   /** The end of a wait. */
   until?: Date;
@@ -48,13 +49,14 @@ export interface StatusEvent extends BaseEvent<'harness', 'harness:status'> {
 export interface HarnessErrorEvent extends BaseEvent<'error', 'harness:error'> {
   message: string;
   code: string;
-  /** What the run rejects with. */
+  /** What the run rejects with, wrapped in an `Error` if it is none. */
   cause: unknown;
 }
 
 export type Status = 'start' | 'complete' | 'failed';
 
-interface Progress<S extends Status> {
+// An alias, so that a user's declaration file can spell it out.
+type Progress<S extends Status> = {
   status: S;
   /** On `complete`: the last value of the work. */
   data?: unknown;
@@ -62,7 +64,7 @@ interface Progress<S extends Status> {
   error?: Error;
   /** On `failed`: it was stopped from outside. */
   cancelled?: boolean;
-}
+};
 
 export type PhaseEvent<S extends Status = Status> = S extends Status
   ? BaseEvent<'phase', `phase:${S}`> & Progress<S> & { name: string }
@@ -78,6 +80,8 @@ export type ValidationEvent<S extends 'start' | 'complete' = 'start' | 'complete
       status: S;
       passed?: boolean;
       output?: string;
+      /** It was stopped from outside. */
+      cancelled?: boolean;
     }
   : never;
 

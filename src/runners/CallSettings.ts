@@ -1,8 +1,7 @@
 import type { Run } from '../events/Scope';
 import type { Runner } from './Runner';
 
-/** The agent name under which narration calls a model. */
-export const NARRATOR = 'Narrator';
+export { NARRATOR } from '../events/Tally';
 
 /** What the options of a run make of its agent calls. */
 export interface CallSettings {

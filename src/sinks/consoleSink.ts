@@ -1,13 +1,11 @@
 import type { Writable } from 'node:stream';
-import { concatMap, EMPTY, map, merge, type Observable, of, reduce } from 'rxjs';
+import { concatMap, connect, map, merge } from 'rxjs';
 import stringify from 'safe-stable-stringify';
 import type { HarnessEvent } from '../events/HarnessEvent';
 import type { Sink } from '../events/Sink';
 import { writeTo } from '../events/writeTo';
-import { ofType } from '../operators/ofType';
 import { excerpt, printable } from './printable';
-
-const RULE = `\n${'═'.repeat(50)}`;
+import { RULE, summary } from './summary';
 
 export interface ConsoleSinkOptions {
   /** Default `process.stdout`. */
@@ -19,7 +17,10 @@ export interface ConsoleSinkOptions {
 /** Prints phases, tasks, narratives and a summary. */
 export function consoleSink({ stream = process.stdout, verbose = false }: ConsoleSinkOptions = {}): Sink {
   return (events$) =>
-    merge(events$.pipe(concatMap((event) => linesOf(event, verbose))), summaryOf(events$)).pipe(
+    events$.pipe(
+      connect((shared$) =>
+        merge(shared$.pipe(concatMap((event) => linesOf(event, verbose))), shared$.pipe(summary())),
+      ),
       map((line) => `${printable(line)}\n`),
       writeTo(stream),
     );
@@ -62,21 +63,4 @@ function linesOf(event: HarnessEvent, verbose: boolean): string[] {
     default:
       return [];
   }
-}
-
-function summaryOf(events$: Observable<HarnessEvent>): Observable<string> {
-  return events$.pipe(
-    ofType('task:complete', 'task:failed'),
-    map(
-      (event) =>
-        event.status === 'complete' && (event.data as { passed?: unknown } | undefined)?.passed !== false,
-    ),
-    reduce(({ total, passed }, ok) => ({ total: total + 1, passed: passed + Number(ok) }), {
-      total: 0,
-      passed: 0,
-    }),
-    concatMap(({ total, passed }) =>
-      total === 0 ? EMPTY : of(RULE, `  Summary: ${passed}/${total} passed, ${total - passed} failed`),
-    ),
-  );
 }

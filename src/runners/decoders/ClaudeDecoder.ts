@@ -115,8 +115,7 @@ export class ClaudeDecoder implements Decoder {
     this.refusal = code && failure(code, CLAUDE, '');
     if (code === 'AGENT_LOGIN') return void this.refusedLogins++;
     const trouble = error_status ? `got error ${asNumber(error_status)} from` : 'could not reach';
-    status(`Claude Code ${trouble} its API, and will try again`, {
-      attempt: asNumber(attempt),
+    status(`Claude Code ${trouble} its API, and will try again (retry ${asNumber(attempt)})`, {
       until: new Date(Date.now() + asNumber(retry_delay_ms)),
     });
   }

@@ -1,0 +1,38 @@
+import { CodingAgent, defineHarness } from '@openharness/sdk';
+import { catchError, concat, defer, delay, EMPTY, of, throwError, toArray } from 'rxjs';
+import { summary } from '../../src/sinks/summary';
+import { marbles } from '../operators/marbles';
+
+it('gives time, attempts, tokens and cost for each task, and counts those that did not run', () =>
+  marbles(({ expectObservable }) => {
+    const usage = { inputTokens: 1200, outputTokens: 34, costUsd: 0.25 };
+    const Workflow = defineHarness({
+      agents: { coder: CodingAgent },
+      runner: () => of({ kind: 'session_end', output: 'ok', usage }).pipe(delay(40_000)),
+      run({ agents, task, emit }) {
+        emit('harness:plan', { tasks: ['T1', 'T2', 'T3'] });
+        const call$ = agents.coder.execute$('x');
+        const again$ = defer(() => (emit('harness:status', { message: 'again', attempt: 2 }), call$));
+        return concat(
+          concat(
+            call$,
+            throwError(() => new Error('no')),
+          ).pipe(
+            task('T1'),
+            catchError(() => EMPTY),
+          ),
+          concat(call$, again$).pipe(task('T2')),
+        );
+      },
+    });
+    expectObservable(Workflow.stream().pipe(summary(), toArray())).toBe('120s (a|)', {
+      a: [
+        expect.stringContaining('═'),
+        '    task     time  attempts  tokens   cost',
+        '  ✗ T1        40s         1   1,234  $0.25',
+        '  ● T2     1m 20s         2   2,468  $0.50',
+        '    total                     3,702  $0.75',
+        '  Summary: 1/3 passed, 1 failed, 1 not run',
+      ],
+    });
+  }));

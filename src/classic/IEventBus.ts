@@ -1,0 +1,73 @@
+import { filter, map } from 'rxjs';
+import { guarded } from '../events/guarded';
+import type { Draft, EventMetadata, HarnessEvent } from '../events/HarnessEvent';
+import type { Scope } from '../events/Scope';
+
+/** An event as the classic API shows it. Its `type` is the topic. */
+export interface UnifiedEvent {
+  type: string;
+  source: string;
+  timestamp: Date;
+  /** The event's own fields, which also stand on the event itself. */
+  payload: unknown;
+  metadata?: Pick<EventMetadata, 'taskId' | 'sessionId' | 'importance'>;
+  /** Of a narrative. */
+  agent_name?: string;
+  /** Of a narrative. */
+  content?: string;
+  [field: string]: unknown;
+}
+
+/** The classic view of a container's bus. */
+export interface IEventBus {
+  publish(event: Partial<UnifiedEvent> & { type: string }): void;
+  /** `eventTypes` takes topics, prefixes (`agent:*`), `task:narrative` and `monologue`. Gives the unsubscribe function. */
+  subscribe(
+    handler: (event: UnifiedEvent) => unknown,
+    options?: { eventTypes?: readonly string[] },
+  ): () => void;
+}
+
+/** A key under which a container holds a `T`. */
+export type Token<T> = symbol & { readonly of?: T };
+
+/** `container.get(IEventBusToken)` gives the container's bus. */
+export const IEventBusToken: Token<IEventBus> = Symbol('IEventBus');
+
+/** @internal */
+export function classicBus(root: Scope): IEventBus {
+  return {
+    publish(event) {
+      const draft = { type: event.type, topic: event.type } as Draft;
+      root.publish(draft, { source: event.source, fields: { published: event } });
+    },
+    subscribe(handler, { eventTypes = ['*'] } = {}) {
+      const subscription = root.run.bus.events$
+        .pipe(
+          filter(({ topic }) => eventTypes.some((wanted) => matches(wanted, topic))),
+          map(unified),
+        )
+        .subscribe(guarded(handler));
+      return () => subscription.unsubscribe();
+    },
+  };
+}
+
+const NARRATIVE = ['agent:narrative', 'task:narrative', 'monologue', 'narrative'];
+
+function matches(wanted: string, topic: string): boolean {
+  if (NARRATIVE.includes(wanted)) return NARRATIVE.includes(topic);
+  if (/[*:]$/.test(wanted)) return topic.startsWith(wanted.replace(/\*$/, ''));
+  return topic === wanted || topic === `agent:${wanted}` || topic.startsWith(`${wanted}:`);
+}
+
+function unified(event: HarnessEvent & { published?: Partial<UnifiedEvent> }): UnifiedEvent {
+  const { type, topic, seq, timestamp, source, metadata, published, ...own } = event;
+  const common = { type: topic, source, timestamp, metadata };
+  if (published) {
+    const { type, source, timestamp, metadata, ...payload } = published;
+    return { ...common, payload, ...published };
+  }
+  const payload = event.type === 'narrative' ? { ...own, agent_name: event.agent, content: event.text } : own;
+  return { ...payload, ...common, payload };
+}

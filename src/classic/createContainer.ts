@@ -1,0 +1,43 @@
+import { resolve } from 'node:path';
+import { lastValueFrom, noop, Subject } from 'rxjs';
+import { Run } from '../events/Scope';
+import { execution } from '../harness/execution';
+import type { HarnessOptions } from '../harness/HarnessOptions';
+import { checkOptions } from '../harness/prepareRun';
+import { type AgentClass, newContainer, resolveAgent } from '../harness/resolveAgents';
+import { classicBus, IEventBusToken, type Token } from './IEventBus';
+
+/** Agents that share one long-lived bus. */
+export interface Container {
+  /** Gives the container's one instance of a class, or its bus. */
+  get<T extends object>(key: AgentClass<T> | Token<T>): T;
+  /** Stops what still runs, and finishes the recording. Only a container that records needs it. */
+  close(): Promise<void>;
+}
+
+/** The classic way to make agents. `defineHarness` does this for you, once for each run. */
+export function createContainer(
+  options: Omit<HarnessOptions, 'overrides' | 'history' | 'events'> = {},
+): Container {
+  const named = { ...options, name: options.name ?? 'anonymous-harness' };
+  checkOptions(named);
+  const run = new Run(resolve(options.cwd ?? '.'));
+  const open$ = new Subject<never>();
+  const closed = lastValueFrom(
+    execution(run, named, new AbortController().signal, [], () => open$),
+    { defaultValue: undefined },
+  );
+  // Whatever ends a container early also fails its calls, and that is where the caller hears of it.
+  closed.catch(noop);
+
+  const container = newContainer();
+  container.bind(IEventBusToken).toConstantValue(classicBus(run.root));
+  return {
+    get: (key) =>
+      typeof key === 'symbol' ? container.get(key) : resolveAgent(run, key.name, key, container),
+    close() {
+      open$.complete();
+      return closed;
+    },
+  };
+}

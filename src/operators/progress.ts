@@ -1,0 +1,71 @@
+import { defer, filter, map, type OperatorFunction } from 'rxjs';
+import type { HarnessEvent, PlanEvent, TaskEvent } from '../events/HarnessEvent';
+import { ofType } from './ofType';
+
+/** How far the tasks of a run have come. */
+export interface Progress {
+  /** Those that `harness:plan` announced, and any others that have started. */
+  total: number;
+  completed: number;
+  failed: number;
+  /** The ids of those at work. */
+  running: readonly string[];
+}
+
+/**
+ * Counts tasks as they are planned, start and end. A failed task that starts again counts once, and
+ * an unplanned task inside another does not count.
+ *
+ * @example
+ * events$.pipe(progress(), map(({ completed, total }) => `${completed}/${total}`))
+ */
+export function progress(): OperatorFunction<HarnessEvent, Progress> {
+  return (events$) =>
+    defer(() => {
+      const [planned, failed] = [new Bag(), new Bag()];
+      const running = new Map<string, string>();
+      let [total, completed] = [0, 0];
+
+      const counts = (event: PlanEvent | TaskEvent): boolean => {
+        const { spanId, parentSpanId = '' } = event.metadata;
+        if (event.topic === 'harness:plan') {
+          for (const id of event.tasks) planned.add(id);
+          total += event.tasks.length;
+        } else if (event.topic === 'task:start') {
+          if (!planned.take(event.id) && !failed.take(event.id)) {
+            if (running.has(parentSpanId)) return false;
+            total++;
+          }
+          running.set(spanId, event.id);
+        } else if (!running.delete(spanId)) return false;
+        else if (event.topic === 'task:complete') completed++;
+        else failed.add(event.id);
+        return true;
+      };
+      return events$.pipe(
+        ofType('harness:plan', 'task'),
+        filter(counts),
+        map(() => ({ total, completed, failed: failed.size, running: [...running.values()] })),
+      );
+    });
+}
+
+/** Ids, which may repeat. */
+class Bag {
+  private readonly counts = new Map<string, number>();
+  size = 0;
+
+  add(id: string): void {
+    this.counts.set(id, (this.counts.get(id) ?? 0) + 1);
+    this.size++;
+  }
+
+  take(id: string): boolean {
+    const count = this.counts.get(id);
+    if (!count) return false;
+    if (count > 1) this.counts.set(id, count - 1);
+    else this.counts.delete(id);
+    this.size--;
+    return true;
+  }
+}
