@@ -21,9 +21,15 @@ export class Run {
   readonly held = new Map<Promise<void>, Scope>();
   readonly openPhases: Scope[] = [];
   readonly root: Scope;
+  /** The scope of another run in which this one was made. */
+  readonly madeIn?: Scope;
+  /** Its agents are made, but it has not started: nothing may happen in it yet. */
+  pending = false;
   spans = 0;
 
   constructor(readonly cwd: string) {
+    const outer = currentScope();
+    if (!outer?.closed) this.madeIn = outer;
     this.root = new Scope(this, undefined, { kind: 'run' });
   }
 }
@@ -126,7 +132,7 @@ export class Scope {
     const occurrence = ((this.occurrences ??= new Map<string, number>()).get(name) ?? 0) + 1;
     this.occurrences.set(name, occurrence);
     // Named on first use, so that a million tasks which make no call cost no memory here.
-    this.ownPath ??= this.parent ? `${this.parent.pathTo(this.options.name ?? '')}/` : '';
+    this.ownPath ??= this.parent ? `${this.parent.pathTo(String(this.options.name))}/` : '';
     return (
       this.ownPath + name.replace(/[%/#]/g, encodeURIComponent) + (occurrence > 1 ? `#${occurrence}` : '')
     );

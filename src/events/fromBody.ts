@@ -1,5 +1,6 @@
 import { isObservable, Observable } from 'rxjs';
 import { isPromiseLike } from './guarded';
+import { HarnessError } from './HarnessError';
 import type { Step } from './HarnessEvent';
 import type { Scope } from './Scope';
 
@@ -40,17 +41,28 @@ export function fromBody<T>(scope: Scope, body: () => Work<T>): Observable<T> {
   });
 }
 
-export function publishStep(scope: Scope, { step, input, output }: Step): void {
+export function publishStep(scope: Scope, given: Step | undefined): void {
+  if (typeof given?.step !== 'string') {
+    throw new HarnessError(
+      'INVALID_USAGE',
+      "A step needs a name. Give it as { step: 'name', input, output }.",
+    );
+  }
+  const { step, input, output } = given;
   scope.nearestOpen.publish({ type: 'step', topic: 'step', step, input, output });
 }
 
 // A generator runs in the scope of whoever calls next(), so it is driven from inside its own.
 async function drive(steps: AsyncGenerator<Step, unknown>, scope: Scope): Promise<unknown> {
-  for (;;) {
-    const { done, value } = await steps.next();
-    if (done) return value;
-    publishStep(scope, value);
-    if (scope.closed) return steps.return(undefined);
+  try {
+    do {
+      const { done, value } = await steps.next();
+      if (done) return value;
+      publishStep(scope, value);
+    } while (!scope.closed);
+    return undefined;
+  } finally {
+    await steps.return(undefined);
   }
 }
 

@@ -25,16 +25,17 @@ export function claim(subscriber: object, scope: Scope): void {
  * comes the scope of the calling code, and last the open phase of the `run` that the caller knows.
  */
 export function findScope(run?: Run, subscriber?: object): Scope | undefined {
-  const isOurs = (scope?: Scope): scope is Scope => scope !== undefined && (!run || scope.run === run);
   let link = subscriber as Link | null | undefined;
   while (link && !link[OWNER]) link = link.destination;
 
   let scope = link?.[OWNER];
-  if (!isOurs(scope)) scope = currentScope();
-  if (!isOurs(scope)) scope = run?.openPhases.at(-1) ?? run?.root;
+  if (!scope || (run && scope.run !== run)) scope = currentScope();
+  // The handlers of a run inside ours are called in that run's scopes.
+  while (scope && run && scope.run !== run) scope = scope.run.madeIn;
+  scope ??= run?.openPhases.at(-1) ?? run?.root;
   // A timer or a queue can carry the scope of a task that has since finished well.
   while (scope?.closed && !scope.reason && scope.parent) scope = scope.parent;
-  return scope;
+  return scope?.run.pending ? undefined : scope;
 }
 
 /** `findScope`, for work that cannot do without a run. */

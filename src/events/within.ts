@@ -1,4 +1,5 @@
 import { Observable, type Subscription } from 'rxjs';
+import { guarded } from './guarded';
 import { toError } from './HarnessError';
 import { cancellation, type Scope } from './Scope';
 import { claim } from './scopeOf';
@@ -13,6 +14,9 @@ export interface Lifecycle<T> {
   work(scope: Scope): Observable<T>;
   end?(scope: Scope, outcome: Outcome<T>): void;
 }
+
+// A teardown that throws must not leave the scopes around it open, and the run hanging.
+const tearDown = guarded((step: () => void) => step(), 'A teardown');
 
 /** Runs work in a new scope, and closes that scope exactly once, after its children. Subscribe once. */
 export function within<T>(scope: Scope, lifecycle: Lifecycle<T>): Observable<T> {
@@ -29,7 +33,7 @@ export function within<T>(scope: Scope, lifecycle: Lifecycle<T>): Observable<T> 
     // Teardown and handlers may abort the run halfway through this, so every step can be re-entered.
     const end = (how: Outcome<T>, reason?: Error): void => {
       if (!outcome) [outcome, scope.closed, scope.reason] = [how, true, reason];
-      work?.unsubscribe();
+      tearDown(() => work?.unsubscribe());
       scope.close();
       if (announced) return;
       announced = true;
@@ -46,7 +50,7 @@ export function within<T>(scope: Scope, lifecycle: Lifecycle<T>): Observable<T> 
     scope.cancel = (reason) => {
       const first = !outcome;
       leave(() => reason);
-      if (first) outside(() => subscriber.error(reason));
+      if (first) tearDown(() => outside(() => subscriber.error(reason)));
     };
     subscriber.add(() => {
       if (!outcome) leave(() => scope.parent?.reason ?? cancellation('its subscriber left'));

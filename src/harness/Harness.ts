@@ -59,6 +59,7 @@ export class Harness<State extends object = object, Input = void, Result = unkno
     const { options, state, body } = setup;
     checkOptions(options);
     const run = new Run(resolve(options.cwd ?? '.'));
+    run.pending = true;
     const context = contextOf(run, resolveAgents(run, setup.agents, options.overrides), state);
     this.state = state;
     this.events$ = run.bus.events$;

@@ -46,7 +46,8 @@ export function defineHarness<
   Result = unknown,
 >(
   definition: HarnessDefinition<A, State, Input, Result> & {
-    state?: (() => State) & NoInfer<Synchronous<State>>;
+    // The first signature only types `input` in a factory that goes on to the next overload.
+    state?: ((input: Input) => State) & (() => State) & NoInfer<Synchronous<State>>;
   },
 ): Workflow<State, Input, Result, [input?: Input, options?: HarnessOptions<A>]>;
 export function defineHarness<A extends AgentClasses, State extends object, Input, Result = unknown>(

@@ -32,6 +32,7 @@ export function execution<Result>(
   const listeners = new Subscription();
   const work$ = within<Result>(run.root, {
     start(root) {
+      run.pending = false;
       let failure: unknown;
       try {
         prepareRun(run, options);

@@ -43,7 +43,8 @@ export function prepareRun(run: Run, options: RunOptions): void {
 }
 
 /** Refuses an option that would otherwise be misread, such as a mistyped `mode` that would run live. */
-export function checkOptions({ mode = 'live', narrator = 'off', history = true }: RunOptions): void {
+export function checkOptions(options: RunOptions): void {
+  const { mode = 'live', narrator = 'off', history = true, runner, allowedTools = [] } = options;
   const refuse = (option: string, value: unknown, expected: string): never => {
     throw new HarnessError('INVALID_USAGE', `The option ${option} is ${String(value)}. Make it ${expected}.`);
   };
@@ -51,6 +52,9 @@ export function checkOptions({ mode = 'live', narrator = 'off', history = true }
   if (typeof narrator !== 'function' && !['model', 'plain', 'off'].includes(narrator)) {
     refuse('narrator', narrator, "'model', 'plain', 'off' or a runner");
   }
+  if (runner && typeof runner !== 'function')
+    refuse('runner', runner, "a runner, such as shellRunner('claude')");
+  if (!Array.isArray(allowedTools)) refuse('allowedTools', allowedTools, 'an array of tool names');
   if (typeof history !== 'boolean' && !(history >= 0)) refuse('history', history, 'true, false or a count');
 }
 

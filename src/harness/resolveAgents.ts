@@ -1,9 +1,8 @@
-/// <reference types="reflect-metadata" />
 import type { Container } from 'inversify';
 import { HarnessError, toError } from '../events/HarnessError';
 import type { Run } from '../events/Scope';
 import { homeRuns } from '../events/scopeOf';
-import { inversify } from './injection';
+import { hasDependencies, inheritInjections, inversify } from './injection';
 
 export type AgentClass<Instance extends object = object> = new (...dependencies: never[]) => Instance;
 export type AgentClasses = Record<string, AgentClass>;
@@ -21,14 +20,16 @@ export function resolveAgents<A extends AgentClasses>(
   for (const [key, type] of Object.entries(classes)) if (typeof type !== 'function') throw notAClass(key);
 
   const container = Object.values(classes).some(hasDependencies) ? newContainer() : undefined;
-  for (const [key, type] of Object.entries(classes)) {
-    if (overrides[key] && container && !container.isBound(type))
-      container.bind(type).toConstantValue(overrides[key]);
-  }
-  const agents = Object.entries(classes).map(([key, type]) => [
-    key,
-    overrides[key] ?? resolveAgent(run, key, type, container),
-  ]);
+  // A stand-in is injected for its class, unless another key asks for the real one.
+  const standIns = new Map(Object.entries(classes).map(([key, type]) => [type, overrides[key]]));
+  for (const [key, type] of Object.entries(classes)) if (!overrides[key]) standIns.delete(type);
+  for (const [type, standIn] of standIns) container?.bind(type).toConstantValue(standIn as object);
+
+  const made = new Map<AgentClass, object>();
+  const agents = Object.entries(classes).map(([key, type]) => {
+    if (!overrides[key] && !made.has(type)) made.set(type, resolveAgent(run, key, type, container));
+    return [key, overrides[key] ?? made.get(type)];
+  });
   return Object.fromEntries(agents) as Agents<A>;
 }
 
@@ -55,20 +56,6 @@ export function resolveAgent<T extends object>(
       { cause },
     );
   }
-}
-
-// Without reflect-metadata loaded, no decorator can have run.
-function hasDependencies(type: AgentClass): boolean {
-  return type.length > 0 || (Reflect.getMetadataKeys?.(type).length ?? 0) > 0;
-}
-
-// inversify gives `undefined` to a constructor that a subclass inherits, unless told to look at the base.
-function inheritInjections(type: AgentClass): void {
-  const base = Object.getPrototypeOf(type) as AgentClass;
-  if (!base.prototype || !hasDependencies(base)) return;
-  inheritInjections(base);
-  const inheritsConstructor = !/\bconstructor\s*\(/.test(String(type));
-  inversify().injectFromBase({ extendConstructorArguments: inheritsConstructor })(type);
 }
 
 // For a parameter that is not marked at all, inversify knows only its position.

@@ -1,4 +1,5 @@
 import type { Observable, Observer } from 'rxjs';
+import { HarnessError } from '../events/HarnessError';
 import type { HarnessEvent } from '../events/HarnessEvent';
 import type { Selected, Selector } from '../events/Selector';
 import type { Sink } from '../events/Sink';
@@ -34,7 +35,13 @@ export function wrapAgent<A extends Executable>(
   const workflow = defineHarness({
     agents: { agent },
     history: false,
-    run: ({ agents }, args: never[]) => agents.agent.execute(...args),
+    run({ agents }, args: never[]) {
+      if (typeof agents.agent.execute === 'function') return agents.agent.execute(...args);
+      throw new HarnessError(
+        'INVALID_USAGE',
+        `${agent.name} has no execute method for wrapAgent() to call. Add one, or use defineHarness().`,
+      );
+    },
   });
   const attachments: ((harness: Harness<object, never[]>) => void)[] = [];
   return {

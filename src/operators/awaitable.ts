@@ -26,22 +26,18 @@ export function awaitable<Options>(
     if (typeof body !== 'function') return operator<T>(name, body);
     const body$ = defer(() => {
       const scope = currentScope() as Scope;
-      return fromBody(scope, () => (body as Body<T>)(new LazyContext(scope)));
+      return fromBody(scope, () => (body as Body<T>)(contextOf(scope)));
     });
     return awaited(operator<T>(name, options)(body$));
   }) as Awaitable<Options>;
 }
 
-class LazyContext implements BodyContext {
-  readonly cwd: string;
-  readonly #scope: Scope;
-
-  constructor(scope: Scope) {
-    this.cwd = scope.cwd;
-    this.#scope = scope;
-  }
-
-  get signal(): AbortSignal {
-    return this.#scope.signal;
-  }
+// An own getter: the signal is made only on demand, and still survives `{ ...context }`.
+function contextOf(scope: Scope): BodyContext {
+  return {
+    cwd: scope.cwd,
+    get signal() {
+      return scope.signal;
+    },
+  };
 }
