@@ -6,7 +6,11 @@ module.exports = {
   // Those need the network, to install the packed package: npm run test:installed.
   testPathIgnorePatterns: ['<rootDir>/spec/installed'],
   modulePathIgnorePatterns: ['<rootDir>/spec/programs'],
-  transform: { '\\.ts$': ['ts-jest', { diagnostics: { ignoreCodes: [151002] } }] },
+  transform: {
+    '\\.ts$': ['ts-jest', { diagnostics: { ignoreCodes: [151002] } }],
+    '/(p-limit|yocto-queue)/index\\.js$': '<rootDir>/spec/support/toCommonJs.js',
+  },
+  transformIgnorePatterns: ['/node_modules/(?!p-limit/|yocto-queue/)'],
   moduleNameMapper: {
     '^@openharness/sdk$': '<rootDir>/src',
     '^@openharness/sdk/(\\w+)$': '<rootDir>/src/$1',
