@@ -25,6 +25,11 @@ export type ErrorCode =
   | 'AGENT_LINE_TOO_LONG'
   | 'AGENT_BAD_REPLY'
   | 'BUDGET_REACHED'
+  // Tests
+  | 'MARBLE_MISMATCH'
+  | 'UNSCRIPTED_CALL'
+  | 'RUN_STUCK'
+  | 'SEED_FAILED'
   // Task files
   | 'TASK_FILE_UNREADABLE'
   | 'TASK_FILE_TOO_LARGE'
