@@ -1,7 +1,7 @@
 const core = { lines: 90, branches: 90 };
 
 module.exports = {
-  roots: ['<rootDir>/src', '<rootDir>/spec'],
+  roots: ['<rootDir>/src', '<rootDir>/spec', '<rootDir>/examples/marbles'],
   testMatch: ['**/*.spec.ts'],
   // Those need the network, to install the packed package: npm run test:installed.
   testPathIgnorePatterns: ['<rootDir>/spec/installed'],

@@ -1,0 +1,45 @@
+import { cpSync } from 'node:fs';
+import { join } from 'node:path';
+import { exec, read, ROOT } from '../support/exec';
+import { write } from '../support/folders';
+import { installed } from '../support/installed';
+
+let cwd;
+const bin = (name, ...args) => exec(join(cwd, 'node_modules/.bin', name), args, { cwd });
+async function jestOn(dir) {
+  const { stdout, stderr } = await bin('jest', '--json', '-i', `${cwd}/${dir}/`);
+  if (!stdout) throw new Error(stderr);
+  const { testResults, numPassedTests } = JSON.parse(stdout);
+  return { passed: numPassedTests, tests: testResults.flatMap((file) => file.assertionResults), stderr };
+}
+
+beforeAll(async () => {
+  cwd = await installed('jest@30', 'ts-jest@29', 'typescript@5', '@types/jest@30', '@types/node@20');
+  await bin('ts-jest', 'config:init');
+  write(cwd, { 'tsconfig.json': '{ "compilerOptions": { "strict": true, "target": "es2022" } }' });
+  for (const dir of ['right', 'off'])
+    cpSync(join(ROOT, 'examples/marbles'), join(cwd, dir), { recursive: true });
+}, 300_000);
+
+describe('a fresh ts-jest project', () => {
+  it('passes marble tests of both kinds, and explores', async () => {
+    expect(await jestOn('right')).toMatchObject({ passed: 6, stderr: expect.not.stringContaining('FAIL') });
+  });
+
+  it('fails both kinds when the diagram is one frame off', async () => {
+    write(cwd, { 'off/retry.spec.ts': read(cwd, 'right/retry.spec.ts').replace('a----(c|)', 'a---(c|)') });
+    const failed = (await jestOn('off')).tests.filter(({ status }) => status === 'failed');
+    expect(failed).toMatchObject([
+      { title: expect.stringContaining('TestScheduler') },
+      { failureMessages: [expect.stringContaining('Expected c at 1h 4ms, but it came 1ms later.')] },
+    ]);
+  });
+
+  it('checks types', async () => {
+    write(cwd, {
+      'typo/typo.spec.ts': `import { fakeRunner } from '@openharness/sdk/testing';
+        it('has a typo', () => void fakeRunner({ Coder: (request) => request.promt }));`,
+    });
+    expect((await jestOn('typo')).stderr).toMatch(/'promt' does not exist on type 'AgentRequest'/);
+  });
+});

@@ -1,0 +1,125 @@
+import { HarnessError, toError } from '../events/HarnessError';
+import { scopeOf } from '../events/scopeOf';
+import type { Harness } from '../harness/Harness';
+import { callSettings, configureCalls } from '../runners/CallSettings';
+import { checkHarness } from './checkHarness';
+import { checkLaws } from './checkLaws';
+import { disturb, type Disturbance, type DisturbOptions } from './disturb';
+import { type RunOutcome, runVirtually } from './runVirtually';
+import { seededRandom } from './seededRandom';
+import { timeText } from './timeText';
+
+const MAX_TIMER = 2 ** 31 - 1;
+const CALLS_SHOWN = 20;
+
+export interface ExploreOptions {
+  /** How many, counting from 1, or which. Default 100. */
+  seeds?: number | readonly number[];
+  /** The most that a call is delayed, in milliseconds. Default 60,000. */
+  maxDelay?: number;
+  /** The share of calls that fail, from 0 to 1. Default 0.1. */
+  failureRate?: number;
+}
+
+/** How much was tried. */
+export interface Exploration {
+  runs: number;
+  failedRuns: number;
+  calls: number;
+  injectedFailures: number;
+}
+
+/**
+ * Runs a workflow once for each seed, on a virtual clock, while its agent calls are delayed and some fail.
+ * Rejects at the first seed that breaks an event law, or for which `check` throws or returns `false`.
+ *
+ * @example
+ * await explore(
+ *   () => Tally.create(tickets, { runner: fakeRunner({ Coder: 'Done' }) }),
+ *   ({ state, error }) => error || expect(state.done).toHaveLength(tickets.length),
+ * );
+ */
+export async function explore<State extends object, Input, Result>(
+  makeHarness: (seed: number) => Harness<State, Input, Result> | PromiseLike<Harness<State, Input, Result>>,
+  check: (outcome: RunOutcome<State, Result> & { seed: number }) => unknown = () => true,
+  { seeds = 100, maxDelay = 60_000, failureRate = 0.1 }: ExploreOptions = {},
+): Promise<Exploration> {
+  checkArguments(makeHarness, check, { seeds, maxDelay, failureRate });
+  const total: Exploration = { runs: 0, failedRuns: 0, calls: 0, injectedFailures: 0 };
+
+  for (const seed of typeof seeds === 'number' ? Array.from({ length: seeds }, (_, at) => at + 1) : seeds) {
+    const harness = await makeHarness(seed);
+    checkHarness(harness, 'What the first argument of explore() returns');
+    const log: Disturbance[] = [];
+    let outcome: RunOutcome<State, Result> | undefined;
+    try {
+      outcome = await runDisturbed(harness, { seed, maxDelay, failureRate }, log);
+      checkLaws(outcome.events);
+      if ((await check({ ...outcome, seed })) === false) throw new Error('The check returned false.');
+    } catch (cause) {
+      const isMisuse = !outcome && cause instanceof HarnessError && cause.code === 'INVALID_USAGE';
+      throw isMisuse ? cause : seedFailure(seed, cause, log, outcome?.error);
+    }
+    total.runs++;
+    total.failedRuns += outcome.error ? 1 : 0;
+    total.calls += log.length;
+    total.injectedFailures += log.filter(({ fails }) => fails).length;
+  }
+  return total;
+}
+
+async function runDisturbed<State extends object, Input, Result>(
+  harness: Harness<State, Input, Result>,
+  options: DisturbOptions,
+  log: Disturbance[],
+): Promise<RunOutcome<State, Result>> {
+  let realRandom: typeof Math.random | undefined;
+  // By its first event a run has chosen its runner, and has not yet called it.
+  harness.on('harness:start', () => {
+    const { run } = scopeOf();
+    const settings = callSettings(run);
+    if (settings) configureCalls(run, { ...settings, runner: disturb(settings.runner, options, log) });
+    // A back-off with jitter must also be the same in a rerun.
+    [realRandom, Math.random] = [Math.random, seededRandom(String(options.seed))];
+  });
+  try {
+    return await runVirtually(harness);
+  } finally {
+    if (realRandom) Math.random = realRandom;
+  }
+}
+
+function seedFailure(seed: number, cause: unknown, log: Disturbance[], runError?: Error): HarnessError {
+  const calls = log
+    .slice(-CALLS_SHOWN)
+    .map(
+      ({ callId, delay, fails }) =>
+        `\n  ${callId}: ${fails ? 'failed after' : 'delayed by'} ${timeText(delay)}`,
+    );
+  const which = log.length > CALLS_SHOWN ? `last ${CALLS_SHOWN} calls` : 'calls';
+  const message = [
+    `Seed ${seed} fails. To rerun it alone, set { seeds: [${seed}] } and keep the other options.`,
+    toError(cause).message,
+    runError && `The run failed: ${runError.message}`,
+    calls.length > 0 && `Its ${which}, in the order in which they started:${calls.join('')}`,
+  ];
+  const error = new HarnessError('SEED_FAILED', message.filter(Boolean).join('\n\n'), { cause });
+  return Object.assign(error, { seed });
+}
+
+function checkArguments(makeHarness: unknown, check: unknown, options: Required<ExploreOptions>): void {
+  const { seeds, maxDelay, failureRate } = options;
+  const demand = (holds: boolean, what: string): void => {
+    if (!holds) throw new HarnessError('INVALID_USAGE', `explore() needs ${what}.`);
+  };
+  demand(typeof makeHarness === 'function', 'a function that makes a new harness: () => Workflow.create(…)');
+  demand(typeof check === 'function', 'a check function as its second argument, and options as its third');
+  demand(
+    Array.isArray(seeds)
+      ? seeds.length > 0 && seeds.every(Number.isInteger)
+      : Number.isInteger(seeds) && Number(seeds) > 0,
+    'seeds to be a count of 1 or more, or a list of whole numbers',
+  );
+  demand(maxDelay >= 0 && maxDelay <= MAX_TIMER, `maxDelay to be from 0 to ${MAX_TIMER} milliseconds`);
+  demand(failureRate >= 0 && failureRate <= 1, 'failureRate to be from 0 to 1');
+}
