@@ -21,7 +21,7 @@ it('passes an ordinary test, which tries one order of events', async () => {
 
 it('loses an update in another order, which explore finds', async () => {
   const exploration = explore(() => Changelog.create(tickets, { runner }), logsEveryTicket);
-  await expect(exploration).rejects.toThrow(/^Seed \d+ fails.*Did the/s);
+  await expect(exploration).rejects.toThrow(/^Seed \d+ fails[^]*Did the/);
 });
 
 it('holds under every seed once it is fixed', async () => {
