@@ -22,6 +22,18 @@ it('the classic example does the same job, in at least twice the lines', async (
   expect(lines('coding') * 2).toBeLessThanOrEqual(lines('classic'));
 });
 
+it.each([
+  ['pipeline', /\$0.25 so far\nslow has stalled\n\$0.50 so far/],
+  ['batching-sink', /0 1 2 3\n.*4 5 6 7\n.*8 9\nrun\(\) has settled/],
+  ['promises', /lexer: Crashed[^]*lexer: Done/],
+  ['custom-agent', /Exports lose data.\nseverity: high/],
+])('the %s example runs offline', async (name, output) => {
+  expect(await tsx(`examples/${name}/index.ts`)).toMatchObject({
+    status: 0,
+    stdout: expect.stringMatching(output),
+  });
+});
+
 describeWith('bun')('under bun', () => {
   it('the coding example runs', async () => {
     const { stdout } = await exec(programPath('bun'), ['examples/coding/index.ts'], {
