@@ -1,10 +1,10 @@
-import { existsSync } from 'node:fs';
+import { existsSync, writeFileSync } from 'node:fs';
 import { delimiter, dirname, join } from 'node:path';
 
 const INSTALLED = join(__dirname, '..', 'programs', 'node_modules', '.bin');
 const SYSTEM = [dirname(process.execPath), '/usr/local/bin', '/usr/bin', '/bin'];
 /** Only the pinned copies of these count: whichever the machine has may behave otherwise. */
-const PINNED = ['claude', 'bun'];
+const PINNED = ['claude', 'codex', 'bun'];
 
 /** Where a program is, if it is there. */
 export function programPath(name: string): string | undefined {
@@ -20,6 +20,37 @@ export function claudeEnv(modelUrl: string, home: string): NodeJS.ProcessEnv {
     ANTHROPIC_BASE_URL: modelUrl,
     ANTHROPIC_API_KEY: 'made-up-key',
     CLAUDE_CODE_DISABLE_NONESSENTIAL_TRAFFIC: '1',
+  };
+}
+
+/** The same for the real `codex`. `settings` go at the top of its config.toml. */
+export function codexEnv(
+  modelUrl: string,
+  home: string,
+  { settings = '', retries = 0 } = {},
+): NodeJS.ProcessEnv {
+  const config = `${settings}
+model = "stand-in"
+model_provider = "stand-in"
+check_for_update_on_startup = false
+analytics.enabled = false
+feedback.enabled = false
+features.plugins = false
+
+[model_providers.stand-in]
+name = "stand-in"
+base_url = "${modelUrl}/v1"
+env_key = "STAND_IN_KEY"
+wire_api = "responses"
+request_max_retries = 0
+stream_max_retries = ${retries}
+`;
+  writeFileSync(join(home, 'config.toml'), config);
+  return {
+    PATH: [INSTALLED, ...SYSTEM].join(delimiter),
+    HOME: home,
+    CODEX_HOME: home,
+    STAND_IN_KEY: 'made-up-key',
   };
 }
 

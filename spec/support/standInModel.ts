@@ -2,6 +2,7 @@ import { once } from 'node:events';
 import { createServer, type ServerResponse } from 'node:http';
 import type { AddressInfo } from 'node:net';
 import { json } from 'node:stream/consumers';
+import { answerResponses, summariseResponses } from './responsesApi';
 
 /** What the agent program asked the model. */
 export interface ModelRequest {
@@ -20,7 +21,7 @@ export interface ModelRequest {
 
 export type ModelReply =
   | { thinking?: string; text?: string; tools?: { name: string; input: unknown }[] }
-  | { status: number; message?: string; headers?: Record<string, string> };
+  | { status: number; message?: string; error?: object; headers?: Record<string, string> };
 
 export interface StandInModel {
   url: string;
@@ -43,20 +44,23 @@ export const TOKENS = { input_tokens: 1000, output_tokens: 50 };
 
 const ERROR_TYPES = { 401: 'authentication_error', 429: 'rate_limit_error', 529: 'overloaded_error' };
 
-/** An Anthropic Messages server on loopback, whose replies come from `script` instead of a model. */
+/** An Anthropic Messages and OpenAI Responses server on loopback, whose replies come from `script` instead of a model. */
 export async function startStandInModel(
   script: (request: ModelRequest) => ModelReply | Promise<ModelReply>,
 ): Promise<StandInModel> {
   const requests: ModelRequest[] = [];
   const server = createServer(async (incoming, response) => {
-    if (incoming.method !== 'POST' || incoming.url?.split('?')[0] !== '/v1/messages') {
+    const path = incoming.url?.split('?')[0];
+    const isResponses = path === '/v1/responses';
+    if (incoming.method !== 'POST' || (path !== '/v1/messages' && !isResponses)) {
       return refuse(response, { status: 404 });
     }
     try {
-      const request = summarise((await json(incoming)) as Body);
+      const request = (isResponses ? summariseResponses : summarise)((await json(incoming)) as Body);
       const serial = requests.push(request);
       const reply = await script(request);
       if ('status' in reply) refuse(response, reply);
+      else if (isResponses) answerResponses(response, reply, serial, TOKENS);
       else answer(response, request, reply, serial);
     } catch (error) {
       // Programs do not retry a 400, so a broken script shows at once.
@@ -101,10 +105,13 @@ function summarise(body: Body): ModelRequest {
   };
 }
 
-function refuse(response: ServerResponse, { status, message = `Refused with ${status}`, headers = {} }) {
+function refuse(
+  response: ServerResponse,
+  { status, message = `Refused with ${status}`, error = {}, headers = {} },
+) {
   response.writeHead(status, { 'content-type': 'application/json', ...headers });
   response.end(
-    JSON.stringify({ type: 'error', error: { type: ERROR_TYPES[status] ?? 'api_error', message } }),
+    JSON.stringify({ type: 'error', error: { type: ERROR_TYPES[status] ?? 'api_error', message, ...error } }),
   );
 }
 

@@ -1,5 +1,6 @@
 import { resolve } from 'node:path';
 import { homeRuns, scopeOf } from '../events/scopeOf';
+import { isReplay, note, recall } from '../runners/remember';
 import type { TaskList } from '../tasks/parseTasks';
 import { Agent } from './Agent';
 
@@ -10,7 +11,11 @@ export class ParserAgent extends Agent {
   /** The path is relative to the run's directory. */
   async parseFile(path: string): Promise<TaskList> {
     const { readTasks } = require('../tasks/readTasks') as typeof import('../tasks/readTasks');
-    const list = readTasks(resolve(scopeOf(homeRuns.get(this)).cwd, path));
+    const scope = scopeOf(homeRuns.get(this));
+    // A resumed run goes by the list as it was first read. A replay reads it again, so that a change shows.
+    const list = scope.enter(() =>
+      note('tasks', (!isReplay() && recall<TaskList>('tasks')) || readTasks(resolve(scope.cwd, path))),
+    );
     const open = list.tasks.filter(({ status }) => status === 'pending').length;
     this.narrate(
       `I found ${list.tasks.length} ${list.tasks.length === 1 ? 'task' : 'tasks'}, ${open} still open.`,

@@ -1,4 +1,5 @@
 import { Command } from 'commander';
+import { agentsCommand } from './agentsCommand';
 import { runCommand } from './runCommand';
 import { tasksCommand } from './tasksCommand';
 
@@ -10,7 +11,7 @@ export function program(): Command {
     .version(version)
     .showHelpAfterError('Add --help to see the usage.')
     .exitOverride();
-  for (const command of [runCommand(), tasksCommand()])
+  for (const command of [runCommand(), tasksCommand(), agentsCommand()])
     harness.addCommand(command.copyInheritedSettings(harness));
   return harness;
 }

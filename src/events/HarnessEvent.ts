@@ -46,6 +46,14 @@ export interface StatusEvent extends BaseEvent<'harness', 'harness:status'> {
   until?: Date;
 }
 
+/** A value that steers the run, recorded so that a resumed or replayed one goes the same way. */
+export interface MemoEvent extends BaseEvent<'harness', 'harness:memo'> {
+  callId: string;
+  value: unknown;
+  /** What making it changed in the run's files, as a merge does. */
+  patch?: string;
+}
+
 export interface HarnessErrorEvent extends BaseEvent<'error', 'harness:error'> {
   message: string;
   code: string;
@@ -77,6 +85,11 @@ export type TaskEvent<S extends Status = Status> = S extends Status
 export type ValidationEvent<S extends 'start' | 'complete' = 'start' | 'complete'> = S extends Status
   ? BaseEvent<'validation', `validation:${S}`> & {
       command: string;
+      callId: string;
+      /** Relative to the run's directory. */
+      cwd: string;
+      /** What the command changed, when the run is recorded. */
+      patch?: string;
       status: S;
       passed?: boolean;
       output?: string;
@@ -115,8 +128,11 @@ export interface SessionStart {
   allowedTools?: readonly string[];
   systemPrompt?: string;
   model?: string;
+  maxCostUsd?: number;
   taskId?: string;
   sessionId?: string;
+  /** A resumed run takes this call from its recording. */
+  reused?: true;
 }
 
 type AgentFields =
@@ -154,6 +170,7 @@ export type BuiltInEvent =
   | HarnessCompleteEvent
   | PlanEvent
   | StatusEvent
+  | MemoEvent
   | HarnessErrorEvent
   | PhaseEvent
   | TaskEvent

@@ -1,10 +1,11 @@
 import { AsyncLocalStorage } from 'node:async_hooks';
 import { randomUUID } from 'node:crypto';
-import { resolve } from 'node:path';
-import { asyncScheduler } from 'rxjs';
+import { relative, resolve } from 'node:path';
+import { asyncScheduler, from, type Observable, of } from 'rxjs';
 import { Bus } from './Bus';
 import { HarnessError } from './HarnessError';
 import type { Draft, EventMetadata, HarnessEvent } from './HarnessEvent';
+import { NARRATOR } from './Tally';
 
 const ambient = new AsyncLocalStorage<Scope>();
 
@@ -32,15 +33,33 @@ export class Run {
     if (!outer?.closed) this.madeIn = outer;
     this.root = new Scope(this, undefined, { kind: 'run' });
   }
+
+  /** Emits once the agents and commands that were stopped are gone, and so no longer touch any file. */
+  stopped$(): Observable<unknown> {
+    const isDying = ({ closed, options: { kind, name } }: Scope): boolean =>
+      closed && (kind === 'check' || (kind === 'call' && name !== NARRATOR));
+    const dying = [...this.held].filter(([, owner]) => isDying(owner)).map(([gone]) => gone);
+    return dying.length > 0 ? from(Promise.all(dying)) : of(undefined);
+  }
+}
+
+/** What calls and checks need of the worktree that they run in. */
+export interface WorktreeLink {
+  /** Its merge is recorded. It has no files, and only repeats its events. */
+  readonly isFinished: boolean;
+  apply(dir: string, patch: string): Promise<void> | undefined;
+  /** Why a command may have failed here and not in the user's folder. */
+  explain(failure: string): Promise<string | undefined> | undefined;
 }
 
 export interface ScopeOptions {
-  /** A `group` only owns its children: it has no span of its own, and no place in a path. */
-  kind: 'run' | 'phase' | 'task' | 'call' | 'group';
+  /** A `group` only owns its children: it has no span of its own, and without a name no place in a path. */
+  kind: 'run' | 'phase' | 'task' | 'call' | 'check' | 'group';
   name?: string;
   sessionId?: string;
   /** Relative to the parent's. */
   cwd?: string;
+  worktree?: WorktreeLink;
 }
 
 interface Stamp {
@@ -98,6 +117,15 @@ export class Scope {
     return this.closed && this.parent ? this.parent.nearestOpen : this;
   }
 
+  get worktree(): WorktreeLink | undefined {
+    return this.options.worktree ?? this.parent?.worktree;
+  }
+
+  /** Its directory as events show it, so that a recording moves between machines. */
+  get shownCwd(): string {
+    return this.worktree ? '../worktree' : relative(this.run.cwd, this.cwd) || '.';
+  }
+
   /** Runs `work`, and all that it goes on to start, in this scope. */
   enter<T>(work: () => T): T {
     return ambient.run(this, work);
@@ -128,14 +156,23 @@ export class Scope {
 
   /** Names the next `name` in this scope, alike in every rerun: `Execution/T1/Coder#2`. */
   pathTo(name: string): string {
-    if (this.parent && this.options.kind === 'group') return this.parent.pathTo(name);
-    const occurrence = ((this.occurrences ??= new Map<string, number>()).get(name) ?? 0) + 1;
-    this.occurrences.set(name, occurrence);
+    const path = this.nextPathTo(name);
+    const { named } = this;
+    (named.occurrences ??= new Map()).set(name, (named.occurrences.get(name) ?? 0) + 1);
+    return path;
+  }
+
+  /** What `pathTo` would give now. */
+  nextPathTo(name: string): string {
+    const { named } = this;
     // Named on first use, so that a million tasks which make no call cost no memory here.
-    this.ownPath ??= this.parent ? `${this.parent.pathTo(String(this.options.name))}/` : '';
-    return (
-      this.ownPath + name.replace(/[%/#]/g, encodeURIComponent) + (occurrence > 1 ? `#${occurrence}` : '')
-    );
+    named.ownPath ??= named.parent ? `${named.parent.pathTo(String(named.options.name))}/` : '';
+    const before = named.occurrences?.get(name);
+    return named.ownPath + name.replace(/[%/#]/g, encodeURIComponent) + (before ? `#${before + 1}` : '');
+  }
+
+  private get named(): Scope {
+    return this.parent && this.options.kind === 'group' && !this.options.name ? this.parent.named : this;
   }
 
   /** Cancels what still runs in this scope, then leaves the parent. Safe to call again meanwhile. */

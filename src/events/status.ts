@@ -1,7 +1,16 @@
-import type { StatusEvent } from './HarnessEvent';
+import type { EventMetadata, StatusEvent } from './HarnessEvent';
 import { currentScope } from './Scope';
 
-/** Says something in the third person, as `harness:status`. Outside a run it does nothing. */
-export function status(message: string, details?: Pick<StatusEvent, 'attempt' | 'until'>): void {
-  currentScope()?.nearestOpen.publish({ type: 'harness', topic: 'harness:status', message, ...details });
+/**
+ * Says something in the third person, as `harness:status`. Outside a run it does nothing. The
+ * summary repeats what is `critical`.
+ */
+export function status(
+  message: string,
+  { importance, ...details }: Pick<StatusEvent, 'attempt' | 'until'> & Pick<EventMetadata, 'importance'> = {},
+): void {
+  currentScope()?.nearestOpen.publish(
+    { type: 'harness', topic: 'harness:status', message, ...details },
+    { labels: importance && { importance } },
+  );
 }

@@ -5,6 +5,7 @@ import type {
   StepEvent,
   TaskEvent,
 } from '../events/HarnessEvent';
+import type { Budget } from '../runners/budgetGate';
 import type { Runner } from '../runners/Runner';
 import type { AgentClasses, Agents } from './resolveAgents';
 
@@ -29,8 +30,11 @@ export interface HarnessOptions<A extends AgentClasses = AgentClasses> {
   mode?: 'live' | 'replay';
   /** The file that replay reads. Default `recordings/<name>.jsonl`. */
   recording?: string;
-  /** A file to record this run to, file changes included. */
-  record?: string;
+  /** A file, or several, to record this run to, file changes included. */
+  record?: string | readonly string[];
+  /** A recording whose finished calls are reused, while the rest runs live. It may be the one in `record`. */
+  resume?: string;
+  budget?: Budget;
   /** Default `shellRunner('claude')`. */
   runner?: Runner;
   model?: string;

@@ -38,6 +38,7 @@ const RESERVED: Record<Exclude<BuiltInEvent['type' | 'topic'], keyof Emittable> 
   'harness:start': true,
   'harness:complete': true,
   'harness:error': true,
+  'harness:memo': true,
   'phase:start': true,
   'phase:complete': true,
   'phase:failed': true,

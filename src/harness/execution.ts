@@ -44,7 +44,8 @@ export function execution<Result>(
       listeners.add(cancelOn(aborted, root));
       listeners.add(cancelOn(options.signal, root));
     },
-    work: (root) => fromBody(root, body),
+    // What a killed run left at work must be gone before this one touches a file.
+    work: (root) => released(run).pipe(concatWith(fromBody(root, body))),
     end(root, outcome) {
       listeners.unsubscribe();
       root.publish(closingEvent(name, outcome));

@@ -1,7 +1,8 @@
 import { resolve } from 'node:path';
 import { HarnessError } from '../events/HarnessError';
 import type { Run } from '../events/Scope';
-import { record } from '../recording/record';
+import { NOTHING_USED } from '../events/Tally';
+import { budgetGate } from '../runners/budgetGate';
 import { type CallSettings, configureCalls } from '../runners/CallSettings';
 import type { Runner } from '../runners/Runner';
 import { shellRunner } from '../runners/shellRunner';
@@ -9,37 +10,49 @@ import type { RunOptions } from './HarnessOptions';
 
 /** Builds the one runner of a run from its options, and starts its recording. */
 export function prepareRun(run: Run, options: RunOptions): void {
-  const { mode = 'live', model, allowAll, allowedTools } = options;
+  const { mode, model, allowAll, allowedTools, budget } = options;
   const live = options.runner ?? shellRunner('claude');
-  const recording = resolve(options.recording ?? `recordings/${options.name}.jsonl`);
-  const recordTo = options.record === undefined ? undefined : resolve(options.record);
+  const ownFiles = [...new Set([options.record ?? []].flat().map((path) => resolve(path)))];
   const leavesFilesAlone = mode === 'replay' && options.cwd === undefined;
-  if (mode === 'replay' && recordTo === recording) {
-    throw new HarnessError(
-      'INVALID_USAGE',
-      `A replay cannot record over ${recording}, which it reads. Record to another file.`,
-    );
-  }
-
-  let runner = live;
-  if (mode === 'replay') {
-    const { replayRunner } =
-      require('../recording/replayRunner') as typeof import('../recording/replayRunner');
-    runner = replayRunner(recording);
-  } else if (recordTo) {
-    const { captureChanges } =
-      require('../workspace/captureChanges') as typeof import('../workspace/captureChanges');
-    runner = captureChanges(live, { exclude: [recordTo] });
-  }
-  configureCalls(run, {
-    runner,
+  const settings: CallSettings = {
+    runner: live,
     narrator: narratorOf(options, live),
     model,
     allowAll,
     allowedTools,
+    ownFiles,
     leavesFilesAlone,
-  });
-  if (recordTo) record(run, recordTo);
+  };
+  configureCalls(run, settings);
+
+  if (mode === 'replay') {
+    const recording = resolve(options.recording ?? `recordings/${options.name}.jsonl`);
+    if (ownFiles.includes(recording)) {
+      throw new HarnessError(
+        'INVALID_USAGE',
+        `A replay cannot record over ${recording}, which it reads. Record to another file.`,
+      );
+    }
+    Object.assign(settings, recordings().replay(recording));
+  } else {
+    if (ownFiles.length > 0)
+      settings.capture = recordings().changeCapture({
+        exclude: ownFiles.flatMap((path) => [path, `${path}.earlier`]),
+      });
+    settings.runner = settings.capture?.(live) ?? live;
+    const earlier =
+      options.resume === undefined
+        ? undefined
+        : recordings().readEarlier(resolve(options.resume), ownFiles[0]);
+    settings.admit = budget && budgetGate(run, budget, earlier?.spent ?? NOTHING_USED);
+    if (earlier) Object.assign(settings, recordings().resume(run, earlier, settings));
+  }
+  for (const path of ownFiles) recordings().record(run, path, options.resume !== undefined);
+}
+
+// Loaded on first use, with all the git code: most runs neither record nor replay.
+function recordings(): typeof import('../recording') {
+  return require('../recording') as typeof import('../recording');
 }
 
 /** Refuses an option that would otherwise be misread, such as a mistyped `mode` that would run live. */
@@ -54,6 +67,14 @@ export function checkOptions(options: RunOptions): void {
   }
   if (runner && typeof runner !== 'function')
     refuse('runner', runner, "a runner, such as shellRunner('claude')");
+  if (mode === 'replay' && options.resume !== undefined)
+    refuse('resume', options.resume, 'undefined in a replay');
+  for (const [key, limit] of Object.entries(options.budget ?? {}) as [string, number | undefined][]) {
+    if (!['usd', 'tokens', 'calls'].includes(key))
+      refuse('budget', `given "${key}"`, '{ usd, tokens, calls }');
+    if (limit !== undefined && !(typeof limit === 'number' && limit >= 0))
+      refuse(`budget.${key}`, limit, 'a number, 0 or more');
+  }
   if (!Array.isArray(allowedTools)) refuse('allowedTools', allowedTools, 'an array of tool names');
   if (typeof history !== 'boolean' && !(history >= 0)) refuse('history', history, 'true, false or a count');
 }

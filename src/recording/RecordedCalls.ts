@@ -1,7 +1,11 @@
 import type { HarnessEvent } from '../events/HarnessEvent';
 import type { Selected } from '../events/Selector';
-import { NARRATOR } from '../runners/CallSettings';
+import { NARRATOR, NOTHING_USED, plus, type Tally } from '../events/Tally';
+import type { Remembered } from '../runners/CallSettings';
 import type { AgentRequest } from '../runners/Runner';
+
+/** The patches, in order, of one stretch of overlapping tasks and calls. */
+export type Stretch = { seq: number; patch: string }[];
 
 /** One call of a recording. */
 export interface RecordedCall {
@@ -10,8 +14,9 @@ export interface RecordedCall {
   events: Selected<'agent' | 'narrative' | 'harness:status'>[];
   /** Absent when the recording stops first. */
   end?: Selected<'agent:session_end'>;
-  /** The patches, in order, of the stretch of overlapping tasks and calls that it was part of. */
-  patches: Selected<'agent:changes'>[];
+  /** It gave a reply, or the workflow went on from its failure. Resume makes any other call again. */
+  settled: boolean;
+  stretch: Stretch;
 }
 
 /** What replay compares: the caller's input, not the template around it. */
@@ -19,39 +24,31 @@ export function inputOf({ input, prompt }: Pick<AgentRequest, 'input' | 'prompt'
   return (input ?? prompt).replace(/\r\n/g, '\n');
 }
 
-/** Its patches are then relative to its own directory, not the run's. */
-export function worksOutside({ start }: RecordedCall): boolean {
-  return /^\.\.([/\\]|$)/.test(start.cwd);
-}
-
-/** The calls of a recording, found by id and never by order, so that parallel work replays. */
+/**
+ * The calls, checks and memos of a recording, found by id and never by order, so that parallel work
+ * replays. The events may be those of several runs, each resuming the one before.
+ */
 export class RecordedCalls {
+  /** What all those runs used, each call counted once. */
+  readonly spent: Tally;
+  readonly runIds: string[] = [];
   private readonly byId = new Map<string, RecordedCall>();
   private readonly unused = new Map<string, Set<RecordedCall>>();
+  private readonly remembered = new Map<string, Remembered>();
+  private readonly stretches = new Map<Remembered, Stretch>();
 
   constructor(events: Iterable<HarnessEvent>) {
-    const bySpan = new Map<string, RecordedCall>();
-    let patches: RecordedCall['patches'] = [];
-    let open = 0;
-    for (const event of events) {
-      if (event.topic === 'task:start' || event.topic === 'agent:session_start') {
-        if (open++ === 0) patches = [];
-      } else if (event.type === 'task' || event.topic === 'agent:session_end') open--;
-
-      if (event.type === 'narrative' && event.callId) this.byId.get(event.callId)?.events.push(event);
-      if (event.topic === 'harness:status') bySpan.get(event.metadata.spanId)?.events.push(event);
-      if (event.type !== 'agent') continue;
-      if (event.kind === 'session_start') {
-        const narrated = event.agent === NARRATOR && this.byId.get(event.callId.replace(/\/[^/]*$/, ''));
-        bySpan.set(event.metadata.spanId, narrated || this.add({ start: event, events: [], patches }));
-      }
-      const call = bySpan.get(event.metadata.spanId);
-      if (!call || event === call.start) continue;
-      call.events.push(event);
-      if (event.kind === 'changes' && !worksOutside(call)) call.patches.push(event);
-      if (event.kind === 'session_end' && event.metadata.spanId === call.start.metadata.spanId)
-        call.end = event;
+    let spent = NOTHING_USED;
+    for (const call of this.read(events)) {
+      const earlier = this.byId.get(call.start.callId);
+      if (!earlier || !call.start.reused) spent = usedBy(call, spent);
+      if (call.settled || !earlier?.settled) this.byId.set(call.start.callId, call);
     }
+    for (const call of this.byId.values()) {
+      const key = keyOf(call.start);
+      this.unused.set(key, (this.unused.get(key) ?? new Set<RecordedCall>()).add(call));
+    }
+    this.spent = spent;
   }
 
   /** The call recorded under this id, whatever its input. */
@@ -71,12 +68,95 @@ export class RecordedCalls {
     return call;
   }
 
-  private add(call: RecordedCall): RecordedCall {
-    const key = keyOf(call.start);
-    this.byId.set(call.start.callId, call);
-    this.unused.set(key, (this.unused.get(key) ?? new Set<RecordedCall>()).add(call));
-    return call;
+  find(callId: string): Remembered | undefined {
+    return this.remembered.get(callId);
   }
+
+  stretchOf(remembered: Remembered): Stretch {
+    return this.stretches.get(remembered) ?? [];
+  }
+
+  private read(events: Iterable<HarnessEvent>): RecordedCall[] {
+    const calls: RecordedCall[] = [];
+    const latest = new Map<string, RecordedCall>();
+    const bySpan = new Map<string, RecordedCall>();
+    const failures = new Failures();
+    let [stretch, open]: [Stretch, number] = [[], 0];
+
+    for (const event of events) {
+      const { runId, spanId } = event.metadata;
+      if (runId !== this.runIds.at(-1)) {
+        this.runIds.push(runId);
+        bySpan.clear();
+        open = 0;
+      }
+      if (event.topic === 'task:start' || event.topic === 'agent:session_start') {
+        if (open++ === 0) stretch = [];
+      } else if (event.type === 'task' || event.topic === 'agent:session_end') open--;
+
+      if (event.topic === 'agent:session_start') {
+        const narrated = event.agent === NARRATOR && latest.get(placeOf(event.callId));
+        const call = narrated || { start: event, events: [], settled: false, stretch };
+        bySpan.set(spanId, call);
+        if (!narrated) latest.set(event.callId, calls[calls.push(call) - 1] as RecordedCall);
+      }
+      const call = event.type === 'narrative' ? latest.get(event.callId ?? '') : bySpan.get(spanId);
+      const belongs =
+        event.type === 'agent' || event.type === 'narrative' || event.topic === 'harness:status';
+      if (call && belongs && event !== call.start) call.events.push(event);
+      if (call && event.topic === 'agent:session_end' && spanId === call.start.metadata.spanId) {
+        [call.end, call.settled] = [event, !event.error];
+      }
+      if (event.topic === 'harness:memo' || (event.topic === 'validation:complete' && !event.cancelled)) {
+        this.remembered.set(event.callId, event);
+        this.stretches.set(event, stretch);
+      }
+      // A patch from outside the run's directory is relative to its own, and so in no stretch.
+      const { patch, cwd = call?.start.cwd ?? '.' } = event as { patch?: unknown; cwd?: string };
+      const isOurs = ['agent', 'harness', 'validation'].includes(event.type) && !/^\.\.([/\\]|$)/.test(cwd);
+      if (isOurs && typeof patch === 'string') stretch.push({ seq: event.seq, patch });
+      failures.see(event, call);
+    }
+    return calls;
+  }
+}
+
+/** Settles each failed call that the workflow went on from: something started in its place afterwards. */
+class Failures {
+  private readonly waiting = new Map<string, RecordedCall[]>();
+  private all: RecordedCall[] = [];
+
+  see(event: HarnessEvent, call: RecordedCall | undefined): void {
+    // A retry of the whole task is numbered anew, and is still the same place.
+    const keyOf = (callId: string): string => placeOf(callId).replace(/#\d+/g, '');
+    if (event.topic === 'harness:start') {
+      this.waiting.clear();
+      this.all = [];
+    } else if (event.topic === 'harness:error') {
+      // What ended the run would only end it again.
+      for (const failed of this.all) if (failed.end?.error?.message === event.message) failed.settled = false;
+    } else if (call?.end === event && !call.settled) {
+      const key = keyOf(call.start.callId);
+      this.waiting.set(key, [...(this.waiting.get(key) ?? []), call]);
+      this.all.push(call);
+    } else if (
+      event.topic === 'agent:session_start' ||
+      event.topic === 'validation:start' ||
+      event.topic === 'harness:memo'
+    ) {
+      for (const failed of this.waiting.get(keyOf(event.callId)) ?? []) failed.settled = true;
+      this.waiting.delete(keyOf(event.callId));
+    }
+  }
+}
+
+function usedBy({ start, end, events }: RecordedCall, before: Tally): Tally {
+  const ends = events.filter((event) => event.topic === 'agent:session_end');
+  return ends.reduce(plus, end ? before : plus(before, start));
+}
+
+function placeOf(callId: string): string {
+  return callId.replace(/\/?[^/]*$/, '');
 }
 
 function keyOf(request: Pick<AgentRequest, 'callId' | 'input' | 'prompt'>): string {

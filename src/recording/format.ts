@@ -12,6 +12,9 @@ const REQUIRED = new Map([
   ['agent:session_start', ['kind', 'agent', 'callId', 'prompt', 'cwd']],
   ['agent:changes', ['kind', 'patch']],
   ['agent:session_end', ['kind', 'output']],
+  ['harness:memo', ['callId']],
+  ['validation:start', ['callId']],
+  ['validation:complete', ['callId', 'command']],
   ['agent:narrative', ['agent', 'text']],
 ]);
 

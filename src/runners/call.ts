@@ -1,8 +1,6 @@
-import { relative } from 'node:path';
 import {
   concatMap,
   defer,
-  from,
   last,
   type Observable,
   of,
@@ -35,29 +33,40 @@ export function call(run: Run | undefined, given: Call, runner?: Runner): Observ
     });
 
   return defer(() => {
-    let request: AgentRequest;
+    let request: AgentRequest | undefined;
+    let refusal: unknown;
     let listening: Subscription | undefined;
     return scoped<SessionEnd>(
       run,
       { kind: 'call', name: agent, sessionId, cwd },
       {
         start(scope) {
-          request = requestOf(given, scope);
+          try {
+            const asked = requestOf(given, scope);
+            request = callSettings(scope.run).admit?.(asked, scope) ?? asked;
+          } catch (error) {
+            // A call that is refused never started, and so has no events.
+            return void (refusal = error);
+          }
           const { signal, agent, ...shown } = request;
-          publish(scope, { ...shown, kind: 'session_start', cwd: relative(scope.run.cwd, scope.cwd) || '.' });
+          publish(scope, { ...shown, kind: 'session_start', cwd: scope.shownCwd });
           if (!scope.closed) listening = cancelOn(given.signal, scope);
         },
-        work: (scope) =>
-          stoppedAgentsGone(scope).pipe(
-            concatMap(() => (runner ?? callSettings(scope.run).runner)(request)),
+        work(scope) {
+          const admitted = request;
+          if (!admitted) throw refusal;
+          // After a timeout, the next attempt must not share its files with an agent that is still dying.
+          return (agent === NARRATOR ? of(undefined) : scope.run.stopped$()).pipe(
+            concatMap(() => (runner ?? callSettings(scope.run).runner)(admitted)),
             tap((event) => event.kind === 'session_end' || publish(scope, event)),
             filter((event) => event.kind === 'session_end'),
             take(1),
             throwIfEmpty(() => noResult(agent)),
-          ),
+          );
+        },
         end(scope, outcome) {
           listening?.unsubscribe();
-          publish(scope, sessionEndOf(outcome));
+          if (request) publish(scope, sessionEndOf(outcome));
         },
       },
     );
@@ -82,14 +91,6 @@ function requestOf(given: Call, scope: Scope): AgentRequest {
   return Object.fromEntries(
     Object.entries(request).filter(([, value]) => value !== undefined),
   ) as AgentRequest;
-}
-
-// After a timeout, the next attempt must not share its files with an agent that is still dying.
-function stoppedAgentsGone({ run, options }: Scope): Observable<unknown> {
-  const isStoppedAgent = (owner: Scope): boolean =>
-    owner.closed && owner.options.kind === 'call' && owner.options.name !== NARRATOR;
-  const dying = [...run.held].filter(([, owner]) => isStoppedAgent(owner)).map(([gone]) => gone);
-  return dying.length > 0 && options.name !== NARRATOR ? from(Promise.all(dying)) : of(undefined);
 }
 
 function sessionEndOf(outcome: Outcome<SessionEnd>): SessionEnd {

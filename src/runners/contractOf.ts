@@ -7,12 +7,6 @@ const MAX_BYTES = 127 * 1024;
 /** The `KO_*` variables of a call. Each is always set, so that none is inherited from an outer run. */
 export function contractOf(request: AgentRequest, promptFile: string): Record<string, string> {
   const { prompt, systemPrompt = '', maxCostUsd } = request;
-  if (maxCostUsd !== undefined && maxCostUsd <= 0) {
-    throw new HarnessError(
-      'BUDGET_REACHED',
-      'Nothing is left to spend on this call. Raise the budget to go on.',
-    );
-  }
   const room = MAX_BYTES - Buffer.byteLength(systemPrompt);
   if (room < 0) {
     throw new HarnessError(

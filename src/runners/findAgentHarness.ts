@@ -17,11 +17,7 @@ export interface AgentHarness {
 
 /** Looks in the project at `cwd`, then in the user's home, then among the built-ins. */
 export function findAgentHarness(name: string, cwd: string, env = process.env): AgentHarness {
-  const folders = [
-    ['project', resolve(cwd, '.ko', 'agent-harnesses')],
-    ['user', resolve(env.HOME || homedir(), '.config', 'knockout', 'agent-harnesses')],
-  ] as const;
-  const known = new Set<string>();
+  const folders = foldersOf(cwd, env);
 
   // The name is only ever compared with what a folder lists, so it cannot lead out of one.
   for (const [origin, folder] of folders) {
@@ -36,16 +32,16 @@ export function findAgentHarness(name: string, cwd: string, env = process.env): 
     }
     const yaml = entries.find((entry) => entry === `${name}.yaml` || entry === `${name}.yml`);
     if (yaml) throw leftoverYaml(join(folder, yaml), path);
-    for (const entry of entries) known.add(entry.replace(/\.(sh|ya?ml)$/, ''));
   }
 
-  const builtIns = list(BUILT_INS).flatMap((entry) => /^(.+)\.sh$/.exec(entry)?.[1] ?? []);
-  if (builtIns.includes(name)) {
+  if (list(BUILT_INS).includes(`${name}.sh`)) {
     // Through sh, since packaging can lose the run bit.
     const path = join(BUILT_INS, `${name}.sh`);
     return { name, origin: 'built-in', path, file: '/bin/sh', args: [path] };
   }
-  const names = [...new Set([...known, ...builtIns])].sort().join(', ');
+  const names = knownAgentHarnesses(cwd, env)
+    .map((known) => known.name)
+    .join(', ');
   const remedy = SAFE_NAME.test(name)
     ? `To add it, write the script ${join(folders[0][1], name)}.`
     : 'Give a name, not a path.';
@@ -53,6 +49,28 @@ export function findAgentHarness(name: string, cwd: string, env = process.env): 
     'AGENT_UNKNOWN',
     `No agent harness is called ${JSON.stringify(name)}. The known ones are: ${names}. ${remedy}`,
   );
+}
+
+/** Each name once, in order, with the first file that claims it. That file may be unable to run. */
+export function knownAgentHarnesses(
+  cwd: string,
+  env = process.env,
+): Pick<AgentHarness, 'name' | 'origin' | 'path'>[] {
+  return [...foldersOf(cwd, env), ['built-in', BUILT_INS] as const]
+    .flatMap(([origin, folder]) =>
+      list(folder)
+        .filter((entry) => origin !== 'built-in' || entry.endsWith('.sh'))
+        .map((entry) => ({ name: entry.replace(/\.(sh|ya?ml)$/, ''), origin, path: join(folder, entry) })),
+    )
+    .filter(({ name }, index, all) => all.findIndex((first) => first.name === name) === index)
+    .sort((a, b) => (a.name < b.name ? -1 : 1));
+}
+
+function foldersOf(cwd: string, env: NodeJS.ProcessEnv): [['project', string], ['user', string]] {
+  return [
+    ['project', resolve(cwd, '.ko', 'agent-harnesses')],
+    ['user', resolve(env.HOME || homedir(), '.config', 'knockout', 'agent-harnesses')],
+  ];
 }
 
 function list(folder: string): string[] {

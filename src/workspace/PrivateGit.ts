@@ -1,6 +1,7 @@
 import { mkdir, mkdtemp, realpath, rm, writeFile } from 'node:fs/promises';
-import { devNull, tmpdir } from 'node:os';
+import { devNull } from 'node:os';
 import { join } from 'node:path';
+import { tempPrefix } from '../events/tempPrefix';
 import { git, type GitOptions } from './git';
 
 const NO_USER_CONFIG = {
@@ -24,13 +25,17 @@ export class PrivateGit {
     private readonly config: Record<string, string>,
   ) {}
 
+  /** Where new objects go, if not into this directory. */
+  objects?: string;
+
   /** `objectFormat` is `sha1` or `sha256`. Call `remove()` afterwards. */
   static async create(
     workTree: string,
     objectFormat: string,
     config: Record<string, string> = {},
+    at?: string,
   ): Promise<PrivateGit> {
-    const gitDir = await mkdtemp(join(await realpath(tmpdir()), 'harness-git-'));
+    const gitDir = at ?? (await realpath(await mkdtemp(`${tempPrefix()}git-`)));
     const repository = new PrivateGit(gitDir, workTree, config);
     try {
       for (const name of ['objects/info', 'refs', 'info'])
@@ -50,7 +55,13 @@ export class PrivateGit {
     return git(this.workTree, args, {
       ...options,
       config: { ...this.config, ...options.config },
-      env: { ...NO_USER_CONFIG, GIT_DIR: this.gitDir, GIT_WORK_TREE: this.workTree, ...options.env },
+      env: {
+        ...NO_USER_CONFIG,
+        GIT_DIR: this.gitDir,
+        GIT_WORK_TREE: this.workTree,
+        GIT_OBJECT_DIRECTORY: this.objects,
+        ...options.env,
+      },
     });
   }
 

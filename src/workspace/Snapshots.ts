@@ -1,7 +1,7 @@
 import { isUtf8 } from 'node:buffer';
 import { realpath } from 'node:fs/promises';
 import { basename, dirname, join } from 'node:path';
-import { HarnessError } from '../events/HarnessError';
+import { HarnessError, toError } from '../events/HarnessError';
 import { borrowIndex } from './borrowIndex';
 import { findRepository } from './findRepository';
 import { pathWithin } from './pathWithin';
@@ -20,6 +20,8 @@ const DIFF = [
   '--no-renames',
   '--ignore-submodules',
 ];
+const MISFIT =
+  /does not (apply|exist)|already exists|conflicts|both a file and|wrong type|beyond a symbolic link/;
 const ATTEMPTS = 3;
 
 /**
@@ -39,12 +41,20 @@ export class Snapshots {
     private readonly idLength: number,
   ) {}
 
-  /** Fails with `GIT_FAILED` where git cannot see `dir`. `exclude` holds absolute paths. Call `close()` afterwards. */
-  static async open(dir: string, exclude: readonly string[] = []): Promise<Snapshots> {
+  /**
+   * Fails with `GIT_FAILED` where git cannot see `dir`. `exclude` holds absolute paths. `lasting` snapshots go
+   * among the repository's own objects. Call `close()` afterwards.
+   */
+  static async open(
+    dir: string,
+    exclude: readonly string[] = [],
+    { lasting = false } = {},
+  ): Promise<Snapshots> {
     const user = await findRepository(dir);
     const settings = Object.entries(user.config).filter(([key]) => KEPT_SETTINGS.test(key));
     const folder = pathWithin(user.top, await realpath(dir)) ?? '';
     const git = await PrivateGit.create(user.top, user.objectFormat, Object.fromEntries(settings));
+    if (lasting) git.objects = join(user.commonDir, 'objects');
     try {
       const snapshots = new Snapshots(git, folder, user.objectFormat === 'sha256' ? 64 : 40);
       const submodules = await borrowIndex(user, git);
@@ -74,9 +84,9 @@ export class Snapshots {
   }
 
   /** The git patch between two snapshots, relative to the folder. A rename is a deletion and a new file. */
-  async diff(from: string, to: string): Promise<string> {
+  async diff(from: string, to: string, folder = this.folder): Promise<string> {
     if (from === to) return '';
-    const args = [...DIFF, ...(this.folder ? [`--relative=${this.folder}/`] : []), from, to];
+    const args = [...DIFF, ...(folder ? [`--relative=${folder}/`] : []), from, to];
     const patch = await this.git.run(args);
     if (isUtf8(patch)) return patch.toString();
 
@@ -87,6 +97,26 @@ export class Snapshots {
       .map(({ text }) => Buffer.from(text, 'latin1'))
       .map((bytes, i) => (isUtf8(bytes) ? bytes.toString() : binaries[i]?.text))
       .join('');
+  }
+
+  /** The tree that a three-way merge of a patch into `tree` gives, or the files that conflict. No file changes. */
+  async merge(tree: string, patch: string): Promise<string | { conflicts: string[] }> {
+    if (patch === '') return tree;
+    const env = { GIT_INDEX_FILE: join(this.git.gitDir, 'merge-index') };
+    await this.git.run(['read-tree', tree], { env });
+    try {
+      await this.git.run(['apply', '--cached', '--3way', '--whitespace=nowarn'], { env, input: patch });
+    } catch (error) {
+      const unmerged = await this.git.run(['ls-files', '-z', '--unmerged'], { env });
+      const paths = [...unmerged.toString().matchAll(/\t([^\0]+)/g)].map(([, path = '']) => path);
+      const { message } = toError(error);
+      if (paths.length === 0 && !MISFIT.test(message)) throw error;
+      const named = splitPatch(patch)
+        .map(({ path }) => Buffer.from(path, 'latin1').toString())
+        .filter((path) => message.includes(path));
+      return { conflicts: [...new Set(paths.length > 0 ? paths : named)] };
+    }
+    return (await this.git.run(['write-tree', '--missing-ok'], { env })).toString().trim();
   }
 
   /** Removes the snapshots. */

@@ -1,5 +1,6 @@
 import { createHash } from 'node:crypto';
 import { realpath } from 'node:fs/promises';
+import { join } from 'node:path';
 import { codeOf, HarnessError, toError } from '../events/HarnessError';
 import { PrivateGit } from './PrivateGit';
 import { type SavedFile, SavedFiles } from './SavedFiles';
@@ -55,7 +56,9 @@ async function apply(git: PrivateGit, files: FilePatch[]): Promise<void> {
 
   const input = files.flatMap(({ path, text }) => (last.has(path) ? text : [])).join('');
   try {
-    await git.run(APPLY, { input });
+    // From a file: were we killed while piping it, git would apply the part that it had got.
+    await git.write('patch', input);
+    await git.run([...APPLY, join(git.gitDir, 'patch')]);
   } catch (error) {
     // Git checks the whole patch first, but a write can still fail halfway.
     await saved.restore();

@@ -18,10 +18,18 @@ export interface CaptureOptions {
  * Makes each call that may edit report what it did: a `changes` event, just before its end or its error.
  * Paths are relative to the run's directory, or to the call's where that lies outside it.
  */
-export function captureChanges(runner: Runner, { exclude = [] }: CaptureOptions = {}): Runner {
-  const chains = perRun((run) => chainsOf(run ?? scopeOf().run, exclude));
+export function captureChanges(runner: Runner, options?: CaptureOptions): Runner {
+  return changeCapture(options)(runner);
+}
 
-  const capturing = (request: AgentRequest): Observable<RunnerEvent> => {
+/** `captureChanges` for several runners, whose calls then share one chain of snapshots. */
+export function changeCapture({ exclude = [] }: CaptureOptions = {}): (runner: Runner) => Runner {
+  const chains = perRun((run) => chainsOf(run ?? scopeOf().run, exclude));
+  return (runner) => capturing(runner, chains);
+}
+
+function capturing(runner: Runner, chains: () => (dir: string) => ChangeChain): Runner {
+  const wrapped = (request: AgentRequest): Observable<RunnerEvent> => {
     if (!mayEdit(request)) return runner(request);
     return defer(() => {
       const scope = scopeOf();
@@ -35,7 +43,7 @@ export function captureChanges(runner: Runner, { exclude = [] }: CaptureOptions 
       );
     });
   };
-  return Object.assign(capturing, { narratorModel: runner.narratorModel });
+  return Object.assign(wrapped, { narratorModel: runner.narratorModel });
 }
 
 /** A run's chain for each directory. They close with the run. */

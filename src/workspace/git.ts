@@ -1,4 +1,4 @@
-import { execFile } from 'node:child_process';
+import { spawn } from 'node:child_process';
 import { existsSync } from 'node:fs';
 import { codeOf, HarnessError } from '../events/HarnessError';
 
@@ -11,8 +11,9 @@ export interface GitOptions {
   tolerate?: number;
 }
 
-/** These say where git and the user's settings are. The other `GIT_` variables would redirect a command. */
-const HARMLESS = /^(?!GIT_)|^GIT_(CONFIG_|CEILING_DIRECTORIES|DISCOVERY_ACROSS_FILESYSTEM|EXEC_PATH)/;
+/** These say where git and the user's settings are, and who the user is. The other `GIT_` variables would redirect a command. */
+const HARMLESS =
+  /^(?!GIT_)|^GIT_(CONFIG_|AUTHOR_|COMMITTER_|CEILING_DIRECTORIES|DISCOVERY_ACROSS_FILESYSTEM|EXEC_PATH)/;
 
 /** Runs git in `cwd` and gives its output. A failure is `GIT_FAILED`, in git's own words. */
 export function git(cwd: string, args: readonly string[], options: GitOptions = {}): Promise<Buffer> {
@@ -21,17 +22,21 @@ export function git(cwd: string, args: readonly string[], options: GitOptions = 
   const settings = Object.entries(options.config ?? {}).flatMap(([key, value]) => ['-c', `${key}=${value}`]);
 
   return new Promise((resolve, reject) => {
-    const child = execFile(
-      'git',
-      [...settings, ...args],
-      { cwd, env, encoding: 'buffer', maxBuffer: Infinity, windowsHide: true },
-      (error, stdout, stderr) => {
-        if (!error || (options.tolerate && error.code === options.tolerate)) return resolve(stdout);
-        reject(new HarnessError('GIT_FAILED', explain(error, cwd, stderr.toString()), { cause: error }));
-      },
-    );
+    // In a group of its own, neither Ctrl-C nor a kill of ours stops git halfway through writing a file.
+    const child = spawn('git', [...settings, ...args], { cwd, env, detached: true });
+    const [stdout, stderr]: [Buffer[], Buffer[]] = [[], []];
+    child.stdout.on('data', (chunk: Buffer) => stdout.push(chunk));
+    child.stderr.on('data', (chunk: Buffer) => stderr.push(chunk));
+    const fail = (cause: Error): void =>
+      reject(
+        new HarnessError('GIT_FAILED', explain(cause, cwd, Buffer.concat(stderr).toString()), { cause }),
+      );
+    child.on('error', fail).on('close', (code, signal) => {
+      if (code === 0 || code === options.tolerate) resolve(Buffer.concat(stdout));
+      else fail(new Error(`git ${args[0]} ended with ${signal ?? `exit code ${code}`}`));
+    });
     // Git may exit before it has read its input, and its exit code tells why.
-    child.stdin?.on('error', () => undefined).end(options.input);
+    child.stdin.on('error', () => undefined).end(options.input);
   });
 }
 

@@ -24,6 +24,7 @@ it('decodes alike wherever the chunks are cut', () => {
 it.each([
   '{"passed":true,"feedback":"fine"}',
   '{"type":"result","result":"x"}',
+  '{"type":"error","message":"x"}\n{"type":"turn.started"}',
   '{"type":"system"}\nnull\n[1]',
   `The log has:\n${jsonl(result({ is_error: true }))}That is all.`,
   `It prints:\n\`\`\`\n${jsonl(INIT)}\`\`\``,
@@ -47,22 +48,49 @@ it('keeps the end of a flood, and stops making events of it', () => {
   expect(outcome).toEqual({ kind: 'session_end', output: flood.slice(-MAX_REPLY), truncated: true });
 });
 
+it.each([
+  ['many events', 60_000, 1, 50_000],
+  ['large events', 20, 2 ** 20, 16],
+])('stops showing a structured flood of %s, and still gives its result', (_, count, size, shown) => {
+  const { events, outcome } = decode(
+    jsonl(INIT) + jsonl(says('x'.repeat(size))).repeat(count) + jsonl(result()),
+  );
+  expect([events.length, outcome]).toEqual([shown, { kind: 'session_end', output: 'Done' }]);
+});
+
 it('takes a line of 33 MiB', () => {
   const { outcome } = decode(jsonl(INIT, result({ result: 'x'.repeat(33 * 2 ** 20) })));
   expect(outcome).toEqual({ kind: 'session_end', output: 'x'.repeat(MAX_REPLY), truncated: true });
 });
 
-it('survives messages of any shape', () => {
-  const fields = 'message result errors usage modelUsage rate_limit_info permission_denials error'.split(' ');
+it.each([
+  [
+    'Claude Code and Cursor',
+    [INIT, result()],
+    'assistant user system result rate_limit_event tool_progress tool_call thinking',
+    'message result errors usage modelUsage rate_limit_info permission_denials error tool_call text',
+  ],
+  [
+    'Codex',
+    [
+      { type: 'thread.started', thread_id: 't' },
+      { type: 'item.completed', item: { type: 'agent_message', text: 'Done' } },
+      { type: 'turn.completed' },
+    ],
+    'item.started item.completed turn.started turn.completed turn.failed error',
+    'item usage error message',
+  ],
+])('survives messages of any shape from %s', (_, [first, ...last], types, fields) => {
   const message = fc.record(
     {
-      type: fc.constantFrom('assistant', 'user', 'system', 'result', 'rate_limit_event', 'tool_progress'),
-      ...Object.fromEntries(fields.map((field) => [field, fc.jsonValue({ maxDepth: 2 })])),
+      type: fc.constantFrom(...types.split(' ')),
+      subtype: fc.constantFrom('started', 'completed', 'delta'),
+      ...Object.fromEntries(fields.split(' ').map((field) => [field, fc.jsonValue({ maxDepth: 2 })])),
     },
     { requiredKeys: ['type'] },
   );
   const endsWell = (messages) => {
-    expect(decode(jsonl(INIT, ...messages, result())).outcome).toMatchObject({ output: 'Done' });
+    expect(decode(jsonl(first, ...messages, ...last)).outcome).toMatchObject({ output: 'Done' });
   };
   fc.assert(fc.property(fc.array(message), endsWell), { seed: 1 });
 });

@@ -2,28 +2,36 @@ import type { RunnerEvent, SessionEnd, Usage } from '../../events/RunnerEvent';
 import { status } from '../../events/status';
 import { Tail } from '../Tail';
 import { claudeFormat } from './ClaudeDecoder';
+import { codexFormat } from './CodexDecoder';
+import { cursorFormat } from './CursorDecoder';
 import { asMessage, type Decoder, type Failure, type Format, MAX_REPLY, type Message } from './Decoder';
 import type { Progress } from './Decoder';
 import { failure, isLimitNotice, type Program } from './failure';
 
-const FORMATS: Format[] = [claudeFormat];
+const FORMATS: Format[] = [cursorFormat, claudeFormat, codexFormat];
 
 const MAX_LINE_MIB = 64;
-/** How much plain text is shown as events. Past it, only the reply's end is kept. */
-const MAX_SHOWN = { lines: 10_000, characters: 1024 * 1024 };
+/** How much of a call is shown as events. Events cannot wait for a slow reader, so a flood would pile up. */
+const MAX_SHOWN = {
+  plain: { events: 10_000, characters: 1024 * 1024 },
+  structured: { events: 50_000, characters: 16 * 1024 * 1024 },
+};
 const NEWLINE = 0x0a;
 
 /** Decodes the stdout of one call. It is plain text, unless and until a line opens a known format. */
 export class AgentOutput {
-  private decoder?: Decoder;
   private readonly text = new Tail(MAX_REPLY);
-  private readonly shown = { lines: 0, characters: 0 };
+  private readonly shown = { events: 0, characters: 0 };
   private inFence = false;
   /** The line in progress, as bytes: a chunk may end in the middle of a character. */
   private partial: Buffer[] = [];
   private partialBytes = 0;
 
-  constructor(private readonly program: Program) {}
+  /** @param decoder Where the format is known beforehand. */
+  constructor(
+    private readonly program: Program,
+    private decoder?: Decoder,
+  ) {}
 
   write(chunk: Buffer): RunnerEvent[] {
     if (this.overflowed) return [];
@@ -45,6 +53,15 @@ export class AgentOutput {
     if (!this.decoder && this.muted) return [];
     const lines = Buffer.concat(pieces).toString();
     return lines.split(/\r?\n/).flatMap((line) => (line.trim() ? this.decode(line) : []));
+  }
+
+  /** Decodes a message that is already parsed. */
+  read(message: Message): RunnerEvent[] {
+    return this.decoder?.decode(message).filter((event) => this.shows(event)) ?? [];
+  }
+
+  overhear(stderr: Buffer): void {
+    this.decoder?.overhear?.(stderr.toString());
   }
 
   get progress(): Progress {
@@ -76,26 +93,34 @@ export class AgentOutput {
   }
 
   private get muted(): boolean {
-    return this.shown.lines >= MAX_SHOWN.lines || this.shown.characters >= MAX_SHOWN.characters;
+    const { events, characters } = this.decoder ? MAX_SHOWN.structured : MAX_SHOWN.plain;
+    return this.shown.events >= events || this.shown.characters >= characters;
   }
 
   private decode(line: string): RunnerEvent[] {
     if (!this.decoder && this.muted) return [];
     const message = parse(line);
     if (!this.decoder && !this.inFence) {
-      this.decoder = FORMATS.find((format) => format.opensWith(message, this.shown.lines > 0))?.decoder();
+      this.decoder = FORMATS.find((format) => format.opensWith(message, this.shown.events > 0))?.decoder();
     }
-    return this.decoder ? this.decoder.decode(message) : [this.show(line)];
+    if (this.decoder) return this.read(message);
+
+    if (/^\s*(```|~~~)/.test(line)) this.inFence = !this.inFence;
+    const event: RunnerEvent = { kind: 'text', text: line.slice(0, MAX_SHOWN.plain.characters) };
+    return this.shows(event) ? [event] : [];
   }
 
-  private show(line: string): RunnerEvent {
-    if (/^\s*(```|~~~)/.test(line)) this.inFence = !this.inFence;
-    const text = line.slice(0, MAX_SHOWN.characters);
-    this.shown.lines++;
-    this.shown.characters += text.length;
+  private shows(event: RunnerEvent): boolean {
+    if (this.muted) return false;
+    this.shown.events++;
+    this.shown.characters += lengthOf(event);
     if (this.muted) status(`${this.program.name} prints a great deal, so the rest is not shown`);
-    return { kind: 'text', text };
+    return true;
   }
+}
+
+function lengthOf(event: RunnerEvent): number {
+  return ('text' in event ? event.text : 'output' in event ? event.output : JSON.stringify(event)).length;
 }
 
 function parse(line: string): Message {

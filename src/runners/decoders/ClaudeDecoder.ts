@@ -1,13 +1,12 @@
 import type { ErrorCode } from '../../events/HarnessError';
 import type { RunnerEvent, SessionEnd, Usage } from '../../events/RunnerEvent';
 import { status } from '../../events/status';
-import { Tail } from '../Tail';
-import { asMessage, asMessages, asNumber, asText, MAX_REPLY } from './Decoder';
+import { asMessage, asMessages, asNumber, asText, replyOf, textOf } from './Decoder';
 import type { Decoder, Failure, Format, Message, Progress } from './Decoder';
 import { plus, usageOfResult } from './claudeUsage';
 import { causeIn, failure, isLimitNotice, type Program } from './failure';
 
-const CLAUDE: Program = {
+export const CLAUDE: Program = {
   name: 'Claude Code',
   howToLogIn: 'Run "claude auth login", or set ANTHROPIC_API_KEY',
 };
@@ -45,7 +44,8 @@ export class ClaudeDecoder implements Decoder {
   /** A subscription's limit, while it is in force. */
   private limit?: { until?: Date };
   private lastTurn?: unknown;
-  private readonly denied = new Set<string>();
+  protected program = CLAUDE;
+  protected readonly denied = new Set<string>();
 
   get progress(): Progress {
     // Claude Code would retry for three minutes. Once is enough for it to renew an expired token.
@@ -54,7 +54,7 @@ export class ClaudeDecoder implements Decoder {
   }
 
   get outcome(): SessionEnd | Failure | undefined {
-    if (this.limit) return failure('AGENT_RATE_LIMITED', CLAUDE, '', this.limit.until);
+    if (this.limit) return failure('AGENT_RATE_LIMITED', this.program, '', this.limit.until);
     return this.result ?? this.refusal;
   }
 
@@ -89,7 +89,7 @@ export class ClaudeDecoder implements Decoder {
     if (error || is_api_error_message || isLimitNotice(text)) {
       this.refusal = failure(
         CAUSES.get(api_error_status) ?? CAUSES.get(error) ?? causeIn(text),
-        CLAUDE,
+        this.program,
         text,
       );
       return [];
@@ -112,7 +112,7 @@ export class ClaudeDecoder implements Decoder {
 
   private onRetry({ error, error_status, attempt, retry_delay_ms }: Message): void {
     const code = CAUSES.get(error_status) ?? CAUSES.get(error);
-    this.refusal = code && failure(code, CLAUDE, '');
+    this.refusal = code && failure(code, this.program, '');
     if (code === 'AGENT_LOGIN') return void this.refusedLogins++;
     const trouble = error_status ? `got error ${asNumber(error_status)} from` : 'could not reach';
     status(`Claude Code ${trouble} its API, and will try again (retry ${asNumber(attempt)})`, {
@@ -130,24 +130,18 @@ export class ClaudeDecoder implements Decoder {
 
   private resultOf(message: Message): SessionEnd | Failure {
     const { subtype = 'success', is_error, errors, api_error_status, terminal_reason } = message;
-    const reply = new Tail(MAX_REPLY).add(Buffer.from(asText(message.result)));
-    const output = reply.text;
+    const output = asText(message.result);
 
     if (is_error || subtype !== 'success' || isLimitNotice(output)) {
-      if (asText(terminal_reason).startsWith('aborted')) return failure('AGENT_INTERRUPTED', CLAUDE, '');
+      if (asText(terminal_reason).startsWith('aborted'))
+        return failure('AGENT_INTERRUPTED', this.program, '');
       const said = (output || [errors].flat().map(asText).join(' ')).slice(-2000);
       const code = CAUSES.get(subtype) ?? CAUSES.get(api_error_status) ?? this.refusal?.code ?? causeIn(said);
-      return failure(code, CLAUDE, said || asText(subtype).replace('success', 'it gave no reason'));
+      return failure(code, this.program, said || asText(subtype).replace('success', 'it gave no reason'));
     }
 
     for (const { tool_name } of asMessages(message.permission_denials)) this.denied.add(asText(tool_name));
-    return {
-      kind: 'session_end',
-      output,
-      ...(reply.truncated && { truncated: true }),
-      ...(this.denied.size > 0 && { deniedTools: [...this.denied] }),
-      ...(this.usage && { usage: this.usage }),
-    };
+    return replyOf(output, this.denied, this.usage);
   }
 }
 
@@ -157,11 +151,4 @@ function eventsOfBlock(block: Message): RunnerEvent[] {
   if (type !== 'text' && type !== 'thinking') return [];
   const text = asText(block[type]);
   return text ? [{ kind: type, text }] : [];
-}
-
-function textOf(content: unknown): string {
-  if (typeof content === 'string') return content;
-  return asMessages(content)
-    .flatMap(({ text }) => asText(text) || [])
-    .join('\n');
 }

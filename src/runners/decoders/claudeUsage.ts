@@ -1,7 +1,7 @@
 import type { Usage } from '../../events/RunnerEvent';
 import { asMessage, asNumber, type Message } from './Decoder';
 
-/** `total`, and the tokens of one more `usage` object. The API and Claude Code spell its fields apart. */
+/** `total`, and the tokens of one more `usage` object. The API, Claude Code and Cursor spell its fields apart. */
 export function plus(total: Usage | undefined, usage: Message): Usage {
   const sum = (...fields: string[]): number => fields.reduce((n, field) => n + asNumber(usage[field]), 0);
   return {
@@ -9,7 +9,8 @@ export function plus(total: Usage | undefined, usage: Message): Usage {
     inputTokens:
       (total?.inputTokens ?? 0) +
       sum('input_tokens', 'cache_read_input_tokens', 'cache_creation_input_tokens') +
-      sum('inputTokens', 'cacheReadInputTokens', 'cacheCreationInputTokens'),
+      sum('inputTokens', 'cacheReadInputTokens', 'cacheCreationInputTokens') +
+      sum('cacheReadTokens', 'cacheWriteTokens'),
     outputTokens: (total?.outputTokens ?? 0) + sum('output_tokens', 'outputTokens'),
   };
 }

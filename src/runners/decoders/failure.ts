@@ -1,5 +1,6 @@
 import type { ErrorCode } from '../../events/HarnessError';
 import type { Failure } from './Decoder';
+import { endOfLimit } from './endOfLimit';
 
 const SIGNS: [ErrorCode, RegExp][] = [
   [
@@ -8,7 +9,7 @@ const SIGNS: [ErrorCode, RegExp][] = [
   ],
   [
     'AGENT_RATE_LIMITED',
-    /\brate.limit(ed|.error|.exceeded|.reached)|usage limit|too many requests|api error: 429/i,
+    /\brate.limit(ed|.error|.exceeded|.reached)|usage limit|too many requests|resource_exhausted|api error: 429/i,
   ],
   ['AGENT_OVERLOADED', /\boverloaded(_error|\W*$)|529 overloaded|api error: 529/im],
 ];
@@ -48,9 +49,4 @@ export function failure(code: ErrorCode, program: Program, said: string, until =
   const known = wording[code];
   const message = known ? `${name} ${known}${said && ` It said: ${said}`}` : `${name} failed: ${said}`;
   return { kind: 'failure', code, message, ...(code === 'AGENT_RATE_LIMITED' && until && { until }) };
-}
-
-function endOfLimit(notice: string): Date | undefined {
-  const seconds = /limit reached\|(\d{10})\b/i.exec(notice)?.[1];
-  return seconds ? new Date(Number(seconds) * 1000) : undefined;
 }

@@ -1,6 +1,7 @@
-import { spawn } from 'node:child_process';
+import { type ChildProcessByStdio, spawn } from 'node:child_process';
 import { randomUUID } from 'node:crypto';
 import { once } from 'node:events';
+import type { Readable, Writable } from 'node:stream';
 import {
   delay,
   firstValueFrom,
@@ -8,6 +9,7 @@ import {
   map,
   merge,
   NEVER,
+  noop,
   Observable,
   race,
   ReplaySubject,
@@ -25,16 +27,23 @@ const DRAIN_MS = 1000;
 /** Node fires a longer timer at once. */
 const MAX_TIMER_MS = 2 ** 31 - 1;
 
-/** A program to run. Its stdin is closed. */
-export interface Command {
+/** By default, and at 0, there is no limit. */
+export interface TimeLimits {
+  /** Ends a call that takes longer than this. */
+  timeoutMs?: number;
+  /** Ends a call that prints nothing for this long. */
+  idleTimeoutMs?: number;
+}
+
+/** A program to run. */
+export interface Command extends TimeLimits {
   file: string;
   args?: readonly string[];
   cwd: string;
   env: NodeJS.ProcessEnv;
   signal?: AbortSignal;
-  /** Limits on the whole time, and on the time between two outputs. 0 is no limit. */
-  timeoutMs?: number;
-  idleTimeoutMs?: number;
+  /** Without it, stdin is closed. */
+  stdin?: Readable;
   /** Stops the tree as unsubscribing does, but the `exit` event still comes. */
   stop$?: Observable<unknown>;
   /** Runs once the tree is gone, however it went. */
@@ -100,7 +109,7 @@ export function runProcess(command: Command): Observable<ProcessOutput | Process
 }
 
 async function supervise(
-  { file, args = [], cwd, env, timeoutMs, idleTimeoutMs, stop$ = NEVER }: Command,
+  { file, args = [], cwd, env, stdin, timeoutMs, idleTimeoutMs, stop$ = NEVER }: Command,
   tree: ProcessTree,
   cancel$: Observable<StopReason>,
   emit: (output: ProcessOutput) => void,
@@ -114,10 +123,12 @@ async function supervise(
     cwd,
     env: tree.begin(env),
     detached: true,
-    stdio: ['ignore', 'pipe', 'pipe'],
-  });
+    stdio: [stdin ? 'pipe' : 'ignore', 'pipe', 'pipe'],
+  }) as ChildProcessByStdio<Writable | null, Readable, Readable>;
   if (child.pid === undefined) throw (await once(child, 'error'))[0];
   tree.leader = child.pid;
+  // It may exit without reading, which its exit tells better than EPIPE does.
+  if (child.stdin) stdin?.pipe(child.stdin.on('error', noop));
 
   const closed = once(child, 'close');
   const exited$ = fromEvent(child, 'exit');

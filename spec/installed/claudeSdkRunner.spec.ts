@@ -1,0 +1,184 @@
+// The SDK is an ES module, which jest cannot load, so each spec is a user's program.
+import { existsSync, readdirSync, symlinkSync } from 'node:fs';
+import { join } from 'node:path';
+import { isRunning, lineIn } from '../runners/scripts';
+import { exec, read, ROOT, SAMPLE, start } from '../support/exec';
+import { folder, repository, write } from '../support/folders';
+import { installed } from '../support/installed';
+import { claudeEnv, describeWith } from '../support/programs';
+import { sampleScript } from '../support/sampleScript';
+import { startStandInModel } from '../support/standInModel';
+
+const WRITE = { name: 'Write', input: { file_path: 'written', content: 'x' } };
+const bash = (command) => ({ name: 'Bash', input: { command } });
+const uses =
+  (...tools) =>
+  ({ turn }) =>
+    turn === 0 ? { tools } : { text: 'Done' };
+const HANGS = uses(bash(`sh -c 'echo $$ > shell; exec sleep 300'`));
+
+const PRELUDE = `
+const { Agent, codingWorkflow, defineHarness } = require('@openharness/sdk');
+const { claudeSdkRunner } = require('@openharness/sdk/claude');
+const { existsSync } = require('node:fs');
+const rx = require('rxjs');
+const shellStarted$ = rx.interval(20).pipe(rx.first(() => existsSync('shell')));
+const shellRuns = () => require('node:child_process')
+  .spawnSync('sh', ['-c', 'ps -o stat= -p $(cat shell) | grep -v Z']).status === 0;
+class Worker extends Agent { work$(prompt, options) { return this.ask$(prompt, options); } }
+const harness = (options, { prompt = 'Do it', ...ask } = {}, through = rx.identity) =>
+  defineHarness({
+    agents: { worker: Worker },
+    run: ({ agents }) => agents.worker.work$(prompt, { access: 'edit', ...ask }).pipe(through),
+  }).create(undefined, { runner: claudeSdkRunner(options) });
+`;
+
+let project: string;
+let serial = 0;
+beforeAll(async () => void (project = await installed()), 300_000);
+
+/** Starts a program that prints what `body` resolves to, or the error that it rejects with. */
+async function begin(script, body, cwd = folder()) {
+  const name = `program${serial++}.js`;
+  const print = `.catch(({ code, message }) => ({ code, message })).then((end) => console.log(JSON.stringify(end)))`;
+  write(project, { [name]: `${PRELUDE}(async () => { ${body} })()${print}` });
+  const model = await startStandInModel(script);
+  const { child, ended } = start(process.execPath, [join(project, name)], {
+    cwd,
+    env: claudeEnv(model.url, folder()),
+  });
+  return { child, cwd, requests: model.requests, ended: ended.finally(model.close) };
+}
+
+async function run(script, body, cwd?) {
+  const { ended, ...rest } = await begin(script, body, cwd);
+  const { stdout, ...exit } = await ended;
+  expect(exit).toEqual({ status: 0, stderr: '' });
+  return { ...rest, end: JSON.parse(stdout), files: readdirSync(rest.cwd) };
+}
+
+async function typeErrors(options, ...flags) {
+  write(project, { 'typed.ts': `import { claudeSdkRunner } from '@openharness/sdk/claude';\n${options}` });
+  const types = ['--typeRoots', join(ROOT, 'node_modules/@types'), '--types', 'node'];
+  const args = ['--noEmit', '--strict', '--module', 'node16', ...types, ...flags, 'typed.ts'];
+  return (await exec(join(ROOT, 'node_modules/.bin/tsc'), args, { cwd: project })).stdout;
+}
+
+describe('a default install', () => {
+  it('has no SDK, says how to get it, and type-checks without it', async () => {
+    expect(existsSync(join(project, 'node_modules/@anthropic-ai'))).toBe(false);
+    expect((await run(uses(), 'await harness().run()')).end).toEqual({
+      code: 'AGENT_NOT_INSTALLED',
+      message: expect.stringContaining('npm install @anthropic-ai/claude-agent-sdk'),
+    });
+    expect(await typeErrors('claudeSdkRunner({ maxTurns: 3 });')).toBe('');
+  });
+});
+
+describeWith('claude')('the real Claude Agent SDK', () => {
+  beforeAll(() => {
+    const scope = 'node_modules/@anthropic-ai';
+    symlinkSync(join(ROOT, 'spec/programs', scope), join(project, scope));
+  });
+
+  it('does the sample project, narrated by a small model', async () => {
+    const { end, cwd, requests } = await run(
+      sampleScript(),
+      `const { events } = await codingWorkflow.create({ tasksPath: 'tasks.md' }, { runner: claudeSdkRunner() }).run();
+       return events.filter((event) => event.type === 'narrative').map(({ text }) => text);`,
+      repository(SAMPLE),
+    );
+    expect(read(cwd, 'tasks.md')).toBe(SAMPLE['tasks.md'].replaceAll('[ ]', '[x]'));
+    expect((await exec(process.execPath, ['--test'], { cwd })).stdout).toMatch(/pass 5/);
+    expect(end).toContainEqual(expect.stringMatching(/^I'll /));
+    expect(requests.find(({ system }) => system.includes('inner voice'))).toMatchObject({
+      model: expect.stringContaining('haiku'),
+      tools: [],
+    });
+  }, 300_000);
+
+  it("types the SDK's options", async () => {
+    const calls = `claudeSdkRunner({ maxTurns: 3, timeoutMs: 1 });\nclaudeSdkRunner({ maxTurns: 'many' });`;
+    expect(await typeErrors(calls, '--skipLibCheck')).toMatch(/^typed.ts\(3,.*'number'.\n$/);
+  });
+
+  it("passes the SDK's options through, callbacks included", async () => {
+    const { end, requests } = await run(
+      uses(WRITE),
+      `const seen = [];
+       const hooks = { PreToolUse: [{ hooks: [async ({ tool_name }) => (seen.push(tool_name), {})] }] };
+       const { result } = await harness({ hooks, model: 'haiku' }, { prompt: '/cost is wrong' }).run();
+       return [seen, result];`,
+    );
+    expect(end).toEqual([['Write'], 'Done']);
+    expect([requests[0].model, requests[0].prompt.trim()]).toEqual([
+      expect.stringContaining('haiku'),
+      '/cost is wrong',
+    ]);
+  });
+
+  it.each([
+    [{ access: 'none' }, [], ['Write', 'Bash']],
+    [{ access: 'read' }, [], ['Write', 'Bash']],
+    [{ access: 'edit' }, ['written'], ['Bash']],
+    [{ allowedTools: ['Bash(git init *)'] }, ['ran', 'written'], undefined],
+  ])('holds to %j', async (ask, written, denied) => {
+    const { end, files } = await run(
+      uses(WRITE, bash('git init -q ran')),
+      `const { events } = await harness({}, ${JSON.stringify(ask)}).run();
+       return events.find(({ kind }) => kind === 'session_end');`,
+    );
+    expect([files, end.deniedTools]).toEqual([written, denied]);
+    expect(end.usage).toEqual({ inputTokens: 2000, outputTokens: 100, costUsd: expect.any(Number) });
+  });
+
+  it('allows everything, or passes on the refusal to do so as root', async () => {
+    const { end, files } = await run(
+      uses(bash('git init -q ran')),
+      `return !!await harness({}, { access: 'all' }).run()`,
+    );
+    if (process.getuid!() === 0) expect(end.message).toMatch(/cannot be used with root/);
+    else expect(files).toEqual(['ran']);
+  });
+
+  it('says soon that its key was refused', async () => {
+    const { end, requests } = await run(() => ({ status: 401 }), 'await harness().run()');
+    expect(end.code).toBe('AGENT_LOGIN');
+    expect(requests.length).toBeLessThan(5);
+  });
+
+  const NO_RETRIES = `{ settings: { env: { CLAUDE_CODE_MAX_RETRIES: '0' } } }`;
+  it.each([
+    ['AGENT_RATE_LIMITED', NO_RETRIES, () => ({ status: 429 }), /429/],
+    ['AGENT_OVERLOADED', NO_RETRIES, () => ({ status: 529 }), /overloaded/],
+    ['BUDGET_REACHED', '{ maxBudgetUsd: 0.0001 }', uses(WRITE), /cost limit/],
+    ['AGENT_IDLE', '{ idleTimeoutMs: 1000 }', () => new Promise(() => undefined), /silence/],
+    ['AGENT_FAILED', `{ pathToClaudeCodeExecutable: '/no/claude' }`, uses(), /\/no\/claude/],
+    ['ABORTED', '{ abortController: { signal: AbortSignal.abort() } }', uses(), /aborted/],
+  ])('fails with %s', async (code, options, script, message) => {
+    const { end } = await run(script, `await harness(${options}).run()`);
+    expect(end).toEqual({ code, message: expect.stringMatching(message) });
+  });
+
+  it.each([
+    ['an abort', 'rx.identity', 'shellStarted$.subscribe(() => run.abort())', 'ABORTED'],
+    ['an unsubscribe', 'rx.takeUntil(shellStarted$)', '', 'complete'],
+  ])('has ended its processes when the run settles after %s', async (_, through, meanwhile, how) => {
+    const { end } = await run(
+      HANGS,
+      `const run = harness({ allowedTools: ['Bash'] }, {}, ${through});
+       ${meanwhile};
+       const how = await run.run().then(() => 'complete', ({ code }) => code);
+       return [how, existsSync('shell'), shellRuns(), process.listenerCount('SIGINT')];`,
+    );
+    expect(end).toEqual([how, true, false, 0]);
+  });
+
+  it('ends its processes when the program is interrupted', async () => {
+    const { child, cwd, ended } = await begin(HANGS, `await harness({ allowedTools: ['Bash'] }).run()`);
+    const shell = await lineIn(cwd, 'shell');
+    child.kill('SIGINT');
+    await ended;
+    expect([child.signalCode, isRunning(shell)]).toEqual(['SIGINT', false]);
+  });
+});

@@ -1,0 +1,24 @@
+import { readdirSync } from 'node:fs';
+import { rm } from 'node:fs/promises';
+import { basename, dirname, join } from 'node:path';
+import { tempPrefix } from '../events/tempPrefix';
+import { ProcessTree } from '../runners/processes/ProcessTree';
+
+/**
+ * Stops the agents and commands that dead runs left, then removes their temporary files. A process is
+ * known by a mark in its environment, never by a pid that may be another's by now. With nothing to
+ * clear it gives no promise.
+ */
+export function clearLeftovers(runIds: readonly string[]): Promise<void> | undefined {
+  // An id comes from a file, and must not reach for other names.
+  const ids = runIds.filter((id) => /^[\da-f-]{36}$/.test(id));
+  const trees = ids.map((id) => new ProcessTree(id)).filter((tree) => tree.signal('SIGCONT').length > 0);
+  const temp = dirname(tempPrefix());
+  const files = readdirSync(temp).filter((name) =>
+    ids.some((id) => name.startsWith(basename(tempPrefix(id)))),
+  );
+  if (trees.length + files.length === 0) return undefined;
+  return Promise.all(trees.map((tree) => tree.stop())).then(async () => {
+    for (const name of files) await rm(join(temp, name), { recursive: true, force: true, maxRetries: 3 });
+  });
+}

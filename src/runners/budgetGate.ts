@@ -1,0 +1,53 @@
+import { HarnessError } from '../events/HarnessError';
+import type { Run, Scope } from '../events/Scope';
+import { status } from '../events/status';
+import { NARRATOR, plus, type Tally } from '../events/Tally';
+import type { AgentRequest } from './Runner';
+
+/** Limits for a whole run, its earlier parts included when it is resumed. Once one is reached, no call starts. */
+export interface Budget {
+  usd?: number;
+  /** Input and output together. */
+  tokens?: number;
+  /** Narration does not count. */
+  calls?: number;
+}
+
+/** Admits calls while the budget lasts, and tells each one how many dollars are left. */
+export function budgetGate(
+  run: Run,
+  { usd = Infinity, tokens = Infinity, calls = Infinity }: Budget,
+  before: Tally,
+): (request: AgentRequest, scope: Scope) => AgentRequest {
+  const admitted = new Set<string>();
+  let [spent, started, warned] = [before, before.calls, false];
+
+  run.bus.events$.subscribe((event) => {
+    if (event.topic !== 'agent:session_end' || !admitted.delete(event.metadata.spanId)) return;
+    spent = plus(spent, event);
+    if (warned || usd === Infinity || event.error || event.usage?.costUsd !== undefined) return;
+    warned = true;
+    const message = `The ${event.agent} reports no cost, so the budget of $${usd} cannot limit it. Limit the calls instead (--max-calls).`;
+    run.root.enter(() => status(message, { importance: 'critical' }));
+  });
+
+  return (request, scope) => {
+    const isCall = request.agent !== NARRATOR;
+    const used = spent.inputTokens + spent.outputTokens;
+    if (spent.costUsd >= usd) throw reached(`$${usd}`, `$${+spent.costUsd.toFixed(4)} is spent`, '--budget');
+    if (used >= tokens) throw reached(`${tokens} tokens`, `${used} are used`, 'budget.tokens');
+    if (isCall && started >= calls) throw reached(`${calls} calls`, `${started} were made`, '--max-calls');
+    if (isCall) started++;
+    admitted.add(scope.metadata.spanId);
+    if (usd === Infinity) return request;
+    const left = Number((usd - spent.costUsd).toPrecision(6));
+    return { ...request, maxCostUsd: Math.min(request.maxCostUsd ?? Infinity, left) };
+  };
+}
+
+function reached(limit: string, used: string, option: string): HarnessError {
+  return new HarnessError(
+    'BUDGET_REACHED',
+    `The budget of ${limit} is reached: ${used}. Resume with a higher ${option}.`,
+  );
+}

@@ -1,0 +1,71 @@
+import { NARRATOR } from '../../events/Tally';
+import { type AgentRequest, mayEdit } from '../Runner';
+
+type SystemPrompt = string | string[] | { type: 'custom'; prompt: string | string[] } | Preset;
+type Preset = { type: 'preset'; preset: string; append?: string };
+
+/** The SDK's options, of which we name those that we read. */
+export interface SdkOptions {
+  [option: string]: unknown;
+  abortController?: AbortController;
+  allowedTools?: string[];
+  maxBudgetUsd?: number;
+  stderr?: (text: string) => void;
+  systemPrompt?: SystemPrompt;
+}
+
+// The same mapping as in agent-harnesses/claude.sh.
+const READ = ['Read', 'Glob', 'Grep'];
+const TOOLS = { none: [], read: READ, edit: [...READ, 'Edit', 'Write', 'NotebookEdit'] };
+
+/** Options that say how to reach Claude, rather than how to work. They are all that the Narrator gets. */
+const CONNECTION = /^(env|settings|settingSources|stderr|executable(Args)?|\w+ClaudeCode\w+)$/;
+/** As with a harness's own `allowedTools`, these reach the calls that may edit, and no others. */
+const PERMISSIONS = /^(allowedTools|tools|permissionMode|allowDangerouslySkipPermissions)$/;
+
+/** The options of one call: the user's, on top of what its access implies. */
+export function sdkOptionsOf(request: AgentRequest, options: SdkOptions): SdkOptions {
+  const applies = (name: string): boolean =>
+    request.agent === NARRATOR ? CONNECTION.test(name) : mayEdit(request) || !PERMISSIONS.test(name);
+  const given: SdkOptions = Object.fromEntries(
+    Object.entries(options).filter(([name, value]) => value !== undefined && applies(name)),
+  );
+  const access = given.permissionMode === 'bypassPermissions' ? 'all' : request.access;
+  const allowedTools = [...(given.allowedTools ?? []), ...(request.allowedTools ?? [])];
+  const budget = Math.min(given.maxBudgetUsd ?? Infinity, request.maxCostUsd ?? Infinity);
+
+  return {
+    ...permissionsOf(access, allowedTools),
+    ...(access === 'none' && !given.sessionStore && { persistSession: false }),
+    ...given,
+    ...(budget < Infinity && { maxBudgetUsd: budget }),
+    allowedTools,
+    cwd: request.cwd,
+    model: request.model ?? given.model,
+    systemPrompt: joined(
+      // A bare reply needs no coding instructions.
+      given.systemPrompt ?? (access === 'none' ? '' : { type: 'preset', preset: 'claude_code' }),
+      request.systemPrompt,
+    ),
+  };
+}
+
+function permissionsOf(access: AgentRequest['access'], allowedTools: string[]): SdkOptions {
+  if (access === 'all') return { permissionMode: 'bypassPermissions', allowDangerouslySkipPermissions: true };
+  return {
+    permissionMode: access === 'edit' ? 'acceptEdits' : 'dontAsk',
+    // The rule "Bash(npm test)" needs the tool "Bash".
+    tools: [...new Set([...TOOLS[access], ...allowedTools.map((rule) => rule.replace(/\(.*/s, ''))])],
+    strictMcpConfig: !allowedTools.some((rule) => rule.startsWith('mcp__')),
+  };
+}
+
+function joined(base: SystemPrompt, more: string | undefined): SystemPrompt {
+  if (!more) return base;
+  const add = (text = ''): string => (text ? `${text}\n\n${more}` : more);
+  if (typeof base === 'string') return add(base);
+  if (Array.isArray(base)) return [...base, more];
+  return base.type === 'preset'
+    ? { ...base, append: add(base.append) }
+    : { ...base, prompt: [base.prompt, more].flat() };
+}

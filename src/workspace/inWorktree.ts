@@ -1,0 +1,139 @@
+import { mkdtempSync, rmSync, writeFileSync } from 'node:fs';
+import { join, relative } from 'node:path';
+import { lastValueFrom } from 'rxjs';
+import { awaited } from '../events/awaited';
+import { fromBody, type Work } from '../events/fromBody';
+import { HarnessError } from '../events/HarnessError';
+import type { Scope, ScopeOptions } from '../events/Scope';
+import { scoped } from '../events/scoped';
+import { status } from '../events/status';
+import { tempPrefix } from '../events/tempPrefix';
+import { isReplay, recall, remember } from '../runners/remember';
+import { type Change, type Conflict, inTurn, mergeBack, undoMerge } from './mergeBack';
+import { Project } from './Project';
+import { runsFolder } from './runsFolder';
+import { runShell } from './runShell';
+import { Worktree } from './Worktree';
+
+export interface WorktreeOptions<T> {
+  /** A line of shell that prepares each worktree, such as `npm ci`. Ignored files are not in one. */
+  setup?: string;
+  /** For `setup`. Default 30 minutes. */
+  timeoutMs?: number;
+  /** Files whose changes are never merged back. */
+  exclude?: readonly string[];
+  /** Runs on the merged files, while no other merge does. If it throws, the merge is undone. */
+  verify?: (result: T) => unknown;
+  /** Runs after that, still before any other merge. @internal */
+  onMerged?: (change: Change) => unknown;
+}
+
+/** What the body of `inWorktree` is given. */
+export interface WorktreeContext {
+  cwd: string;
+  signal: AbortSignal;
+  /** When it is being redone: the files in which its last changes collided with others. */
+  conflicts?: string[];
+}
+
+type Body<T> = (context: WorktreeContext) => Work<T>;
+
+/**
+ * Runs `body` in a private checkout of the present files, then merges its changes back. On a conflict
+ * it runs again, on the merged files. If it fails, its changes are kept as a patch, which a status names.
+ *
+ * @example
+ * await Promise.all(tickets.map((t) => task(t.id, () => inWorktree(() => agents.coder.execute(t)))));
+ */
+export async function inWorktree<T>(body: Body<T>, options: WorktreeOptions<T> = {}): Promise<T> {
+  for (let conflicts: string[] | undefined; ;) {
+    const round = await group({ name: 'worktree' }, (scope) => {
+      const finished = runRound(scope, (context) => body({ ...context, conflicts }), options);
+      // Held whole: a cancelled body is waited for only briefly, and no worktree may be left.
+      scope.hold(finished);
+      return finished;
+    });
+    if ('result' in round) return round.result;
+    ({ conflicts } = round);
+    status(
+      `Its changes conflict with others in ${conflicts.join(', ') || 'the files'}, so it is redone on the merged files.`,
+    );
+  }
+}
+
+async function runRound<T>(
+  scope: Scope,
+  body: Body<T>,
+  options: WorktreeOptions<T>,
+): Promise<{ result: T } | Conflict> {
+  const project = Project.current();
+  const takeBase = (): Promise<string> => remember('base', () => project.take());
+  const base = await (recall('base') === undefined ? inTurn('base', takeBase) : takeBase());
+  if (options.setup) status(`Preparing a worktree: ${options.setup}`);
+
+  // Once its merge is recorded, a round only repeats its events, and needs no files.
+  const worktree =
+    isReplay() || recall('merge') ? undefined : new Worktree(await project.open(), options.exclude ?? []);
+  const cwd = worktree?.cwd ?? mkdtempSync(`${tempPrefix()}worktree-`);
+  try {
+    if (worktree) await prepare(worktree, base, options);
+    const link = worktree ?? { isFinished: true, apply: () => undefined, explain: () => undefined };
+    const result = await group({ cwd, worktree: link }, ({ signal }) => body({ cwd, signal }));
+    const patch = (await worktree?.changes()) ?? '';
+
+    return await inTurn('merge', async () => {
+      const merged = await mergeBack(patch);
+      if ('conflicts' in merged) return merged;
+      try {
+        await group({}, () => options.verify?.(result));
+      } catch (error) {
+        // When the run is stopping, the merge stays for a resumed run to verify.
+        if (!scope.closed) await undoMerge(merged);
+        throw error;
+      }
+      await options.onMerged?.(merged);
+      return { result };
+    });
+  } catch (error) {
+    if (worktree && !scope.closed) await keepChanges(scope, worktree);
+    throw error;
+  } finally {
+    if (worktree) await lastValueFrom(scope.run.stopped$()).then(() => worktree.remove());
+    else rmSync(cwd, { recursive: true, force: true });
+  }
+}
+
+async function prepare(
+  worktree: Worktree,
+  base: string,
+  { setup, timeoutMs }: WorktreeOptions<never>,
+): Promise<void> {
+  await worktree.fill(base);
+  if (setup) {
+    const { passed, output } = await awaited(
+      scoped(undefined, { kind: 'check' }, { work: () => runShell(setup, worktree.cwd, timeoutMs) }),
+    );
+    if (!passed)
+      throw new HarnessError(
+        'SETUP_FAILED',
+        `The worktree's setup \`${setup}\` failed. Fix the command.\n${output}`,
+      );
+  }
+  await worktree.begin();
+}
+
+async function keepChanges({ run, metadata }: Scope, worktree: Worktree): Promise<void> {
+  const patch = await worktree.changes();
+  if (!patch) return;
+  const id = metadata.taskId ?? 'work';
+  const name = `${id.replace(/[^\w.-]+/g, '_').slice(0, 60)}-${run.id.slice(0, 8)}-${metadata.spanId}.patch`;
+  const path = join(runsFolder(run.cwd, 'patches'), name.replace(/^\./, '_'));
+  writeFileSync(path, patch);
+  status(`The changes of ${id} are kept in ${relative(run.cwd, path)}`, { importance: 'critical' });
+}
+
+function group<T>(options: Omit<ScopeOptions, 'kind'>, body: (scope: Scope) => Work<T>): Promise<T> {
+  return awaited(
+    scoped(undefined, { kind: 'group', ...options }, { work: (scope) => fromBody(scope, () => body(scope)) }),
+  );
+}

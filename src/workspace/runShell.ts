@@ -1,0 +1,39 @@
+import { concatMap, EMPTY, defer, type Observable, of } from 'rxjs';
+import { HarnessError } from '../events/HarnessError';
+import { runProcess } from '../runners/processes/runProcess';
+import { Tail } from '../runners/Tail';
+
+/** How many bytes of a command's output are kept, from its end. */
+const MAX_OUTPUT = 16_000;
+const DEFAULT_TIMEOUT_MS = 30 * 60_000;
+
+export interface CheckResult {
+  passed: boolean;
+  /** The end of stdout and stderr together, then how it ended if it did not pass. */
+  output: string;
+}
+
+/** Runs a line of shell. It passes by exiting with 0 in time. Nothing that it started outlives it. */
+export function runShell(
+  command: string,
+  cwd: string,
+  timeoutMs = DEFAULT_TIMEOUT_MS,
+): Observable<CheckResult> {
+  return defer(() => {
+    const tail = new Tail(MAX_OUTPUT);
+    const env = { ...process.env, PWD: cwd };
+    return runProcess({ file: '/bin/sh', args: ['-c', command], cwd, env, timeoutMs }).pipe(
+      concatMap((event) => {
+        if (event.kind !== 'exit') return (tail.add(event.data), EMPTY);
+        if (event.stopped === 'interrupted')
+          throw new HarnessError('ABORTED', `\`${command}\` was interrupted.`);
+        const passed = event.code === 0 && !event.stopped;
+        const ending = event.stopped
+          ? `It timed out after ${timeoutMs / 1000} s.`
+          : `It ended with ${event.signal ?? `exit code ${event.code}`}.`;
+        const lines = [tail.truncated && '[…]', tail.text.trimEnd(), !passed && ending];
+        return of({ passed, output: lines.filter(Boolean).join('\n') });
+      }),
+    );
+  });
+}
