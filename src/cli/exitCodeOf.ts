@@ -13,6 +13,7 @@ const EXIT_CODES: Partial<Record<ErrorCode, number>> = {
   RECORDING_VERSION: 2,
   REPLAY_MISMATCH: 2,
   REPLAY_CALL_MISSING: 2,
+  RUN_IN_PROGRESS: 2,
   BUDGET_REACHED: 3,
   ABORTED: 130,
 };

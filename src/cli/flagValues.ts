@@ -14,3 +14,31 @@ export function list(text: string, earlier: string[] = []): string[] {
   if (items.length === 0) throw new InvalidArgumentError('Give one or more names, with commas between them.');
   return [...earlier, ...items];
 }
+
+/** Reads `5`, `0.50` or `$5`. */
+export function dollars(text: string): number {
+  const amount = /^\$?(\d+\.?\d*|\.\d+)$/.exec(text)?.[1];
+  if (amount) return Number(amount);
+  throw new InvalidArgumentError('Give an amount in US dollars, such as 5 or 0.50.');
+}
+
+const UNITS: Record<string, number> = { ms: 1, s: 1000, m: 60_000, h: 3_600_000, d: 86_400_000 };
+const PART = /(\d+(?:\.\d+)?)(ms|s|m|h|d|$)/g;
+
+/** Reads `90s`, `30m` or `1h30m` as milliseconds. A bare number is seconds. */
+export function duration(text: string): number {
+  const given = text.toLowerCase();
+  const ms = [...given.matchAll(PART)].reduce(
+    (sum, [, n, unit]) => sum + Number(n) * (UNITS[unit ?? ''] ?? 1000),
+    0,
+  );
+  const isWhole = given !== '' && given.replace(PART, '') === '' && !/[a-z].*\d$/.test(given);
+  if (isWhole && ms <= 24 * 86_400_000) return Math.ceil(ms);
+  throw new InvalidArgumentError('Give a time of up to 24 days, such as 90s, 30m or 1h30m.');
+}
+
+/** An empty one, as an unset shell variable gives, would be a check that always passes. */
+export function commandLine(text: string): string {
+  if (text.trim() !== '') return text;
+  throw new InvalidArgumentError('Give a line of shell, such as "npm test".');
+}

@@ -47,7 +47,7 @@ export function prepareRun(run: Run, options: RunOptions): void {
     settings.admit = budget && budgetGate(run, budget, earlier?.spent ?? NOTHING_USED);
     if (earlier) Object.assign(settings, recordings().resume(run, earlier, settings));
   }
-  for (const path of ownFiles) recordings().record(run, path, options.resume !== undefined);
+  if (ownFiles.length > 0) recordings().record(run, ownFiles, options.resume !== undefined);
 }
 
 // Loaded on first use, with all the git code: most runs neither record nor replay.

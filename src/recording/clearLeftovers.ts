@@ -3,6 +3,7 @@ import { rm } from 'node:fs/promises';
 import { basename, dirname, join } from 'node:path';
 import { tempPrefix } from '../events/tempPrefix';
 import { ProcessTree } from '../runners/processes/ProcessTree';
+import { livingRun } from './liveness';
 
 /**
  * Stops the agents and commands that dead runs left, then removes their temporary files. A process is
@@ -11,7 +12,8 @@ import { ProcessTree } from '../runners/processes/ProcessTree';
  */
 export function clearLeftovers(runIds: readonly string[]): Promise<void> | undefined {
   // An id comes from a file, and must not reach for other names.
-  const ids = runIds.filter((id) => /^[\da-f-]{36}$/.test(id));
+  const ids = runIds.filter((id) => /^[\da-f-]{36}$/.test(id) && !livingRun(id));
+  if (ids.length === 0) return undefined;
   const trees = ids.map((id) => new ProcessTree(id)).filter((tree) => tree.signal('SIGCONT').length > 0);
   const temp = dirname(tempPrefix());
   const files = readdirSync(temp).filter((name) =>

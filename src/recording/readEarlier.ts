@@ -1,6 +1,8 @@
 import { existsSync, renameSync, rmSync, statSync } from 'node:fs';
+import { HarnessError } from '../events/HarnessError';
 import type { HarnessEvent } from '../events/HarnessEvent';
 import { HEADER } from './format';
+import { livingRun } from './liveness';
 import { readEvents } from './readEvents';
 import { RecordedCalls } from './RecordedCalls';
 import { RecordingFile } from './RecordingFile';
@@ -22,6 +24,13 @@ export function readEarlier(path: string, recordTo: string | undefined): Recorde
   }
 
   const calls = new RecordedCalls(events());
+  const living = livingRun(calls.runIds.at(-1) ?? '');
+  if (living?.recordsTo.includes(path)) {
+    throw new HarnessError(
+      'RUN_IN_PROGRESS',
+      `The run in ${path} is still at work (process ${living.pid}). Wait for it, or stop it first.`,
+    );
+  }
   if (recordTo !== undefined && calls.runIds.length > 0) {
     const draft = `${earlierOf(recordTo)}.new`;
     rmSync(draft, { force: true });

@@ -48,6 +48,8 @@ function linesOf(event: HarnessEvent, verbose: boolean): string[] {
       return [`    💭 [${event.agent}] ${excerpt(event.text, 400)}`];
     case 'harness:status':
       return [`    ${excerpt(event.message, 400)}`];
+    case 'validation:complete':
+      return [`    ${event.passed ? '✓' : '✗'} $ ${excerpt(event.command, 100)}`];
     case 'agent:session_end':
       return event.deniedTools?.length
         ? [

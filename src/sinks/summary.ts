@@ -4,10 +4,12 @@ import {
   defer,
   filter,
   forkJoin,
+  map,
   type Observable,
   type OperatorFunction,
   reduce,
   startWith,
+  toArray,
 } from 'rxjs';
 import type { HarnessEvent } from '../events/HarnessEvent';
 import { NOTHING_USED, type Tally } from '../events/Tally';
@@ -33,15 +35,22 @@ export function summary(): OperatorFunction<HarnessEvent, string> {
       ),
       rows: rowsOf(events$),
       attempts: attemptsOf(events$),
+      warnings: events$.pipe(
+        ofType('harness:status'),
+        filter(({ metadata }) => metadata.importance === 'critical'),
+        map(({ message }) => `  ! ${message}`),
+        toArray(),
+      ),
       used: events$.pipe(usage(), startWith({ total: NOTHING_USED, tasks: {} })),
     }).pipe(
       filter(({ count }) => count.total > 0),
-      concatMap(({ count: { total, completed, failed }, rejected, rows, attempts, used }) => {
+      concatMap(({ count: { total, completed, failed }, rejected, rows, attempts, used, warnings }) => {
         const left = total - completed - failed;
         const verdict = `${completed - rejected}/${total} passed, ${failed + rejected} failed`;
         return [
           RULE,
           ...tableOf(rows, attempts, used),
+          ...warnings,
           `  Summary: ${verdict}${left ? `, ${left} not run` : ''}`,
         ];
       }),

@@ -1,6 +1,6 @@
-import { randomUUID } from 'node:crypto';
 import * as fs from 'node:fs';
 import { dirname, join } from 'node:path';
+import { codeOf } from '../events/HarnessError';
 
 /**
  * Replaces a file's content whole or not at all, through links, keeping its mode and owner.
@@ -13,7 +13,8 @@ export function replaceFile(path: string, bytes: Buffer): void {
   if ((mode & 0o222) === 0) throw new Error('the file is read-only');
   fs.accessSync(target, fs.constants.W_OK);
 
-  const temporary = join(dirname(target), `.harness-${randomUUID()}.tmp`);
+  removeStaleDrafts(dirname(target));
+  const temporary = join(dirname(target), `.harness-${process.pid}.tmp`);
   try {
     fs.writeFileSync(temporary, bytes, { flag: 'wx', mode, flush: true });
     try {
@@ -25,5 +26,21 @@ export function replaceFile(path: string, bytes: Buffer): void {
     fs.renameSync(temporary, target);
   } finally {
     fs.rmSync(temporary, { force: true });
+  }
+}
+
+// A process that was killed before its rename leaves its draft in the user's project.
+function removeStaleDrafts(folder: string): void {
+  for (const name of fs.readdirSync(folder)) {
+    const pid = Number(/^\.harness-(\d+)\.tmp$/.exec(name)?.[1]);
+    if (pid && (pid === process.pid || !exists(pid))) fs.rmSync(join(folder, name), { force: true });
+  }
+}
+
+function exists(pid: number): boolean {
+  try {
+    return process.kill(pid, 0);
+  } catch (error) {
+    return codeOf(error) === 'EPERM';
   }
 }

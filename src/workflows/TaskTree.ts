@@ -11,12 +11,24 @@ export interface Selection {
 /** Which tasks of a list are work, and which only gather others. Tasks go by index, as ids may repeat. */
 export class TaskTree {
   private readonly required: number[][];
+  private readonly keys: string[];
 
   constructor(readonly tasks: readonly ParsedTask[]) {
     this.required = tasks.map(() => []);
     tasks.forEach(({ parent, optional }, index) => {
       if (parent !== undefined && !optional) this.required[parent]?.push(index);
     });
+    const seen = new Map<string, number>();
+    this.keys = tasks.map(({ id }) => {
+      const count = (seen.get(id) ?? 0) + 1;
+      seen.set(id, count);
+      return count === 1 ? id : `${id} (${count})`;
+    });
+  }
+
+  /** A task's id, made unique, for what is recorded about it. */
+  keyOf(index: number): string {
+    return this.keys[index] as string;
   }
 
   at(index: number): ParsedTask {

@@ -2,11 +2,14 @@ import { CodingAgent } from '../agents/CodingAgent';
 import { ParserAgent } from '../agents/ParserAgent';
 import { ReviewAgent } from '../agents/ReviewAgent';
 import { defineHarness } from '../harness/defineHarness';
+import { shellRunner } from '../runners/shellRunner';
+import { waitOutLimits } from '../runners/waitOutLimits';
 import type { ParsedTask } from '../tasks/ParsedTask';
-import { type CodingInput, executeTasks } from './executeTasks';
+import type { CodingInput } from './CodingInput';
+import { executeTasks } from './executeTasks';
 
 /**
- * The workflow behind `harness run`: each open task is coded, reviewed, and ticked if it passed.
+ * The workflow behind `harness run`: each open task is coded, checked, reviewed, and ticked if it passed.
  *
  * @example
  * await codingWorkflow.create({ tasksPath: 'tasks.md' }).pipeTo(consoleSink()).run();
@@ -14,6 +17,7 @@ import { type CodingInput, executeTasks } from './executeTasks';
 export const codingWorkflow = defineHarness({
   name: 'coding-workflow',
   agents: { parser: ParserAgent, coder: CodingAgent, reviewer: ReviewAgent },
+  runner: waitOutLimits(shellRunner('claude')),
   async run(context, input: CodingInput) {
     let tasks: ParsedTask[] = [];
     await context.phase('Parsing', async () => {

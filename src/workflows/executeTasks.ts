@@ -1,15 +1,12 @@
 import { codeOf, HarnessError } from '../events/HarnessError';
+import { isReplay, note, recall, remember } from '../runners/remember';
 import type { ParsedTask } from '../tasks/ParsedTask';
-import { type AttemptOptions, attemptTask, type CodingContext } from './attemptTask';
+import { PendingCommit } from '../workspace/PendingCommit';
+import { Project } from '../workspace/Project';
+import type { CodingContext, CodingInput } from './CodingInput';
+import { doTask, type Manner } from './doTask';
 import { TaskBoard } from './TaskBoard';
-import { type Selection, TaskTree } from './TaskTree';
-
-export interface CodingInput extends Selection, AttemptOptions {
-  /** Relative to the run's directory. */
-  tasksPath: string;
-  /** Goes on after a task has failed. The run still fails in the end. */
-  keepGoing?: boolean;
-}
+import { TaskTree } from './TaskTree';
 
 /** Works through the open tasks of a list, and gives the ids of those that it did. */
 export async function executeTasks(
@@ -17,36 +14,59 @@ export async function executeTasks(
   tasks: readonly ParsedTask[],
   input: CodingInput,
 ): Promise<string[]> {
+  const { parallel = 1, commit = false, keepGoing } = input;
   const tree = new TaskTree(tasks);
-  const board = new TaskBoard(input.tasksPath, tree);
   const selected = tree.select(input);
+  await checkRepository(input);
+  const board = new TaskBoard(input.tasksPath, tree);
+  const round = note('round', (isReplay() ? recall<number>('round') : recall<number>('next round')) ?? 0);
+
   context.emit('harness:plan', { tasks: selected.map((index) => tree.at(index).id) });
   for (const index of tree.wanted(input.only)) board.tickIfComplete(index);
   if (selected.length === 0) context.emit('harness:status', { message: 'No open task is left to do.' });
 
-  const passed: string[] = [];
-  const failed: string[] = [];
+  const failures = new Map<number, unknown>();
+  const fatal = (): unknown => [...failures.values()].find((error) => codeOf(error) !== 'TASK_FAILED');
+  const running = new Set<Promise<unknown>>();
+  const untilFewerThan = async (count: number): Promise<void> => {
+    while (running.size >= count) await Promise.race(running);
+  };
+
+  let beside: ParsedTask | undefined;
   for (const index of selected) {
-    const { id, description } = tree.at(index);
-    const work = async (): Promise<unknown> => {
-      const result = await attemptTask(context, board, index, input);
-      board.tick(index);
-      return result;
-    };
-    try {
-      await context.task(id, work, { description });
-      passed.push(id);
-    } catch (error) {
-      if (!input.keepGoing || codeOf(error) !== 'TASK_FAILED') throw error;
-      failed.push(id);
-    }
+    const task = tree.at(index);
+    const name = `begin ${tree.keyOf(index)}`;
+    const begun = recall<Manner>(name);
+    const manner = begun ?? { isolated: parallel > 1 && task.parallel && !isReplay(), commit };
+    // What has begun before waits for no slot: it may hold a merge that must end before any other starts.
+    const slots = begun ? Infinity : parallel;
+    await untilFewerThan(manner.isolated && beside?.phase === task.phase ? slots : 1);
+    if (failures.size > 0 && (!(keepGoing || begun) || fatal())) break;
+
+    await remember(name, () => manner);
+    const { id, description } = task;
+    const work = context
+      .task(id, () => doTask(context, { ...manner, board, index, round }, input), { description })
+      .catch((error: unknown) => failures.set(index, error))
+      .finally(() => running.delete(work));
+    running.add(work);
+    beside = manner.isolated ? task : undefined;
   }
-  board.tellOfNewTasks();
-  if (failed.length > 0) {
-    throw new HarnessError(
-      'TASK_FAILED',
-      `${failed.join(', ')} did not pass. Their boxes stay open, so the next run tries them again.`,
-    );
-  }
-  return passed;
+  // After a failure, the tasks in flight still finish: their work is paid for.
+  await untilFewerThan(1);
+
+  if (fatal()) throw fatal();
+  if (failures.size === 0 || keepGoing) board.tellOfNewTasks();
+  if (failures.size === 0) return selected.map((index) => tree.at(index).id);
+  note('next round', round + 1);
+  if (failures.size === 1 && !keepGoing) throw [...failures.values()][0];
+  const failed = selected.filter((index) => failures.has(index)).map((index) => tree.at(index).id);
+  throw new HarnessError('TASK_FAILED', `${failed.join(', ')} did not pass, and stayed open.`);
+}
+
+/** Refuses options that need git where it cannot serve them, before any work is spent. */
+export async function checkRepository({ parallel = 1, commit }: Partial<CodingInput>): Promise<void> {
+  if (isReplay()) return;
+  if (commit) await PendingCommit.checkRepository();
+  else if (parallel > 1) await Project.current().open();
 }

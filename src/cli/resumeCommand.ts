@@ -1,0 +1,25 @@
+import { Command } from 'commander';
+import { Journal } from '../recording/Journal';
+import { launch } from './launch';
+import { type RunFlags, withRunFlags } from './runFlags';
+
+export function resumeCommand(): Command {
+  const command = withRunFlags(new Command('resume'))
+    .description('go on with the last run, or that one; a flag overrides the stored one')
+    .argument('[run]', 'the id of a run in .harness/runs')
+    .optionsGroup('To undo a stored flag:')
+    .option('--review')
+    .action(resume);
+  for (const flag of ['allow-all', 'keep-going', 'commit', 'json', 'verbose']) command.option(`--no-${flag}`);
+  return command;
+}
+
+async function resume(run: string | undefined, given: RunFlags, command: Command): Promise<void> {
+  const journal = Journal.find(process.cwd(), run);
+  const stored = journal.load();
+  if (journal.isComplete()) {
+    return void process.stderr.write(`The run ${journal.id} is complete, so there is nothing to resume.\n`);
+  }
+  const typed = Object.entries(given).filter(([name]) => command.getOptionValueSource(name) === 'cli');
+  await launch({ ...stored, flags: { ...given, ...stored.flags, ...Object.fromEntries(typed) } }, journal);
+}

@@ -1,0 +1,103 @@
+import { existsSync, readdirSync, readFileSync, renameSync, rmSync, statSync, writeFileSync } from 'node:fs';
+import { basename, dirname, join, resolve } from 'node:path';
+import { HarnessError, toError } from '../events/HarnessError';
+import { runsFolder } from '../workspace/runsFolder';
+import { writing } from './FolderLock';
+import { HEADER } from './format';
+import { readEvents } from './readEvents';
+
+const FORMAT = 'openharness-run';
+const VERSION = 1;
+
+/** What was typed to start a run. */
+export interface Invocation<Flags = object> {
+  command: string;
+  argument: string;
+  flags: Flags;
+}
+
+/** What the command line keeps of a run, in `.harness/runs/<id>`: its invocation and its recording. */
+export class Journal {
+  readonly id: string;
+  readonly recording: string;
+  private readonly invocation: string;
+
+  private constructor(
+    private readonly cwd: string,
+    readonly folder: string,
+  ) {
+    this.id = basename(folder);
+    this.recording = join(folder, 'events.jsonl');
+    this.invocation = join(folder, 'run.json');
+  }
+
+  /** Ids are the time in UTC, and so sort in the order of starting. */
+  static create(cwd: string): Journal {
+    const id = new Date().toISOString().replace(/[-:Z]/g, '').replace(/[T.]/g, '-');
+    return new Journal(
+      cwd,
+      writing(cwd, () => runsFolder(cwd, id)),
+    );
+  }
+
+  /** The journal that `run` names by its id or its path, or else the latest. */
+  static find(cwd: string, run?: string): Journal {
+    const runs = join(cwd, '.harness', 'runs');
+    const isJournal = (folder: string): boolean => existsSync(join(folder, 'run.json'));
+    const ids = (existsSync(runs) ? readdirSync(runs) : []).filter((id) => isJournal(join(runs, id))).sort();
+    const path = resolve(cwd, run ?? '');
+    const wanted = run === undefined ? ids.slice(-1) : [run, path, dirname(path)];
+    const folder = wanted.map((one) => resolve(runs, one)).find(isJournal);
+    if (folder) return new Journal(cwd, folder);
+    throw new HarnessError(
+      'RECORDING_MISSING',
+      ids.length === 0
+        ? `No run has a journal in ${cwd}. Go to the folder of the run, or start one with \`harness run\`.`
+        : `There is no run "${run}". The latest are: ${ids.slice(-5).join(', ')}.`,
+    );
+  }
+
+  save(invocation: Invocation): void {
+    writing(this.cwd, () => {
+      const stored = { format: FORMAT, version: VERSION, ...invocation };
+      writeFileSync(`${this.invocation}.new`, `${JSON.stringify(stored, null, 2)}\n`);
+      renameSync(`${this.invocation}.new`, this.invocation);
+    });
+  }
+
+  load(): Invocation {
+    const damaged = (how: string): HarnessError =>
+      new HarnessError(
+        'RECORDING_DAMAGED',
+        `Cannot read ${this.invocation}: ${how}. Restore it, or start a new run.`,
+      );
+    let stored: Record<string, unknown>;
+    try {
+      stored = Object(JSON.parse(readFileSync(this.invocation, 'utf8').trim())) as typeof stored;
+    } catch (error) {
+      throw damaged(toError(error).message);
+    }
+    const { format, version, command, argument, flags } = stored;
+    if (format === FORMAT && version !== VERSION) {
+      throw new HarnessError(
+        'RECORDING_VERSION',
+        `The run ${this.id} has format version ${String(version)}, and this release reads version ${VERSION}. Upgrade @openharness/sdk.`,
+      );
+    }
+    if (format !== FORMAT || typeof command !== 'string' || typeof argument !== 'string' || !flags) {
+      throw damaged('it does not describe a run');
+    }
+    return { command, argument, flags };
+  }
+
+  /** The run did all its work. */
+  isComplete(): boolean {
+    if ((statSync(this.recording, { throwIfNoEntry: false })?.size ?? 0) < HEADER.length) return false;
+    for (const { topic } of readEvents(this.recording)) if (topic === 'harness:complete') return true;
+    return false;
+  }
+
+  discard(): void {
+    rmSync(this.folder, { recursive: true, force: true });
+  }
+}

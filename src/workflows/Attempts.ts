@@ -1,0 +1,103 @@
+import { codeOf, type ErrorCode, HarnessError, toError } from '../events/HarnessError';
+import { remember } from '../runners/remember';
+import { check } from '../workspace/check';
+import type { CodingContext, CodingSettings } from './CodingInput';
+import type { TaskBoard } from './TaskBoard';
+
+/** What a task that passed completes with. */
+export interface Passed {
+  passed: true;
+  attempts: number;
+  summary: string;
+}
+
+// Any other error, such as a missing login or a changed recording, would only come back.
+const WORTH_ANOTHER_TRY: readonly string[] = [
+  'AGENT_FAILED',
+  'AGENT_NO_RESULT',
+  'AGENT_TIMEOUT',
+  'AGENT_IDLE',
+  'AGENT_LINE_TOO_LONG',
+  'AGENT_BAD_REPLY',
+  'AGENT_OVERLOADED',
+] satisfies ErrorCode[];
+
+/** The attempts at one task. Options are remembered as they are used, since a resume may change them. */
+export class Attempts {
+  /** What the Coder is told of its last attempt. */
+  feedback?: string;
+  private count = 1;
+  private last: number;
+
+  constructor(
+    private readonly context: CodingContext,
+    private readonly board: TaskBoard,
+    private readonly index: number,
+    private readonly options: CodingSettings,
+  ) {
+    this.last = this.allowance;
+  }
+
+  /** Codes, checks and reviews until the task passes, or fails with `TASK_FAILED`. */
+  async untilPassed(): Promise<Passed> {
+    const guarded = <T>(call: Promise<T>): Promise<T> => call.finally(() => this.board.putBack(this.index));
+    const { coder, reviewer } = this.context.agents;
+    const task = this.board.tree.at(this.index);
+    const context = this.board.tree.contextOf(this.index);
+
+    for (;;) {
+      let problem: string | undefined;
+      try {
+        const { success, summary } = await guarded(coder.execute(task, { context, feedback: this.feedback }));
+        problem = success ? await this.firstFailedCheck() : summary;
+        if (problem === undefined && (await remember('review', () => this.options.review ?? true))) {
+          const { passed, feedback } = await guarded(reviewer.review(task, summary, { context }));
+          if (!passed) problem = feedback;
+        }
+        if (problem === undefined) return { passed: true, attempts: this.count, summary };
+        this.feedback = problem ||= 'No reason was given.';
+      } catch (error) {
+        if (!WORTH_ANOTHER_TRY.includes(codeOf(error) ?? 'AGENT_FAILED')) throw error;
+        problem = toError(error).message;
+      }
+      await this.useRetry(problem);
+    }
+  }
+
+  /** Runs the checks in order, and tells of the first that fails. */
+  async firstFailedCheck(): Promise<string | undefined> {
+    const { checks = [], timeoutMs } = this.options;
+    for (const command of await remember('checks', () => checks)) {
+      const { passed, output } = await check(command, { timeoutMs });
+      if (!passed) return `The check \`${command}\` failed:\n${output}`;
+    }
+    return undefined;
+  }
+
+  /** Fails with `TASK_FAILED` when none is left. */
+  async useRetry(problem: string): Promise<void> {
+    const { id } = this.board.tree.at(this.index);
+    const last = await remember('attempts', () => this.last);
+    if (this.count >= last) {
+      const tries = this.count === 1 ? '1 attempt' : `${this.count} attempts`;
+      throw new HarnessError('TASK_FAILED', `${id} did not pass in ${tries}: ${problem}`);
+    }
+    this.announce(`${id} goes back to the Coder (attempt ${this.count + 1} of ${last}): ${problem}`);
+  }
+
+  /** Gives a task that has failed as many attempts again. */
+  renew(): void {
+    this.last = this.count + this.allowance;
+    this.announce(
+      `${this.board.tree.at(this.index).id} failed before the run was resumed, and is tried again.`,
+    );
+  }
+
+  private get allowance(): number {
+    return (this.options.retries ?? 2) + 1;
+  }
+
+  private announce(message: string): void {
+    this.context.emit('harness:status', { message, attempt: ++this.count });
+  }
+}

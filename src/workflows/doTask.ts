@@ -1,0 +1,87 @@
+import { codeOf } from '../events/HarnessError';
+import { remember } from '../runners/remember';
+import { inWorktree } from '../workspace/inWorktree';
+import type { Change } from '../workspace/mergeBack';
+import { PendingCommit } from '../workspace/PendingCommit';
+import { Attempts, type Passed } from './Attempts';
+import type { CodingContext, CodingInput } from './CodingInput';
+import type { TaskBoard } from './TaskBoard';
+
+/** How a task is done. It is recorded as the task begins, and holds for it in a resumed run. */
+export interface Manner {
+  isolated: boolean;
+  commit: boolean;
+}
+
+export interface Job extends Manner {
+  board: TaskBoard;
+  index: number;
+  /** How often the run has ended with a failed task, and been resumed. */
+  round: number;
+}
+
+/** Takes one task from its first attempt to its tick and its commit. */
+export async function doTask(context: CodingContext, job: Job, input: CodingInput): Promise<Passed> {
+  const { board, index, round } = job;
+  const { id, description } = board.tree.at(index);
+  const attempts = new Attempts(context, board, index, input);
+  const commit = job.commit ? new PendingCommit() : undefined;
+  const committed = async <T>(work: () => T | Promise<T>): Promise<T> =>
+    commit ? commit.during(work) : work();
+
+  const finish = async (merged?: Change): Promise<void> => {
+    if (merged) commit?.add(merged);
+    await committed(() => board.tick(index));
+    await commit?.make(commitMessage(`${id} ${description}`));
+  };
+  const inPlace = async (): Promise<Passed> => {
+    const passed = await committed(() => attempts.untilPassed());
+    await finish();
+    return passed;
+  };
+
+  for (;;) {
+    try {
+      return await (job.isolated ? isolated(attempts, input, finish) : inPlace());
+    } catch (error) {
+      if (codeOf(error) !== 'TASK_FAILED' || (await remember('failed in', () => round)) === round)
+        throw error;
+      attempts.renew();
+      if (job.isolated) attempts.feedback &&= `${GONE}\n${attempts.feedback}`;
+    }
+  }
+}
+
+const GONE = 'Its changes are not in these files, so start from what you see.';
+
+class FailedOnceMerged extends Error {}
+
+async function isolated(
+  attempts: Attempts,
+  { setup, timeoutMs, tasksPath }: CodingInput,
+  onMerged: (merged: Change) => Promise<void>,
+): Promise<Passed> {
+  const verify = async (): Promise<void> => {
+    const problem = await attempts.firstFailedCheck();
+    if (problem) throw new FailedOnceMerged(`It passed alone, but not once it was merged. ${problem}`);
+  };
+  const body = ({ conflicts }: { conflicts?: string[] }): Promise<Passed> => {
+    if (conflicts) attempts.feedback = undefined;
+    return attempts.untilPassed();
+  };
+
+  for (;;) {
+    try {
+      return await inWorktree(body, { setup, timeoutMs, exclude: [tasksPath], verify, onMerged });
+    } catch (error) {
+      if (!(error instanceof FailedOnceMerged)) throw error;
+      attempts.feedback = `${GONE}\n${error.message}`;
+      await attempts.useRetry(error.message);
+    }
+  }
+}
+
+function commitMessage(text: string): string {
+  const characters = [...text];
+  return characters.length > 72 ? `${characters.slice(0, 71).join('')}…\n\n${text}` : text;
+}
