@@ -9,10 +9,12 @@ export type {
   BaseEvent,
   CustomEvents,
   EmittedEvent,
+  EventMetadata,
   HarnessCompleteEvent,
   HarnessErrorEvent,
   HarnessEvent,
   HarnessStartEvent,
+  MemoEvent,
   NarrativeEvent,
   PhaseEvent,
   PlanEvent,
@@ -21,6 +23,7 @@ export type {
   Step,
   StepEvent,
   TaskEvent,
+  ValidationEvent,
 } from './events/HarnessEvent';
 export type { RunnerEvent, SessionEnd, Usage } from './events/RunnerEvent';
 export type { Selected, Selector } from './events/Selector';
@@ -28,7 +31,7 @@ export type { Sink } from './events/Sink';
 export type { Context } from './harness/Context';
 export { defineHarness, type Workflow } from './harness/defineHarness';
 export type { Harness, HarnessResult } from './harness/Harness';
-export type { HarnessOptions } from './harness/HarnessOptions';
+export type { EventHandlers, HarnessOptions } from './harness/HarnessOptions';
 export { inject, injectable } from './harness/injection';
 export { wrapAgent, type WrappedAgent } from './harness/wrapAgent';
 export { Monologue } from './monologue/Monologue';
@@ -37,6 +40,7 @@ export { ofType } from './operators/ofType';
 export { phase } from './operators/phase';
 export { task } from './operators/task';
 export { jsonlSink } from './recording/jsonlSink';
+export type { Budget } from './runners/budgetGate';
 export type { AgentRequest, Runner } from './runners/Runner';
 export { shellRunner } from './runners/shellRunner';
 export type { ParsedTask } from './tasks/ParsedTask';
@@ -50,8 +54,8 @@ export { check, check$, type CheckOptions } from './workspace/check';
 export { inWorktree, type WorktreeContext, type WorktreeOptions } from './workspace/inWorktree';
 export { PendingCommit } from './workspace/PendingCommit';
 export type { CheckResult } from './workspace/runShell';
-export { BaseHarness } from './classic/BaseHarness';
-export { createContainer } from './classic/createContainer';
+export { BaseHarness, type StepRecord } from './classic/BaseHarness';
+export { type Container, createContainer } from './classic/createContainer';
 export { type IEventBus, IEventBusToken, type UnifiedEvent } from './classic/IEventBus';
 export type { Tally } from './events/Tally';
 export { forTask } from './operators/forTask';
