@@ -196,3 +196,23 @@ it('reads 100,000 tasks', () => {
   expect(found).toHaveLength(100_000);
   expect(found.at(-1)).toMatchObject({ id: 'T99999', line: 100_000 });
 });
+
+describe('a file within 10 MB that would take too long', () => {
+  const tooLarge = (text) =>
+    expect.objectContaining({ code: 'TASK_FILE_TOO_LARGE', message: expect.stringContaining(text) });
+
+  it('is refused past 300,000 lines', () => {
+    const full = `- [ ] A${'\n'.repeat(300_000)}`;
+    expect(parseTasks(full).tasks).toHaveLength(1);
+    for (const more of ['a', '\n', '\n- [ ] B'])
+      expect(() => parseTasks(full + more)).toThrow(tooLarge('300,000 lines'));
+  });
+
+  it('is refused past 300,000 list items', () => {
+    expect(() => parseTasks(`${'- '.repeat(50)}A\n`.repeat(6001))).toThrow(tooLarge('300,000 list items'));
+  });
+
+  it('is refused at an HTML tag that the parser cannot hold', () => {
+    expect(() => parse(`- [ ] A\n\n<x${' a=b'.repeat(2_500_000)}>`)).toThrow(refusal(3, 'too long'));
+  });
+});

@@ -29,7 +29,10 @@ export function outline(lines: readonly Line[]): Entry[] {
   const entries: Entry[] = [];
   lines.forEach((line, start) => {
     const margin = /^[\s>]*/.exec(line.text)![0];
-    const text = line.text.slice(margin.length).replace(/\s+/g, ' ').trimEnd();
+    const text = line.text
+      .slice(margin.length)
+      .replace(/\s{2,}|[^\S ]/g, ' ')
+      .trimEnd();
     if (text === '' && line.kind !== 'heading') return;
     const entry: Entry = { kind: line.kind, start, end: start + 1, indent: widthOf(margin), text };
     if (line.kind === 'text' || line.kind === 'sample') readItem(entry);

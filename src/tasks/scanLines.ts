@@ -1,4 +1,5 @@
 import type MarkdownIt from 'markdown-it';
+import { HarnessError, toError } from '../events/HarnessError';
 import { unsupported } from './unsupported';
 
 /** A line of a task file. `code` is fenced; `sample` is an indented block that prose introduces. */
@@ -10,6 +11,8 @@ export interface Line {
 
 type Token = ReturnType<MarkdownIt['parse']>[number];
 
+// Time and memory go by lines and list items, and 10 MB can hold millions of either.
+const MAX_ITEMS = 300_000;
 // A list and its item are a level each.
 const MAX_NESTING = 200;
 const BLOCKS = new Set(['fence', 'code_block', 'html_block', 'heading_open']);
@@ -26,10 +29,12 @@ export function scanLines(markdown: string, name: string): Line[] {
     .replace(/^\uFEFF+/, '')
     .replace(/\r\n?/g, '\n')
     .replace(FRONT_MATTER, (matter) => matter.replace(/.+/g, ''));
-  const lines = source.split('\n').map((text): Line => ({ kind: 'text', text }));
+  const texts = source.split('\n', MAX_ITEMS + 2);
+  if (texts.length - (texts.at(-1) ? 0 : 1) > MAX_ITEMS) throw tooMany(name, 'lines');
+  const lines = texts.map((text): Line => ({ kind: 'text', text }));
   let unclosed: number | undefined;
 
-  for (const { token, before, after } of blocksOf(source, name)) {
+  for (const { token, before, after } of blocksOf(source, texts, name)) {
     const [start, end] = token.map!;
     const block = lines.slice(start, end);
     if (token.type === 'heading_open') {
@@ -59,7 +64,7 @@ interface Block {
   after?: Token;
 }
 
-function blocksOf(source: string, name: string): Block[] {
+function blocksOf(source: string, texts: string[], name: string): Block[] {
   const Parser = require('markdown-it') as typeof MarkdownIt;
   // Quotes and tables are read by line: their rules are not linear on every input.
   parser ??= new Parser({ html: true, maxNesting: MAX_NESTING } as object).disable([
@@ -69,18 +74,34 @@ function blocksOf(source: string, name: string): Block[] {
   ]);
   const blocks: Block[] = [];
   let last: Token | undefined;
+  let items = 0;
   // Tokens are sifted as they come: keeping those of a 10 MB list can take gigabytes.
   const push = (token: Token): void => {
     // Past its limit the parser skips the rest of the file in silence.
     if (last?.type === 'list_item_open' && last.level + 1 >= MAX_NESTING) {
       throw unsupported(name, last.map![0], `lists are nested ${MAX_NESTING / 2} deep`, 'Flatten them.');
     }
+    if (token.type === 'list_item_open' && ++items > MAX_ITEMS) throw tooMany(name, 'list items');
     if (last?.type === 'heading_open') blocks.at(-1)!.after = token;
     if (BLOCKS.has(token.type)) blocks.push({ token, before: last?.type });
     last = token;
   };
-  parser.block.parse(source, parser, {}, Object.assign([], { push }));
+  try {
+    parser.block.parse(source, parser, {}, Object.assign([], { push }));
+  } catch (error) {
+    // The parser's pattern for an HTML tag runs out of stack on one with a million attributes.
+    if (toError(error).name !== 'RangeError') throw error;
+    const longest = texts.reduce((best, text, at) => (text.length > texts[best]!.length ? at : best), 0);
+    throw unsupported(name, longest, 'this line is too long to read', 'Shorten or remove it.');
+  }
   return blocks;
+}
+
+function tooMany(name: string, what: string): HarnessError {
+  return new HarnessError(
+    'TASK_FILE_TOO_LARGE',
+    `${name} is over the limit of ${MAX_ITEMS.toLocaleString('en')} ${what}. Split it into smaller files.`,
+  );
 }
 
 /** Comments, and the fences that CommonMark does not see: indented too far, quoted, or inside HTML. */
