@@ -270,3 +270,44 @@ describe('stream', () => {
       expectObservable(times$).toBe('10s a 9999ms (b|)', { a: 10_000, b: 20_000 });
     }));
 });
+
+describe('an async Observer', () => {
+  it('is called one method at a time, so that it completes after its last write', async () => {
+    const done = [];
+    const next = async ({ seq }) => {
+      if (seq === 0) await turn();
+      done.push(seq);
+    };
+    await harnessOf(rx.noop)
+      .pipeTo({ next, complete: () => done.push('closed') })
+      .run();
+    expect(done).toEqual([0, 1, 'closed']);
+  });
+
+  it('takes many events that have queued behind one promise', async () => {
+    const next = jest.fn().mockImplementationOnce(turn);
+    await harnessOf(({ emit }) => rx.range(0, 20_000).pipe(rx.tap(() => emit('tick'))))
+      .pipeTo({ next })
+      .run();
+    expect(next).toHaveBeenCalledTimes(20_002);
+  });
+});
+
+describe('an attachment that would hear nothing', () => {
+  it.each([
+    ['a path as a sink', (harness) => harness.pipeTo('run.jsonl'), 'jsonlSink'],
+    ['a Node stream as a sink', (harness) => harness.pipeTo(process.stdout), 'jsonlSink'],
+    ['a handler with no selector', (harness) => harness.on(rx.noop), 'a selector and a function'],
+    ['an array as a selector', (harness) => harness.on(['task', 'phase'], rx.noop), 'one string'],
+  ])('is refused: %s', (_, attach, text) => {
+    expect(() => attach(harnessOf(rx.noop))).toThrow(text);
+  });
+
+  it('is logged with its remedy: a sink factory that was not called', async () => {
+    const logged = muteErrors();
+    await harnessOf(rx.noop)
+      .pipeTo(() => rx.identity)
+      .run();
+    expect(logged.mock.calls[0][1].message).toContain('Call it first');
+  });
+});

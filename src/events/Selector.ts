@@ -1,3 +1,4 @@
+import { HarnessError } from './HarnessError';
 import type { BaseEvent, EmittedEvent, HarnessEvent } from './HarnessEvent';
 
 type Prefix<Topic> = Topic extends `${infer Head}:${string}` ? `${Head}:*` : never;
@@ -20,6 +21,12 @@ export type Selected<S extends Selector> = string extends S
     : never;
 
 export function matcher(selector: Selector): (event: BaseEvent) => boolean {
+  if (typeof selector !== 'string') {
+    throw new HarnessError(
+      'INVALID_USAGE',
+      "A selector is one string, such as 'task', 'task:failed' or 'agent:*'. For several, use ofType(a, b).",
+    );
+  }
   if (!selector.endsWith('*')) return (event) => event.type === selector || event.topic === selector;
   const prefix = selector.slice(0, -1);
   return (event) => event.topic.startsWith(prefix);

@@ -12,6 +12,7 @@ import {
 } from 'rxjs';
 import type { Work } from '../events/fromBody';
 import { guarded } from '../events/guarded';
+import { GuardedObservable } from '../events/GuardedObservable';
 import { abortError, HarnessError } from '../events/HarnessError';
 import type { HarnessEvent } from '../events/HarnessEvent';
 import { Run } from '../events/Scope';
@@ -62,7 +63,7 @@ export class Harness<State extends object = object, Input = void, Result = unkno
     run.pending = true;
     const context = contextOf(run, resolveAgents(run, setup.agents, options.overrides), state);
     this.state = state;
-    this.events$ = run.bus.events$;
+    this.events$ = new GuardedObservable(run.bus.events$);
     this.runComplete$ = this.events$.pipe(ignoreElements(), endWith(true));
     this.start = (input) =>
       execution(run, options, this.aborter.signal, this.sinks, () => body(context, input));
@@ -77,6 +78,12 @@ export class Harness<State extends object = object, Input = void, Result = unkno
 
   /** Handles the selected events until the run completes. A handler that fails is logged, and no more. */
   on<S extends Selector>(selector: S, handler: (event: Selected<S>) => unknown): this {
+    if (typeof handler !== 'function') {
+      throw new HarnessError(
+        'INVALID_USAGE',
+        "on() takes a selector and a function, as in on('*', handler).",
+      );
+    }
     this.events$.pipe(ofType(selector), takeUntil(this.runComplete$)).subscribe(guarded(handler));
     return this;
   }

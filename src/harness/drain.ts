@@ -1,16 +1,17 @@
 import {
   catchError,
+  concatMap,
   defer,
   EMPTY,
+  endWith,
   ignoreElements,
-  mergeMap,
   type Observable,
   type Observer,
   shareReplay,
   Subscription,
-  materialize,
 } from 'rxjs';
 import { guarded, report } from '../events/guarded';
+import { HarnessError } from '../events/HarnessError';
 import type { HarnessEvent } from '../events/HarnessEvent';
 import type { Sink } from '../events/Sink';
 
@@ -19,8 +20,20 @@ export function drain(
   events$: Observable<HarnessEvent>,
   sink: Sink | Partial<Observer<HarnessEvent>>,
 ): Observable<never> {
+  if (typeof sink !== 'function' && !isObserver(sink)) {
+    throw new HarnessError(
+      'INVALID_USAGE',
+      'pipeTo() takes a function of the event stream, or an Observer. For a file or a Node stream, pass jsonlSink(it).',
+    );
+  }
   const drained$ = defer(() => {
     const output: unknown = (typeof sink === 'function' ? sink : sinkOf(sink))(events$);
+    if (typeof output === 'function') {
+      throw new HarnessError(
+        'INVALID_USAGE',
+        'It gave another function. Call it first, as in pipeTo(consoleSink()).',
+      );
+    }
     // A sink that subscribes for itself leaves nothing to wait for.
     return output === undefined || output instanceof Subscription ? EMPTY : (output as ReturnType<Sink>);
   }).pipe(
@@ -32,14 +45,26 @@ export function drain(
   return drained$;
 }
 
+function isObserver(sink: unknown): boolean {
+  const { next, complete } = Object(sink) as Partial<Observer<HarnessEvent>>;
+  return typeof next === 'function' || typeof complete === 'function';
+}
+
+/** Calls one method at a time, so that `complete` never closes what an async `next` still writes to. */
 function sinkOf(observer: Partial<Observer<HarnessEvent>>): Sink {
   const notify = guarded(
     (event?: HarnessEvent) => (event ? observer.next?.(event) : observer.complete?.()),
     'A sink',
   );
+  let isAsync = false;
   return (events$) =>
     events$.pipe(
-      materialize(),
-      mergeMap((next) => notify(next.kind === 'N' ? next.value : undefined) ?? EMPTY),
+      endWith(undefined),
+      concatMap((event) => {
+        const done = notify(event);
+        // Synchronous calls that queue behind a promise would overflow the stack of concatMap.
+        isAsync ||= done !== undefined;
+        return isAsync ? Promise.resolve(done) : EMPTY;
+      }),
     );
 }
