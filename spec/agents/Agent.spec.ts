@@ -169,3 +169,15 @@ describe('Agent, with a schema', () => {
     expect(result).toEqual({ score: 7 });
   });
 });
+
+it.each([
+  ['a prompt that is no text', undefined, {}, 'prompt of type undefined'],
+  ['an unknown access', 'Go', { access: 'write' }, 'access "write"'],
+  ['a bare JSON Schema', 'Go', { schema: { type: 'object' } }, 'no Standard Schema'],
+  ['a schema that no object fits', 'Go', { schema: z.array(z.string()) }, 'type array'],
+])('refuses %s before it calls the model', async (_, prompt, options, text) => {
+  const runner = replying('{}');
+  const { error } = await outcomeOf(({ agents }) => agents.asker.ask(prompt, options), { runner });
+  expect(error).toMatchObject({ code: 'INVALID_USAGE', message: expect.stringContaining(text) });
+  expect(runner.requests).toEqual([]);
+});

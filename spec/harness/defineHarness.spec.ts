@@ -215,3 +215,18 @@ describe('a whole coding workflow', () => {
     for (const output of outputs) expect(output).not.toHaveBeenCalled();
   });
 });
+
+it.each([
+  ['a state that is no factory', { state: { count: 0 }, run: () => 1 }, 'must be a function'],
+  [
+    'a generator that is not async',
+    {
+      *execute() {
+        yield { step: 'one' };
+      },
+    },
+    'async *execute',
+  ],
+])('refuses %s', (_, definition, text) => {
+  expect(() => defineHarness({ agents: {}, ...definition })).toThrow(misuse(text));
+});

@@ -37,3 +37,20 @@ describe('task', () => {
     expect(events[2].callId).toBe('7/Echo');
   });
 });
+
+it.each([
+  ['no name', [() => 1]],
+  ['a promise for a body', ['T1', Promise.resolve(1)]],
+  ['an Observable for a body', ['T1', of(1)]],
+  ['options before the body', ['T1', { description: 'One' }, () => 1]],
+])('refuses %s, which would skip the task in silence', async (_, args) => {
+  const { error } = await ran(async () => void (await task(...args)));
+  expect(error).toMatchObject({
+    code: 'INVALID_USAGE',
+    message: expect.stringContaining('a name, then a function'),
+  });
+});
+
+it('takes a number as its id in text', async () => {
+  expect((await ran(() => task(7, () => 1))).events[1]).toMatchObject({ id: '7', metadata: { taskId: '7' } });
+});

@@ -66,6 +66,7 @@ export class Agent {
   ask$<T>(prompt: string, options: SchemaOptions<T>): Observable<T>;
   ask$(prompt: string, options?: AskOptions): Observable<string>;
   ask$<T>(prompt: string, { schema, ...options }: Partial<SchemaOptions<T>> = {}): Observable<T | string> {
+    checkQuestion(this.name, prompt, options.access, schema);
     const reply$ = (text: string, more?: AskOptions): Observable<string> =>
       call(homeRuns.get(this), {
         ...options,
@@ -76,7 +77,15 @@ export class Agent {
       }).pipe(map(({ output }) => output));
     if (!schema) return reply$(prompt);
 
-    const systemPrompt = replyForm({ systemPrompt: options.systemPrompt, jsonSchema: jsonSchemaOf(schema) });
+    const described = jsonSchemaOf(schema);
+    if (typeof described?.type === 'string' && described.type !== 'object') {
+      throw misuse(
+        this.name,
+        `a schema of type ${described.type}, but a reply is a JSON object. Make the value a field of one.`,
+      );
+    }
+    const jsonSchema = described && JSON.stringify(described);
+    const systemPrompt = replyForm({ systemPrompt: options.systemPrompt, jsonSchema });
     const attempt$ = (text: string, isLast: boolean): Observable<T> =>
       reply$(text, { systemPrompt, ...(isLast && { input: options.input ?? prompt }) }).pipe(
         concatMap((reply) =>
@@ -112,11 +121,31 @@ export function optionsOf<O extends CallOptions>(call: string | O | undefined): 
   return (typeof call === 'string' ? { sessionId: call } : (call ?? {})) as Partial<O>;
 }
 
+// Refused here, before a model is paid to find it out.
+function checkQuestion(
+  agent: string,
+  prompt: unknown,
+  access: Access = 'read',
+  schema?: StandardSchemaV1,
+): void {
+  if (typeof prompt !== 'string') throw misuse(agent, `a prompt of type ${typeof prompt}. Give it text.`);
+  if (!['none', 'read', 'edit', 'all'].includes(access)) {
+    throw misuse(agent, `the access "${access}". Make it 'none', 'read', 'edit' or 'all'.`);
+  }
+  if (schema && !schema['~standard']) {
+    throw misuse(agent, "a schema that is no Standard Schema. Give it one, such as zod's.");
+  }
+}
+
+function misuse(agent: string, problem: string): HarnessError {
+  return new HarnessError('INVALID_USAGE', `The ${agent} asks with ${problem}`);
+}
+
 // Not every schema can be told as JSON Schema: some libraries have no converter, and transforms throw.
-function jsonSchemaOf(schema: StandardSchemaV1): string | undefined {
+function jsonSchemaOf(schema: StandardSchemaV1): Record<string, unknown> | undefined {
   try {
     const { jsonSchema } = (schema as StandardSchemaV1 & StandardJSONSchemaV1)['~standard'];
-    return JSON.stringify(jsonSchema.input({ target: 'draft-2020-12' }));
+    return jsonSchema.input({ target: 'draft-2020-12' });
   } catch {
     return undefined;
   }

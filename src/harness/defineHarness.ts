@@ -72,6 +72,18 @@ export function defineHarness(
   if (typeof body !== 'function' || (run && execute)) {
     throw new HarnessError('INVALID_USAGE', `The harness "${name}" needs exactly one of run and execute.`);
   }
+  if (Object.prototype.toString.call(body) === '[object GeneratorFunction]') {
+    throw new HarnessError(
+      'INVALID_USAGE',
+      `The harness "${name}" has a plain generator. Write async *execute().`,
+    );
+  }
+  if (typeof makeState !== 'function') {
+    throw new HarnessError(
+      'INVALID_USAGE',
+      `The state of the harness "${name}" must be a function, so that each run has its own: state: () => ({ … }).`,
+    );
+  }
 
   const create = (input?: unknown, options?: HarnessOptions): Harness<object, unknown> => {
     const state = makeState(input);

@@ -1,6 +1,8 @@
-import { defer, type MonoTypeOperatorFunction } from 'rxjs';
+import { defer, isObservable, type MonoTypeOperatorFunction } from 'rxjs';
 import { awaited } from '../events/awaited';
 import { fromBody, type Work } from '../events/fromBody';
+import { isPromiseLike } from '../events/guarded';
+import { HarnessError } from '../events/HarnessError';
 import { currentScope, type Scope } from '../events/Scope';
 
 /** What the body of a phase or task is given. */
@@ -22,7 +24,9 @@ export interface Awaitable<Options> {
 export function awaitable<Options>(
   operator: <T>(name: string, options?: Options) => MonoTypeOperatorFunction<T>,
 ): Awaitable<Options> {
-  return (<T>(name: string, body?: Body<T> | Options, options?: Options) => {
+  return (<T>(given: string, body?: Body<T> | Options, options?: Options) => {
+    checkArguments(given, body, options);
+    const name = String(given);
     if (typeof body !== 'function') return operator<T>(name, body);
     const body$ = defer(() => {
       const scope = currentScope() as Scope;
@@ -30,6 +34,16 @@ export function awaitable<Options>(
     });
     return awaited(operator<T>(name, options)(body$));
   }) as Awaitable<Options>;
+}
+
+// Each of these would give an operator, which `await` takes in silence while the work is skipped.
+function checkArguments(name: unknown, body: unknown, options: unknown): void {
+  const isNamed = typeof name === 'string' || typeof name === 'number';
+  if (isNamed && !isPromiseLike(body) && !isObservable(body) && typeof options !== 'function') return;
+  throw new HarnessError(
+    'INVALID_USAGE',
+    "A phase or task takes a name, then a function, then options, as in task('T1', () => work(), { description }).",
+  );
 }
 
 // An own getter: the signal is made only on demand, and still survives `{ ...context }`.
