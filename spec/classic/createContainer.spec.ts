@@ -75,10 +75,11 @@ it('shares nothing with a fluent run beside it', async () => {
   expect([heard.length, events.filter(({ topic }) => topic === 'agent:text').length]).toEqual([1, 1]);
 });
 
-it('records, and replays', async () => {
+it('records, and replays, whatever was published meanwhile', async () => {
   const recording = join(folder(), 'run.jsonl');
   const live = createContainer({ runner, record: recording, cwd: folder() });
   await live.get(CodingAgent).execute('x');
+  live.get(IEventBusToken).publish({ type: 'agent:narrative', content: 'Mine' });
   await live.close();
   const replayed = await createContainer({ mode: 'replay', recording }).get(CodingAgent).execute('x');
   expect(replayed).toEqual({ success: true, summary: 'ok' });

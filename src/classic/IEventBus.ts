@@ -38,14 +38,15 @@ export const IEventBusToken: Token<IEventBus> = Symbol('IEventBus');
 export function classicBus(root: Scope): IEventBus {
   return {
     publish(event) {
-      const draft = { type: event.type, topic: event.type } as Draft;
+      // Under a topic of its own: a recording must not take it for a built-in event that lacks its fields.
+      const draft = { type: 'classic', topic: `classic:${event.type}` } as unknown as Draft;
       root.publish(draft, { source: event.source, fields: { published: event } });
     },
     subscribe(handler, { eventTypes = ['*'] } = {}) {
       const subscription = root.run.bus.events$
         .pipe(
-          filter(({ topic }) => eventTypes.some((wanted) => matches(wanted, topic))),
           map(unified),
+          filter(({ type }) => eventTypes.some((wanted) => matches(wanted, type))),
         )
         .subscribe(guarded(handler));
       return () => subscription.unsubscribe();
