@@ -39,18 +39,18 @@ const FILES = {
 
 class Project {
   root = fs.realpathSync(fs.mkdtempSync(join(tmpdir(), 'harness-soak-')));
+  commands = 0;
   cwd = join(this.root, 'project');
   env = {
     PATH: `${dirname(process.execPath)}:/usr/bin:/bin`,
     HOME: this.root,
     TMPDIR: join(this.root, 'tmp'),
-    CALLS: join(this.root, 'calls'),
+    CALLS: '',
   };
 
   constructor() {
     fs.mkdirSync(this.env.TMPDIR);
     fs.mkdirSync(join(this.cwd, '.ko/agent-harnesses'), { recursive: true });
-    fs.writeFileSync(this.env.CALLS, '');
     fs.writeFileSync(join(this.root, '.gitconfig'), '[user]\nname = Soak\nemail = soak@example.invalid\n');
     for (const [name, text] of Object.entries(FILES))
       fs.writeFileSync(join(this.cwd, name), text, { mode: text === AGENT ? 0o755 : 0o644 });
@@ -64,6 +64,7 @@ class Project {
 
   /** Gives the events that the command printed. With `stop`, it is signalled a little after that many. */
   async harness(args, stop?) {
+    fs.writeFileSync((this.env.CALLS = join(this.root, `calls-${this.commands++}`)), '');
     const child = spawn(process.execPath, [CLI, ...args, '--json'], { cwd: this.cwd, env: this.env });
     let [stdout, stderr, timer] = ['', '', undefined as NodeJS.Timeout | undefined];
     child.stderr.on('data', (text) => (stderr += text));
@@ -81,7 +82,7 @@ class Project {
     return { status, stderr, events };
   }
 
-  /** How often the agent and the check have really been started. */
+  /** How often the agent and the check were really started by the last command. */
   started() {
     return fs.readFileSync(this.env.CALLS, 'utf8').split('\n').length - 1;
   }
@@ -100,7 +101,7 @@ class Project {
       status: this.git('status', '--porcelain'),
       temporary: fs.readdirSync(this.env.TMPDIR),
       running: listProcesses()
-        .filter(({ environment }) => environment.includes(this.env.CALLS))
+        .filter(({ environment }) => environment.includes(`HOME=${this.root}`))
         .map(({ pid }) => pid),
     };
   }
@@ -136,17 +137,14 @@ async function trial(seed, eventCount, expected) {
   for (let more = true; more && last.status !== 0;) {
     for (const id of finishedIn(last.events)) finished.add(id);
     more = stops.length > 0;
-    const before = project.started();
     last = await project.harness(['resume'], stops.shift());
     if (![0, 130, null].includes(last.status)) return `the resume failed in ${project.cwd}: ${last.stderr}`;
 
     const starts = last.events.filter((e) => /^(agent:session_start|validation:start)$/.test(e.topic));
     const again = starts.find((e) => e.type === 'agent' && !e.reused && finished.has(e.callId));
     if (again) return `${again.callId} was made again in ${project.cwd}`;
-    // Of the dead run's four, one that was just starting may log itself late.
-    const allowed = starts.filter((e) => !finished.has(e.callId)).length + 4;
-    if (last.status === 0 && project.started() - before > allowed)
-      return `too much was started in ${project.cwd}`;
+    const allowed = starts.filter((e) => !finished.has(e.callId)).length;
+    if (last.status === 0 && project.started() > allowed) return `too much was started in ${project.cwd}`;
   }
   const outcome = project.outcome();
   for (const key of Object.keys(expected)) {

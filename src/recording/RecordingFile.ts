@@ -50,7 +50,8 @@ function holdsSomethingElse(path: string): boolean {
   if (!stats?.isFile() || stats.size === 0) return false;
   const start = Buffer.alloc(100);
   const fd = openSync(path, 'r');
-  readSync(fd, start);
+  const text = start.toString('utf8', 0, readSync(fd, start));
   closeSync(fd);
-  return !start.toString().trimStart().startsWith(`{"format":"${FORMAT}"`);
+  // A full disk can have cut the header short.
+  return !HEADER.startsWith(text) && !text.trimStart().startsWith(`{"format":"${FORMAT}"`);
 }

@@ -1,8 +1,11 @@
 import { readdirSync } from 'node:fs';
 import { rm } from 'node:fs/promises';
 import { basename, dirname, join } from 'node:path';
+import { setTimeout as sleep } from 'node:timers/promises';
 import { tempPrefix } from '../events/tempPrefix';
+import { listProcesses } from '../runners/processes/listProcesses';
 import { ProcessTree } from '../runners/processes/ProcessTree';
+import { GIT_OF_RUN } from '../workspace/PrivateGit';
 import { livingRun } from './liveness';
 
 /**
@@ -21,6 +24,14 @@ export function clearLeftovers(runIds: readonly string[]): Promise<void> | undef
   );
   if (trees.length + files.length === 0) return undefined;
   return Promise.all(trees.map((tree) => tree.stop())).then(async () => {
+    // Git is left to finish: stopped halfway through a patch, it would lose a file.
+    for (let looks = 0; looks < 3000 && isGitAtWork(ids); looks++) await sleep(20);
     for (const name of files) await rm(join(temp, name), { recursive: true, force: true, maxRetries: 3 });
   });
+}
+
+function isGitAtWork(runIds: readonly string[]): boolean {
+  return listProcesses().some(({ environment }) =>
+    runIds.some((id) => environment.includes(`${GIT_OF_RUN}=${id}`)),
+  );
 }

@@ -1,6 +1,6 @@
 import { existsSync } from 'node:fs';
 import { join } from 'node:path';
-import { HarnessError, toError } from '../events/HarnessError';
+import { codeOf, HarnessError, toError } from '../events/HarnessError';
 import { status } from '../events/status';
 import { remember } from '../runners/remember';
 import { commitChanges, headOf } from './commitChanges';
@@ -59,6 +59,7 @@ export class PendingCommit {
     const parent = await remember('parent', async () => headOf((await project.open()).repository));
     const mixed = await remember('commit', async () =>
       commitChanges(await project.open(), this.changes, parent, message).catch((cause: unknown) => {
+        if (codeOf(cause) !== 'GIT_FAILED') throw cause;
         const why = `The commit failed: ${toError(cause).message}. The changes are in your files: put that right, then resume.`;
         throw new HarnessError('COMMIT_FAILED', why, { cause });
       }),

@@ -1,8 +1,12 @@
 import { mkdir, mkdtemp, realpath, rm, writeFile } from 'node:fs/promises';
 import { devNull } from 'node:os';
 import { join } from 'node:path';
+import { currentScope } from '../events/Scope';
 import { tempPrefix } from '../events/tempPrefix';
 import { git, type GitOptions } from './git';
+
+/** Names the run in the environment of its git commands, so that a later run can wait for them. */
+export const GIT_OF_RUN = 'HARNESS_GIT_OF_RUN';
 
 const NO_USER_CONFIG = {
   GIT_CONFIG_GLOBAL: devNull,
@@ -57,6 +61,7 @@ export class PrivateGit {
       config: { ...this.config, ...options.config },
       env: {
         ...NO_USER_CONFIG,
+        [GIT_OF_RUN]: currentScope()?.run.id,
         GIT_DIR: this.gitDir,
         GIT_WORK_TREE: this.workTree,
         GIT_OBJECT_DIRECTORY: this.objects,

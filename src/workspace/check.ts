@@ -85,7 +85,7 @@ function recorded(scope: Scope, callId: string, command: string): Observable<Che
 function live(scope: Scope, command: string, { timeoutMs }: CheckOptions): Observable<Checked> {
   let result: CheckResult;
   const runner: Runner = () =>
-    runShell(command, scope.cwd, timeoutMs).pipe(
+    runShell(command, scope.cwd, { timeoutMs }).pipe(
       map((ran) => {
         result = ran;
         return { kind: 'session_end', output: '' };

@@ -1,10 +1,12 @@
-import { mkdtemp, rm } from 'node:fs/promises';
+import { mkdtemp, rm, writeFile } from 'node:fs/promises';
 import { join } from 'node:path';
+import { HarnessError } from '../events/HarnessError';
 import { tempPrefix } from '../events/tempPrefix';
 import type { Repository } from './findRepository';
-import { git, type GitOptions } from './git';
+import { git, gitEnv, type GitOptions } from './git';
 import type { Change } from './mergeBack';
 import type { OpenProject } from './Project';
+import { runStep } from './runShell';
 import { type FilePatch, splitPatch } from './splitPatch';
 
 type Git = (args: string[], options?: GitOptions) => Promise<Buffer>;
@@ -42,13 +44,23 @@ export async function commitChanges(
     await own(['read-tree', head]);
     const mixed = await stage(own, files, await namesOf(real, ['diff-tree', '-r', head, first.from]));
     if ((await namesOf(own, ['diff-index', '--cached', head])).size > 0) {
-      await own(['commit', '--quiet', '--cleanup=whitespace', '--file=-'], { input: message });
+      await commit(repository.top, folder, message);
     }
     await catchUp(real, parent, await headOf(repository));
     return mixed.map((path) => Buffer.from(path, 'latin1').toString());
   } finally {
     await rm(folder, { recursive: true, force: true });
   }
+}
+
+// As a step, a hook that hangs is timed out, and one that outlives a killed run is stopped before it commits.
+async function commit(top: string, folder: string, message: string): Promise<void> {
+  const env = gitEnv({ GIT_INDEX_FILE: join(folder, 'index'), HARNESS_MESSAGE: join(folder, 'message') });
+  await writeFile(join(folder, 'message'), message);
+  const command =
+    'git -c maintenance.auto=false commit --quiet --cleanup=whitespace --file="$HARNESS_MESSAGE"';
+  const { passed, output } = await runStep(command, top, { env });
+  if (!passed) throw new HarnessError('GIT_FAILED', output.replace(/\.$/, ''));
 }
 
 // A file that was as committed is staged whole, and so through the user's filters. Of any other, only the change is.

@@ -15,10 +15,14 @@ export interface GitOptions {
 const HARMLESS =
   /^(?!GIT_)|^GIT_(CONFIG_|AUTHOR_|COMMITTER_|CEILING_DIRECTORIES|DISCOVERY_ACROSS_FILESYSTEM|EXEC_PATH)/;
 
+export function gitEnv(more: NodeJS.ProcessEnv): NodeJS.ProcessEnv {
+  const inherited = Object.entries(process.env).filter(([name]) => HARMLESS.test(name));
+  return { ...Object.fromEntries(inherited), ...more };
+}
+
 /** Runs git in `cwd` and gives its output. A failure is `GIT_FAILED`, in git's own words. */
 export function git(cwd: string, args: readonly string[], options: GitOptions = {}): Promise<Buffer> {
-  const inherited = Object.entries(process.env).filter(([name]) => HARMLESS.test(name));
-  const env = { ...Object.fromEntries(inherited), LC_ALL: 'C', ...options.env };
+  const env = gitEnv({ LC_ALL: 'C', ...options.env });
   const settings = Object.entries(options.config ?? {}).flatMap(([key, value]) => ['-c', `${key}=${value}`]);
 
   return new Promise((resolve, reject) => {

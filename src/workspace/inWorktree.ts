@@ -12,7 +12,7 @@ import { isReplay, recall, remember } from '../runners/remember';
 import { type Change, type Conflict, inTurn, mergeBack, undoMerge } from './mergeBack';
 import { Project } from './Project';
 import { runsFolder } from './runsFolder';
-import { runShell } from './runShell';
+import { runStep } from './runShell';
 import { Worktree } from './Worktree';
 
 export interface WorktreeOptions<T> {
@@ -110,9 +110,7 @@ async function prepare(
 ): Promise<void> {
   await worktree.fill(base);
   if (setup) {
-    const { passed, output } = await awaited(
-      scoped(undefined, { kind: 'check' }, { work: () => runShell(setup, worktree.cwd, timeoutMs) }),
-    );
+    const { passed, output } = await runStep(setup, worktree.cwd, { timeoutMs });
     if (!passed)
       throw new HarnessError(
         'SETUP_FAILED',

@@ -1,5 +1,7 @@
 import { concatMap, EMPTY, defer, type Observable, of } from 'rxjs';
+import { awaited } from '../events/awaited';
 import { HarnessError } from '../events/HarnessError';
+import { scoped } from '../events/scoped';
 import { runProcess } from '../runners/processes/runProcess';
 import { Tail } from '../runners/Tail';
 
@@ -13,15 +15,20 @@ export interface CheckResult {
   output: string;
 }
 
+interface ShellOptions {
+  timeoutMs?: number;
+  env?: NodeJS.ProcessEnv;
+}
+
 /** Runs a line of shell. It passes by exiting with 0 in time. Nothing that it started outlives it. */
 export function runShell(
   command: string,
   cwd: string,
-  timeoutMs = DEFAULT_TIMEOUT_MS,
+  { timeoutMs = DEFAULT_TIMEOUT_MS, env: given = process.env }: ShellOptions = {},
 ): Observable<CheckResult> {
   return defer(() => {
     const tail = new Tail(MAX_OUTPUT);
-    const env = { ...process.env, PWD: cwd };
+    const env = { ...given, PWD: cwd };
     return runProcess({ file: '/bin/sh', args: ['-c', command], cwd, env, timeoutMs }).pipe(
       concatMap((event) => {
         if (event.kind !== 'exit') return (tail.add(event.data), EMPTY);
@@ -36,4 +43,9 @@ export function runShell(
       }),
     );
   });
+}
+
+/** `runShell` for a step of our own, which has no events. It stops when the scope around it does. */
+export function runStep(command: string, cwd: string, options?: ShellOptions): Promise<CheckResult> {
+  return awaited(scoped(undefined, { kind: 'check' }, { work: () => runShell(command, cwd, options) }));
 }
