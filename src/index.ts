@@ -64,3 +64,4 @@ export { type Span, spans } from './operators/spans';
 export { usage, type UsageReport } from './operators/usage';
 export { readRecording } from './recording/readRecording';
 export { type Callbacks, callbackSink } from './sinks/callbackSink';
+export { classifyIntent, type Intent } from './workflows/intent/classifyIntent';
