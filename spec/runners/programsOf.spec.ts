@@ -9,6 +9,12 @@ it.each([
   [`printf '%s' "\${KO_PROMPT}" | exec mycli`, ['mycli']],
   ['./bin/agent --ask \\\n  "$KO_PROMPT"', ['./bin/agent']],
   ['if [ -n "$KO_PROMPT" ]; then\n  echo "$KO_PROMPT"\nfi', []],
+  ['#!/bin/sh\n\nexec my-agent "$KO_PROMPT" # it\'s new', ['my-agent']],
+  ['command -v jq || exit 1\ncat "$KO_PROMPT_FILE" | tee log | mycli | jq -r .text', ['mycli']],
+  ['cd src && KEY=1 timeout 10m mycli --message "$KO_PROMPT" | ts', ['mycli']],
+  ['mycli <<END\nPlease do $KO_PROMPT\nEND', ['mycli']],
+  ['if command -v one; then one "$KO_PROMPT"; else two "$KO_PROMPT"; fi', ['one', 'two']],
+  ['ask() { "$PROGRAM" "$1"; }\ncp "$KO_PROMPT_FILE" last\nask "$KO_PROMPT"', []],
   ['#!/usr/bin/env python3\nexec code', []],
 ])('reads %j', (script, programs) => {
   expect(programsOf(join(folder({ script }), 'script'))).toEqual(programs);

@@ -2,26 +2,40 @@ import { accessSync, constants, readFileSync, statSync } from 'node:fs';
 import { delimiter, resolve } from 'node:path';
 
 const LOOKED_FOR = /\bcommand -v ([\w./-]+)/g;
-/** A command that follows `exec`, that the prompt is piped into, or that is given the prompt. */
-const STARTED =
-  /\bexec +([\w./-]+)(?= |$)|KO_PROMPT\S* *\| *([\w./-]+)|^\s*([\w./-]+) [^|\n]*KO_PROMPT[^|\n]*$/gm;
-const SHELL_WORDS =
-  /^(if|elif|then|else|do|while|for|case|test|set|export|local|eval|exec|echo|printf|env|-.*)$/;
+const HERE_DOCUMENT = /<<-? *['"]?(\w+)['"]?(.*)\n([^]*?)^\t*\1$/gm;
+const QUOTED = /"(?:\\[^]|[^"\\])*"|'[^']*'/g;
+/** What may stand in front of a program's name. */
+const PREFIX = /^(if|then|else|do|exec|env|command|nice|nohup|timeout|[!{]|\w+=.*|-.*|\d+[smh]?|)$/;
+/** What handles a prompt on its way to the agent. */
+const PLUMBING = /^(echo|printf|test|set|case|for|export|local|eval|cat|cp|tee|sed|awk|tr|grep|head|wc|jq)$/;
 
 /**
- * The programs of which an agent harness needs one: those that it looks for with `command -v`, or else
- * the one that it seems to start. It is read and never run, since running it could cost money.
+ * The programs of which an agent harness needs one: those that it starts with `exec` or the prompt,
+ * or else those that it looks for with `command -v`. It is read and never run, since that could cost money.
  */
 export function programsOf(script: string): string[] {
   const source = readFileSync(script, 'latin1');
   if (source.includes('\0') || /^#!(?!.*sh\b)/.test(source)) return [];
-  const code = source.replace(/^[ \t]*#.*/gm, '').replaceAll('\\\n', ' ');
-  const namesBy = (pattern: RegExp): string[] =>
-    [...code.matchAll(pattern)]
-      .map((match) => match.slice(1).join(''))
-      .filter((name) => !SHELL_WORDS.test(name));
-  const lookedFor = [...new Set(namesBy(LOOKED_FOR))];
-  return lookedFor.length > 0 ? lookedFor : namesBy(STARTED).slice(-1);
+  const code = source.replace(/(?<!\S)#.*/g, '').replaceAll('\\\n', ' ');
+  const lookedFor = [...code.matchAll(LOOKED_FOR)].map(([, name = '']) => name);
+  const started = startedBy(code);
+  return [...new Set(started.length > 0 ? started : lookedFor)];
+}
+
+function startedBy(code: string): string[] {
+  const standIn = (text: string): string => (text.includes('KO_PROMPT') ? '$KO_PROMPT' : '$text');
+  return code
+    .replace(HERE_DOCUMENT, (_, __, rest: string, text: string) => `${standIn(text)}${rest}`)
+    .replace(QUOTED, standIn)
+    .split(/[\n;]|&&|\|\|/)
+    .filter((pipeline) => /\bexec |KO_PROMPT/.test(pipeline))
+    .flatMap((pipeline) => {
+      const names = pipeline
+        .split('|')
+        .map((command) => command.split(/\s/).find((word) => !PREFIX.test(word)));
+      return names.find((name) => !PLUMBING.test(name ?? '')) ?? [];
+    })
+    .filter((name) => /^[\w./-]+$/.test(name) && !code.includes(`${name}()`));
 }
 
 /** Where a shell in `cwd` would find a program. */
