@@ -41,6 +41,7 @@ it.each([
   ['CRLF', (dir) => install(dir, CLAUDE, SCRIPT.replaceAll('\n', '\r\n')), /CRLF/],
   ['a BOM', (dir) => install(dir, CLAUDE, `\ufeff${SCRIPT}`), /byte order mark/],
   ['a YAML file', (dir) => write(dir, { [`${USER}/claude.yaml`]: 'binary: x' }), /YAML/],
+  ['a YAML file in capitals', (dir) => write(dir, { [`${CLAUDE}.YML`]: 'binary: x' }), /YAML/],
   ['YAML inside', (dir) => write(dir, { [CLAUDE]: 'binary: x\n' }), /YAML/],
   ['an extension', (dir) => install(dir, `${CLAUDE}.sh`, SCRIPT), /mv /],
   ['a folder', (dir) => write(dir, { [`${CLAUDE}/x`]: '' }), /not a file/],

@@ -4,6 +4,7 @@ import { join, resolve } from 'node:path';
 import { codeOf, HarnessError, toError } from '../events/HarnessError';
 
 const BUILT_INS = join(__dirname, 'agent-harnesses');
+const EXTENSION = /\.(sh|ya?ml)$/i;
 const SAFE_NAME = /^[\p{L}\p{N}_][\p{L}\p{N}_.+@ -]*$/u;
 
 /** A script that runs an agent, and the command that starts it. */
@@ -24,14 +25,11 @@ export function findAgentHarness(name: string, cwd: string, env = process.env): 
     const entries = list(folder);
     const path = join(folder, name);
     if (entries.includes(name)) return { name, origin, path, ...commandFor(path) };
-    if (entries.includes(`${name}.sh`)) {
-      throw invalid(
-        `${path}.sh`,
-        `must have no extension. Rename it: mv ${quote(`${path}.sh`)} ${quote(path)}`,
-      );
-    }
-    const yaml = entries.find((entry) => entry === `${name}.yaml` || entry === `${name}.yml`);
-    if (yaml) throw leftoverYaml(join(folder, yaml), path);
+    const misnamed = entries.find((entry) => entry.replace(EXTENSION, '') === name);
+    if (!misnamed) continue;
+    const found = join(folder, misnamed);
+    if (/ml$/i.test(misnamed)) throw leftoverYaml(found, path);
+    throw invalid(found, `must have no extension. Rename it: mv ${quote(found)} ${quote(path)}`);
   }
 
   if (list(BUILT_INS).includes(`${name}.sh`)) {
@@ -60,7 +58,7 @@ export function knownAgentHarnesses(
     .flatMap(([origin, folder]) =>
       list(folder)
         .filter((entry) => origin !== 'built-in' || entry.endsWith('.sh'))
-        .map((entry) => ({ name: entry.replace(/\.(sh|ya?ml)$/, ''), origin, path: join(folder, entry) })),
+        .map((entry) => ({ name: entry.replace(EXTENSION, ''), origin, path: join(folder, entry) })),
     )
     .filter(({ name }, index, all) => all.findIndex((first) => first.name === name) === index)
     .sort((a, b) => (a.name < b.name ? -1 : 1));
