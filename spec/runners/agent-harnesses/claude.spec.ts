@@ -158,8 +158,20 @@ describeWith('claude')('the real Claude Code', () => {
     let asked = 0;
     const { end, statuses } = await call(() => (asked++ === 0 ? { status: 529 } : { text: 'Done' }));
     expect(end.output).toBe('Done');
-    expect(statuses).toMatchObject([{ message: expect.stringContaining('529'), attempt: 1 }]);
+    expect(statuses).toMatchObject([{ message: expect.stringMatching(/529.*retry 1/) }]);
+    // That field counts the attempts at a task, and the summary shows it.
+    expect(statuses[0]).not.toHaveProperty('attempt');
   });
+
+  it.each(['json', 'json --verbose'])(
+    "is decoded in a user's script with --output-format %s",
+    async (format) => {
+      const wrapper = `#!/bin/sh\nexec claude -p --output-format ${format} <"$KO_PROMPT_FILE"\n`;
+      const cwd = install(folder(), `${PROJECT}/wrapper`, wrapper);
+      const { end } = await call(() => ({ text: 'Done' }), {}, { cwd, name: 'wrapper' });
+      expect(end).toMatchObject({ output: 'Done', usage: { inputTokens: 1000 } });
+    },
+  );
 
   it('stops at the cost limit', async () => {
     const { error } = await call(uses(WRITE), { maxCostUsd: 0.0001 });

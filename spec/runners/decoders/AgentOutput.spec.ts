@@ -25,6 +25,8 @@ it.each([
   '{"passed":true,"feedback":"fine"}',
   '{"type":"result","result":"x"}',
   '{"type":"error","message":"x"}\n{"type":"turn.started"}',
+  '[{"type":"result","id":1},{"id":2}]',
+  '{"type":"note","text":"it breaks o',
   '{"type":"system"}\nnull\n[1]',
   `The log has:\n${jsonl(result({ is_error: true }))}That is all.`,
   `It prints:\n\`\`\`\n${jsonl(INIT)}\`\`\``,
@@ -39,6 +41,16 @@ it.each([
 it("recognises a format after a wrapper's banner, and a result on its own", () => {
   expect(decode(`Starting\n${jsonl(INIT, result())}`).outcome).toMatchObject({ output: 'Done' });
   expect(decode(jsonl(result())).outcome).toMatchObject({ output: 'Done' });
+});
+
+it.each([jsonl(INIT), jsonl(result()), JSON.stringify([INIT])])(
+  'has no reply when the first message is cut off: %j',
+  (line) => expect(decode(line.slice(0, -5))).toEqual({ events: [], outcome: undefined }),
+);
+
+it('sees a usage limit that comes before all else', () => {
+  const limit = { type: 'rate_limit_event', rate_limit_info: { status: 'rejected' }, session_id: 's' };
+  expect(decode(jsonl(limit)).outcome).toMatchObject({ code: 'AGENT_RATE_LIMITED' });
 });
 
 it('keeps the end of a flood, and stops making events of it', () => {

@@ -4,7 +4,7 @@ import { Tail } from '../Tail';
 import { claudeFormat } from './ClaudeDecoder';
 import { codexFormat } from './CodexDecoder';
 import { cursorFormat } from './CursorDecoder';
-import { asMessage, type Decoder, type Failure, type Format, MAX_REPLY, type Message } from './Decoder';
+import { asMessages, type Decoder, type Failure, type Format, MAX_REPLY, type Message } from './Decoder';
 import type { Progress } from './Decoder';
 import { failure, isLimitNotice, type Program } from './failure';
 
@@ -52,7 +52,7 @@ export class AgentOutput {
     if (!this.decoder) for (const piece of pieces) this.text.add(piece);
     if (!this.decoder && this.muted) return [];
     const lines = Buffer.concat(pieces).toString();
-    return lines.split(/\r?\n/).flatMap((line) => (line.trim() ? this.decode(line) : []));
+    return lines.split(/\r?\n[\r\n]*/).flatMap((line) => (line.trim() ? this.decode(line) : []));
   }
 
   /** Decodes a message that is already parsed. */
@@ -99,11 +99,13 @@ export class AgentOutput {
 
   private decode(line: string): RunnerEvent[] {
     if (!this.decoder && this.muted) return [];
-    const message = parse(line);
+    const messages = parse(line);
     if (!this.decoder && !this.inFence) {
-      this.decoder = FORMATS.find((format) => format.opensWith(message, this.shown.events > 0))?.decoder();
+      const afterText = this.shown.events > 0;
+      const [first] = messages.length > 0 || afterText ? messages : startOfCutOff(line);
+      this.decoder = first && FORMATS.find((format) => format.opensWith(first, afterText))?.decoder();
     }
-    if (this.decoder) return this.read(message);
+    if (this.decoder) return messages.flatMap((message) => this.read(message));
 
     if (/^\s*(```|~~~)/.test(line)) this.inFence = !this.inFence;
     const event: RunnerEvent = { kind: 'text', text: line.slice(0, MAX_SHOWN.plain.characters) };
@@ -123,11 +125,18 @@ function lengthOf(event: RunnerEvent): number {
   return ('text' in event ? event.text : 'output' in event ? event.output : JSON.stringify(event)).length;
 }
 
-function parse(line: string): Message {
+/** A line holds one message, or with Claude Code's `json` and `--verbose` a list of them all. */
+function parse(line: string): Message[] {
   const json = line.trimStart();
   try {
-    return json.startsWith('{') ? asMessage(JSON.parse(json)) : {};
+    return /^\[?\{/.test(json) ? asMessages([JSON.parse(json)].flat()) : [];
   } catch {
-    return {};
+    return [];
   }
+}
+
+/** The leading fields of a message that breaks off. They tell a stream with no result from a plain reply. */
+function startOfCutOff(line: string): Message[] {
+  const fields = /^\[?\{((?:"\w+":(?:"[^"\\]*"|[\w.]+),)+)/.exec(line.slice(0, 1000))?.[1];
+  return fields ? parse(`{${fields.slice(0, -1)}}`) : [];
 }

@@ -28,6 +28,7 @@ export const claudeFormat: Format = {
     const hasSession = typeof session_id === 'string';
     if (afterText && !hasSession) return false;
     if (type === 'system') return subtype === 'init' || (hasSession && typeof subtype === 'string');
+    if (type === 'rate_limit_event') return hasSession;
     if (type === 'result') return typeof subtype === 'string' && typeof is_error === 'boolean';
     return type === 'assistant' && Array.isArray(asMessage(message).content);
   },
