@@ -48,3 +48,12 @@ it('gives the Narrator only the way to reach Claude', () => {
   expect(options).toMatchObject({ ...reach, tools: [], persistSession: false });
   expect([options.mcpServers, options.resume]).toEqual([undefined, undefined]);
 });
+
+it.each([
+  [{}, 'initialize'],
+  [{ settingsDelivery: 'argv' }, 'argv'],
+  [{ pathToClaudeCodeExecutable: '/old/claude' }, undefined],
+])('keeps settings off the command line of the bundled program alone: %j', (options, delivery) => {
+  for (const agent of ['Coder', 'Narrator'])
+    expect(optionsOf({ agent }, options).settingsDelivery).toBe(delivery);
+});

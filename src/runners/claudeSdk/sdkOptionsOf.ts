@@ -19,9 +19,11 @@ const READ = ['Read', 'Glob', 'Grep'];
 const TOOLS = { none: [], read: READ, edit: [...READ, 'Edit', 'Write', 'NotebookEdit'] };
 
 /** Options that say how to reach Claude, rather than how to work. They are all that the Narrator gets. */
-const CONNECTION = /^(env|settings|settingSources|stderr|executable(Args)?|\w+ClaudeCode\w+)$/;
+const CONNECTION = /^(env|settings(Delivery)?|settingSources|stderr|executable(Args)?|\w+ClaudeCode\w+)$/;
 /** As with a harness's own `allowedTools`, these reach the calls that may edit, and no others. */
 const PERMISSIONS = /^(allowedTools|tools|permissionMode|allowDangerouslySkipPermissions)$/;
+/** Options that change which Claude Code starts, or how. */
+const OWN_LAUNCH = /^(executableArgs|extraArgs|\w+ClaudeCode\w+)$/;
 
 /** The options of one call: the user's, on top of what its access implies. */
 export function sdkOptionsOf(request: AgentRequest, options: SdkOptions): SdkOptions {
@@ -37,6 +39,8 @@ export function sdkOptionsOf(request: AgentRequest, options: SdkOptions): SdkOpt
   return {
     ...permissionsOf(access, allowedTools),
     ...(access === 'none' && !given.sessionStore && { persistSession: false }),
+    // Since we start its process, the SDK cannot tell that it is the bundled one, and would warn of an old one.
+    ...(!Object.keys(given).some((name) => OWN_LAUNCH.test(name)) && { settingsDelivery: 'initialize' }),
     ...given,
     ...(budget < Infinity && { maxBudgetUsd: budget }),
     allowedTools,
