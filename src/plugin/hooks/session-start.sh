@@ -11,7 +11,7 @@ fail() {
 }
 
 # An agent that Open Harness started is already within a stage, and has nobody to ask.
-[ -z "${KO_PROMPT_FILE:-}" ] || exit 0
+[ -z "${HARNESS_PROCESS_TREE:-}" ] || exit 0
 
 command -v jq >/dev/null 2>&1 ||
   fail 'jq is required but not installed. Install it ("brew install jq" or "sudo apt-get install jq"), then restart Claude Code.'

@@ -3,7 +3,7 @@
 set -euo pipefail
 # shellcheck source-path=SCRIPTDIR source=test-helpers.sh
 source "$(dirname -- "$0")/test-helpers.sh"
-unset KO_PROMPT_FILE
+unset HARNESS_PROCESS_TREE
 
 copy="$SCRATCH/it's a \$plugin (copy)"
 cp -R "$PLUGIN_ROOT" "$copy"
@@ -66,7 +66,7 @@ for text in "$(repeat a 9501)" "$(repeat 🙂 4751)"; do
   assert_contains "$(jq -r .systemMessage <<<"$out")" 'Shorten it' 'and tells the user'
 done
 
-run env KO_PROMPT_FILE=prompt "$hook"
+run env HARNESS_PROCESS_TREE=run "$hook"
 assert_equals "$status$out$err" 0 'says nothing to an agent that Open Harness started'
 
 run env PATH="$SCRATCH" "$hook"

@@ -21,7 +21,7 @@ done
 
 # shellcheck source-path=SCRIPTDIR source=test-helpers.sh
 source "$(dirname -- "$0")/test-helpers.sh"
-unset KO_PROMPT_FILE
+unset HARNESS_PROCESS_TREE
 
 stage='defin|research|plan|execut|verif'
 question='Before I proceed - are you looking to \**understand/analyze\** this, or do you want to \**make changes\**\?'
