@@ -65,3 +65,5 @@ export { usage, type UsageReport } from './operators/usage';
 export { readRecording } from './recording/readRecording';
 export { type Callbacks, callbackSink } from './sinks/callbackSink';
 export { classifyIntent, type Intent } from './workflows/intent/classifyIntent';
+export type { Proposal, RequestInput, RequestResult } from './workflows/request/RequestInput';
+export { requestWorkflow } from './workflows/request/requestWorkflow';

@@ -41,3 +41,10 @@ describe('ReviewAgent', () => {
     await expect(review(replying(reply))).rejects.toMatchObject({ code: 'AGENT_BAD_REPLY' });
   });
 });
+
+it("shows the Reviewer only the end of a Coder's long reply", async () => {
+  const runner = replying('{"passed":true}');
+  await wrapAgent(ReviewAgent, { runner }).run('one', `${'log '.repeat(100_000)}All done.`);
+  expect(runner.requests[0].prompt).toContain('All done.');
+  expect(runner.requests[0].prompt.length).toBeLessThan(30_000);
+});

@@ -1,4 +1,4 @@
-import { existsSync, truncateSync } from 'node:fs';
+import { chmodSync, existsSync, truncateSync } from 'node:fs';
 import { join } from 'node:path';
 import { CLI, exec, filesOf, harness, read, start, until } from '../support/exec';
 import { folder, repository, write } from '../support/folders';
@@ -103,4 +103,15 @@ describe('--replay', () => {
     write(dir, { 'tasks.md': TASKS.replace('one', 'uno') });
     expect((await replay(dir)).stderr).toMatch(/recorded: T1 one\n +now: +T1 uno/);
   });
+});
+
+it('refuses a task file that it could not tick, before any agent starts', async () => {
+  const dir = project();
+  chmodSync(join(dir, 'tasks.md'), 0o444);
+  const { status, stderr } = await harness(dir, RUN);
+  expect([status, stderr, existsSync(join(dir, 'T1.txt'))]).toEqual([
+    2,
+    expect.stringContaining('read-only'),
+    false,
+  ]);
 });

@@ -36,3 +36,14 @@ it('is waited for, and goes on after a callback has failed', async () => {
 it('refuses a mistyped callback', () => {
   expect(() => callbackSink({ onTaskDone() {} })).toThrow(/onTaskDone.*onTaskComplete/);
 });
+
+it('calls an async callback only once the one before has ended', async () => {
+  const order = [];
+  const onStart = () => new Promise((resolve) => setImmediate(() => resolve(order.push('start'))));
+  const sink = callbackSink({ onStart, onComplete: () => order.push('complete') });
+  await defineHarness({ agents: {}, run: () => 1 })
+    .create()
+    .pipeTo(sink)
+    .run();
+  expect(order).toEqual(['start', 'complete']);
+});

@@ -27,13 +27,13 @@ it('prints phases, tasks, narratives and a summary', async () => {
   expect(text.split('\n').filter((line) => /\w/.test(line))).toEqual([
     '  ▶ Build',
     '  ○ [T1] one',
-    "    💭 [Coder] I'm on it",
+    "    [T1] 💭 [Coder] I'm on it",
     '  ● [T1] one',
     '  ○ [T2] two',
     '  ● [T2] two',
     '  ○ [T3] three',
     '  ✗ [T3] three',
-    '    broke',
+    '    [T3] broke',
     '  ✓ Build',
     '    {"count":3}',
     '  Summary: 1/3 passed, 2 failed',
@@ -47,7 +47,7 @@ it("shows an agent's text only when verbose, and never its escape codes", async 
   ];
   const run = ({ agents }) => agents.coder.execute('x');
   expect(await printed(run, { reply })).not.toContain('ab');
-  expect(await printed(run, { reply, verbose: true })).toContain('[Coder] ab c\n');
+  expect(await printed(run, { reply, verbose: true })).toContain('[Coder] ab\n    [Coder] c\n');
 });
 
 it('names a denied tool, and the flag that allows it', async () => {

@@ -24,8 +24,8 @@ const systemPrompt = template(__dirname, 'planner-system');
 const prompt = template(__dirname, 'planner');
 
 const schema = shape<PlanResult>('{"tickets": [{"id": "…", "title": "…", "description": "…"}]}', (reply) => {
-  const tickets = Array.isArray(reply.tickets) ? reply.tickets.map(ticketOf) : undefined;
-  return tickets?.every((ticket) => ticket !== undefined) ? { tickets } : undefined;
+  const tickets = ticketsOf(reply);
+  return tickets && { tickets };
 });
 
 /** Reads the project, and turns requirements into tickets in the order in which to do them. */
@@ -52,6 +52,13 @@ export class PlannerAgent extends Agent {
   execute(prd: string, call?: string | PlanOptions): Promise<PlanResult> {
     return this.plan(prd, call);
   }
+}
+
+/** The tickets in a JSON value of the Planner's, if it is a plan. */
+export function ticketsOf(reply: unknown): Ticket[] | undefined {
+  const given = (reply as { tickets?: unknown } | undefined)?.tickets;
+  const tickets = Array.isArray(given) ? given.map(ticketOf) : undefined;
+  return tickets?.every((ticket) => ticket !== undefined) ? tickets : undefined;
 }
 
 function ticketOf(given: unknown): Ticket | undefined {

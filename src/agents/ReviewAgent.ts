@@ -16,13 +16,21 @@ export interface ReviewResult {
   feedback: string;
 }
 
+/** A script's reply is all that it printed. Its end is what sums up. */
+const MAX_SUMMARY = 20_000;
+
 const systemPrompt = template(__dirname, 'reviewer-system');
 const prompt = template(__dirname, 'reviewer');
 
-const schema = shape<ReviewResult>('{"passed": true or false, "feedback": "…"}', ({ passed, feedback }) =>
-  typeof passed === 'boolean'
-    ? { passed, feedback: typeof feedback === 'string' ? feedback : feedback ? JSON.stringify(feedback) : '' }
-    : undefined,
+export const verdictSchema = shape<ReviewResult>(
+  '{"passed": true or false, "feedback": "…"}',
+  ({ passed, feedback }) =>
+    typeof passed === 'boolean'
+      ? {
+          passed,
+          feedback: typeof feedback === 'string' ? feedback : feedback ? JSON.stringify(feedback) : '',
+        }
+      : undefined,
 );
 
 /** Reads the files and says whether a task is done. A reply with no clear verdict is never a pass. */
@@ -34,10 +42,10 @@ export class ReviewAgent extends Agent {
     const { context, ...options } = optionsOf(call);
     return defer(() => {
       const input = taskText(task);
-      return this.ask$(prompt({ task: input, summary, context }), {
+      return this.ask$(prompt({ task: input, summary: summary?.slice(-MAX_SUMMARY), context }), {
         ...options,
         access: 'read',
-        schema,
+        schema: verdictSchema,
         systemPrompt: systemPrompt(),
         input: [input, summary].filter(Boolean).join('\n'),
       });

@@ -14,6 +14,8 @@ const EXIT_CODES: Partial<Record<ErrorCode, number>> = {
   REPLAY_MISMATCH: 2,
   REPLAY_CALL_MISSING: 2,
   RUN_IN_PROGRESS: 2,
+  INTENT_UNCLEAR: 2,
+  NOT_APPROVED: 2,
   BUDGET_REACHED: 3,
   ABORTED: 130,
 };

@@ -1,22 +1,37 @@
 import { HarnessError } from '../events/HarnessError';
-import type { Harness } from '../harness/Harness';
+import type { Sink } from '../events/Sink';
 import type { HarnessOptions } from '../harness/HarnessOptions';
 import type { Invocation } from '../recording/Journal';
+import { findAgentHarness } from '../runners/findAgentHarness';
 import { shellRunner } from '../runners/shellRunner';
 import { waitOutLimits } from '../runners/waitOutLimits';
-import type { CodingInput, CodingSettings } from '../workflows/CodingInput';
+import type { CodingSettings } from '../workflows/CodingInput';
 import { codingWorkflow } from '../workflows/codingWorkflow';
+import type { Proposal } from '../workflows/request/RequestInput';
+import { requestWorkflow } from '../workflows/request/requestWorkflow';
+import { askApproval } from './dialogue';
 import type { RunFlags } from './runFlags';
 
 type Options = Omit<HarnessOptions, 'overrides'>;
 
+/** A harness that has its input. */
+interface Runnable {
+  pipeTo(sink: Sink): Runnable;
+  run(): Promise<{ result: unknown }>;
+}
+
 /** The harness that a command and its flags stand for. */
-export function harnessOf(
-  { command, argument, flags }: Invocation<RunFlags>,
-  more: Options,
-): Harness<object, CodingInput, unknown> {
+export function harnessOf({ command, argument, flags }: Invocation<RunFlags>, more: Options): Runnable {
   const options = { ...optionsOf(flags), ...more };
   if (command === 'run') return codingWorkflow.create({ tasksPath: argument, ...settingsOf(flags) }, options);
+  if (command === 'ask') {
+    const stream = flags.json ? process.stderr : process.stdout;
+    const approve = flags.yes ?? ((proposal: Proposal) => askApproval(proposal, stream));
+    return requestWorkflow.create(
+      { request: argument, intent: flags.intent, approve, ...settingsOf(flags) },
+      options,
+    );
+  }
   throw new HarnessError(
     'RECORDING_VERSION',
     `This release has no command "${command}". Upgrade @openharness/sdk.`,
@@ -25,6 +40,8 @@ export function harnessOf(
 
 function optionsOf(flags: RunFlags): Options {
   const { agent, model, allowAll, allowedTools, narrator, timeout, idleTimeout, replay } = flags;
+  // An unknown name is refused before anything is printed.
+  if (replay === undefined) findAgentHarness(agent, process.cwd());
   return {
     ...{ model, allowAll, allowedTools, narrator },
     runner: waitOutLimits(shellRunner(agent, { timeoutMs: timeout, idleTimeoutMs: idleTimeout })),

@@ -1,5 +1,6 @@
 import { Command } from 'commander';
 import { agentsCommand } from './agentsCommand';
+import { askCommand } from './askCommand';
 import { resumeCommand } from './resumeCommand';
 import { runCommand } from './runCommand';
 import { tasksCommand } from './tasksCommand';
@@ -12,7 +13,7 @@ export function program(): Command {
     .version(version)
     .showHelpAfterError('Add --help to see the usage.')
     .exitOverride();
-  for (const command of [runCommand(), resumeCommand(), tasksCommand(), agentsCommand()])
+  for (const command of [runCommand(), askCommand(), resumeCommand(), tasksCommand(), agentsCommand()])
     harness.addCommand(command.copyInheritedSettings(harness));
   return harness;
 }

@@ -7,6 +7,8 @@ export function resumeCommand(): Command {
   const command = withRunFlags(new Command('resume'))
     .description('go on with the last run, or that one; a flag overrides the stored one')
     .argument('[run]', 'the id of a run in .harness/runs')
+    .optionsGroup('For a run of ask:')
+    .option('-y, --yes', 'carry out the plan without asking')
     .optionsGroup('To undo a stored flag:')
     .option('--review')
     .action(resume);

@@ -1,5 +1,6 @@
 import { Command } from 'commander';
 import { readTasks } from '../tasks/readTasks';
+import { checkTickable } from '../tasks/tick';
 import { TaskTree } from '../workflows/TaskTree';
 import { launch } from './launch';
 import { type RunFlags, withRunFlags } from './runFlags';
@@ -14,6 +15,6 @@ export function runCommand(): Command {
 
 async function run(tasksPath: string, flags: RunFlags): Promise<void> {
   // Bad input is refused before anything is printed or recorded.
-  new TaskTree(readTasks(tasksPath).tasks).select(flags);
+  if (new TaskTree(readTasks(tasksPath).tasks).select(flags).length > 0) checkTickable(tasksPath);
   await launch({ command: 'run', argument: tasksPath, flags });
 }

@@ -26,6 +26,9 @@ export interface RunFlags {
   replay?: string;
   json?: boolean;
   verbose?: boolean;
+  /** For `ask`, like `yes`. */
+  intent?: 'write' | 'read';
+  yes?: boolean;
 }
 
 /** Gives a command the flags that every run takes. */

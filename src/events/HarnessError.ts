@@ -10,6 +10,11 @@ export type ErrorCode =
   | 'UNRESOLVED_DEPENDENCY'
   | 'WORKFLOW_FAILED'
   | 'TASK_FAILED'
+  // Requests
+  | 'INTENT_UNCLEAR'
+  | 'NOT_APPROVED'
+  | 'NOT_VERIFIED'
+  | 'DOCUMENT_WRITE_FAILED'
   // Agents
   | 'AGENT_UNKNOWN'
   | 'AGENT_HARNESS_INVALID'

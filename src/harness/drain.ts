@@ -1,6 +1,5 @@
 import {
   catchError,
-  concatMap,
   defer,
   EMPTY,
   endWith,
@@ -13,6 +12,7 @@ import {
 import { guarded, report } from '../events/guarded';
 import { HarnessError } from '../events/HarnessError';
 import type { HarnessEvent } from '../events/HarnessEvent';
+import { inOrder } from '../events/inOrder';
 import type { Sink } from '../events/Sink';
 
 /** Starts a sink. The result completes when the sink has finished, or has failed and been reported. */
@@ -56,15 +56,5 @@ function sinkOf(observer: Partial<Observer<HarnessEvent>>): Sink {
     (event?: HarnessEvent) => (event ? observer.next?.(event) : observer.complete?.()),
     'A sink',
   );
-  let isAsync = false;
-  return (events$) =>
-    events$.pipe(
-      endWith(undefined),
-      concatMap((event) => {
-        const done = notify(event);
-        // Synchronous calls that queue behind a promise would overflow the stack of concatMap.
-        isAsync ||= done !== undefined;
-        return isAsync ? Promise.resolve(done) : EMPTY;
-      }),
-    );
+  return (events$) => events$.pipe(endWith(undefined), inOrder(notify));
 }

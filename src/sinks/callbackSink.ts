@@ -1,7 +1,7 @@
-import { EMPTY, mergeMap } from 'rxjs';
 import { guarded } from '../events/guarded';
 import { HarnessError } from '../events/HarnessError';
 import type { HarnessEvent } from '../events/HarnessEvent';
+import { inOrder } from '../events/inOrder';
 import type { Selected } from '../events/Selector';
 import type { Sink } from '../events/Sink';
 
@@ -30,7 +30,7 @@ export type Callbacks = {
 };
 
 /**
- * A sink made of callbacks. The run waits for those that are async, and one that fails is logged.
+ * A sink made of callbacks. They are called one at a time, the run waits for the last, and one that fails is logged.
  *
  * @example
  * harness.pipeTo(callbackSink({ onTaskComplete: ({ id }) => notify(`${id} is done`) }))
@@ -51,5 +51,5 @@ export function callbackSink(callbacks: Callbacks): Sink {
       byTopic.get(event.topic)?.call(callbacks, event, 'data' in event ? event.data : undefined),
     'A callback',
   );
-  return (events$) => events$.pipe(mergeMap((event) => call(event) ?? EMPTY));
+  return inOrder(call);
 }

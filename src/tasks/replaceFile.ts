@@ -9,9 +9,7 @@ import { codeOf } from '../events/HarnessError';
 export function replaceFile(path: string, bytes: Buffer): void {
   const target = fs.realpathSync(path);
   const { mode, uid, gid } = fs.statSync(target);
-  // A rename asks only the folder's leave, and `access` lets root write anything.
-  if ((mode & 0o222) === 0) throw new Error('the file is read-only');
-  fs.accessSync(target, fs.constants.W_OK);
+  checkReplaceable(target);
 
   removeStaleDrafts(dirname(target));
   const temporary = join(dirname(target), `.harness-${process.pid}.tmp`);
@@ -27,6 +25,14 @@ export function replaceFile(path: string, bytes: Buffer): void {
   } finally {
     fs.rmSync(temporary, { force: true });
   }
+}
+
+/** Throws what `replaceFile` would for lack of permission. */
+export function checkReplaceable(path: string): void {
+  // A rename asks only the folder's leave, and `access` lets root write anything.
+  if ((fs.statSync(path).mode & 0o222) === 0) throw new Error('the file is read-only');
+  fs.accessSync(path, fs.constants.W_OK);
+  fs.accessSync(dirname(fs.realpathSync(path)), fs.constants.W_OK);
 }
 
 // A process that was killed before its rename leaves its draft in the user's project.

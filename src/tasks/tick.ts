@@ -4,11 +4,21 @@ import { kindOf } from './leadingId';
 import { matchTasks } from './matchTasks';
 import { outline } from './outline';
 import type { ParsedTask } from './ParsedTask';
-import { replaceFile } from './replaceFile';
+import { checkReplaceable, replaceFile } from './replaceFile';
 import { scanLines } from './scanLines';
 import { readTaskFile, withMarks } from './TaskFile';
 
 type ShouldBe = (index: number) => ParsedTask['status'] | undefined;
+
+/** Refuses a file whose boxes could not be ticked, before any work is spent on its tasks. */
+export function checkTickable(path: string): void {
+  try {
+    checkReplaceable(path);
+  } catch (cause) {
+    const message = `The boxes in ${path} cannot be ticked: ${toError(cause).message}. Make the file and its folder writable.`;
+    throw new HarnessError('INVALID_USAGE', message, { cause });
+  }
+}
 
 /** Ticks `tasks[index]` wherever it now stands in the file. `tasks` is the list as first read. */
 export function tick(path: string, tasks: readonly ParsedTask[], index: number): void {

@@ -1,7 +1,7 @@
 import { codeOf, type ErrorCode, HarnessError, toError } from '../events/HarnessError';
 import { remember } from '../runners/remember';
 import { check } from '../workspace/check';
-import type { CodingContext, CodingSettings } from './CodingInput';
+import type { CodingContext, CodingInput } from './CodingInput';
 import type { TaskBoard } from './TaskBoard';
 
 /** What a task that passed completes with. */
@@ -33,7 +33,7 @@ export class Attempts {
     private readonly context: CodingContext,
     private readonly board: TaskBoard,
     private readonly index: number,
-    private readonly options: CodingSettings,
+    private readonly options: CodingInput,
   ) {
     this.last = this.allowance;
   }
@@ -43,13 +43,15 @@ export class Attempts {
     const guarded = <T>(call: Promise<T>): Promise<T> => call.finally(() => this.board.putBack(this.index));
     const { coder, reviewer } = this.context.agents;
     const task = this.board.tree.at(this.index);
-    const context = this.board.tree.contextOf(this.index);
+    const context = [this.options.background, this.board.tree.contextOf(this.index)]
+      .filter(Boolean)
+      .join('\n');
 
     for (;;) {
       let problem: string | undefined;
       try {
         const { success, summary } = await guarded(coder.execute(task, { context, feedback: this.feedback }));
-        problem = success ? await this.firstFailedCheck() : summary;
+        problem = success ? await guarded(this.firstFailedCheck()) : summary;
         if (problem === undefined && (await remember('review', () => this.options.review ?? true))) {
           const { passed, feedback } = await guarded(reviewer.review(task, summary, { context }));
           if (!passed) problem = feedback;

@@ -26,6 +26,8 @@ export interface CodingSettings extends Selection {
 export interface CodingInput extends CodingSettings {
   /** Relative to the run's directory. */
   tasksPath: string;
+  /** Told to the Coder and the Reviewer with every task. */
+  background?: string;
 }
 
 export type CodingContext = Pick<

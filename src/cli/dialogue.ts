@@ -1,0 +1,48 @@
+import { createInterface } from 'node:readline';
+import { printable } from '../sinks/printable';
+import { CLARIFYING_QUESTION } from '../workflows/clarifyingQuestion';
+import type { Proposal } from '../workflows/request/RequestInput';
+
+/** What the user means by an ambiguous request, if they can be asked. */
+export function askIntent(): Promise<'write' | 'read' | undefined> {
+  const question = `${CLARIFYING_QUESTION.replaceAll('**', '')} [understand/change] `;
+  return choose(question, {
+    read: /^(u|understand.*|analy[sz]e.*|r|read)$/,
+    write: /^(c|changes?|m|make.*|w|write)$/,
+  });
+}
+
+/** Shows a plan, and asks whether to carry it out. With no terminal, nobody has said yes. */
+export async function askApproval(
+  { folder, plan, tasks, signal }: Proposal,
+  stream: NodeJS.WriteStream,
+): Promise<boolean> {
+  stream.write(printable(`\n${plan}\n${tasks}\n`));
+  const question = `You can edit the files in ${folder} first. Carry out this plan? [y/N] `;
+  return (await choose(question, { yes: /^y(es)?$/, no: /^(no?)?$/ }, signal)) === 'yes';
+}
+
+/** Asks until a line fits one of the answers. Without a terminal, or at the end of input, there is none. */
+async function choose<Answer extends string>(
+  question: string,
+  answers: Record<Answer, RegExp>,
+  signal?: AbortSignal,
+): Promise<Answer | undefined> {
+  if (!process.stdin.isTTY) return undefined;
+  // The terminal edits the line itself, so Ctrl-C stays a signal.
+  const lines = createInterface({ input: process.stdin, terminal: false, signal });
+  try {
+    process.stderr.write(question);
+    for await (const line of lines) {
+      const answer = (Object.keys(answers) as Answer[]).find((key) =>
+        answers[key].test(line.trim().toLowerCase()),
+      );
+      if (answer) return answer;
+      process.stderr.write(question);
+    }
+    process.stderr.write('\n');
+    return undefined;
+  } finally {
+    lines.close();
+  }
+}

@@ -1,0 +1,27 @@
+import { concatMap, from, map, merge } from 'rxjs';
+import type { Sink } from '../events/Sink';
+import { writeTo } from '../events/writeTo';
+import { ofType } from '../operators/ofType';
+import { lineOf } from '../recording/format';
+import { consoleSink } from '../sinks/consoleSink';
+import { printable } from '../sinks/printable';
+import type { RunFlags } from './runFlags';
+
+const jsonLines: Sink = (events$) => events$.pipe(map(lineOf), writeTo(process.stdout));
+
+const answer: Sink = (events$) =>
+  events$.pipe(
+    ofType('harness:complete'),
+    concatMap(({ result }) => {
+      const text = (result as { answer?: string } | undefined)?.answer;
+      return text === undefined ? [] : [`${printable(text).trim()}\n`];
+    }),
+    writeTo(process.stdout),
+  );
+
+/** What a run prints. For a question, stdout holds the answer alone. */
+export function outputOf({ json, verbose, intent }: RunFlags): Sink {
+  if (json) return jsonLines;
+  const progress = consoleSink({ verbose, stream: intent === 'read' ? process.stderr : process.stdout });
+  return (events$) => merge(from(progress(events$)), from(answer(events$)));
+}

@@ -1,0 +1,72 @@
+import stringify from 'safe-stable-stringify';
+import type { HarnessEvent } from '../events/HarnessEvent';
+import { NARRATOR } from '../events/Tally';
+import { excerpt, printable } from './printable';
+import { RULE } from './summary';
+
+/** What the console says of an event. Each line from within a task is marked with its id. */
+export function linesOf(event: HarnessEvent, verbose: boolean): string[] {
+  const { taskId } = event.metadata;
+  const mark = taskId === undefined ? '' : `[${excerpt(taskId, 60)}] `;
+  const title = event.type === 'task' && `${mark}${excerpt(event.description ?? '', 100)}`.trimEnd();
+  const details = detailsOf(event, verbose).map((line) => `    ${mark}${line}`);
+
+  switch (event.topic) {
+    case 'phase:start':
+      return [RULE, `  ▶ ${mark}${excerpt(event.name, 100)}`];
+    case 'phase:complete':
+      return [`  ✓ ${mark}${excerpt(event.name, 100)}`, ...details];
+    case 'phase:failed':
+      return [`  ✗ ${mark}${excerpt(event.name, 100)}`];
+    case 'task:start':
+      return [`  ○ ${title}`];
+    case 'task:complete':
+      return [`  ● ${title}`];
+    case 'task:failed':
+      return [`  ✗ ${title}`, ...details];
+    default:
+      return details;
+  }
+}
+
+function detailsOf(event: HarnessEvent, verbose: boolean): string[] {
+  if (event.type === 'agent' && event.agent === NARRATOR) return [];
+  switch (event.topic) {
+    case 'phase:complete':
+      return event.data
+        ? [excerpt(typeof event.data === 'string' ? event.data : (stringify(event.data) ?? ''), 100)]
+        : [];
+    case 'task:failed':
+      return abridged(event.error?.message ?? '', 12);
+    case 'agent:narrative':
+      return [`💭 [${excerpt(event.agent, 40)}] ${excerpt(event.text, 400)}`];
+    case 'harness:status':
+      return [excerpt(event.message, 400)];
+    case 'validation:complete':
+      return event.cancelled ? [] : [`${event.passed ? '✓' : '✗'} $ ${excerpt(event.command, 100)}`];
+    case 'agent:session_end': {
+      const tools = excerpt(event.deniedTools?.join(',') ?? '', 200);
+      const remedy = `Allow it, for an agent that may edit, with --allowed-tools ${tools} or --allow-all.`;
+      return tools ? [`The ${event.agent} was denied ${tools}. ${remedy}`] : [];
+    }
+    case 'agent:text':
+      return verbose ? abridged(event.text, 100).map((line) => `[${event.agent}] ${line}`) : [];
+    case 'agent:tool_call':
+      return verbose
+        ? [`[${event.agent}] ${excerpt(`${event.name} ${stringify(event.input) ?? ''}`, 200)}`]
+        : [];
+    case 'agent:tool_result':
+      return verbose && event.isError ? [`[${event.agent}] ✗ ${excerpt(event.output, 200)}`] : [];
+    default:
+      return [];
+  }
+}
+
+/** The first line of a long text and its last ones, which is where a failed command says why. */
+function abridged(text: string, most: number): string[] {
+  const ends = text.length > 40_000 ? `${text.slice(0, 2000)}…\n${text.slice(-38_000)}` : text;
+  const lines = printable(ends)
+    .split('\n')
+    .filter((line) => line.trim());
+  return lines.length > most ? [...lines.slice(0, 1), '…', ...lines.slice(2 - most)] : lines;
+}

@@ -1,0 +1,84 @@
+import { readFileSync } from 'node:fs';
+import { join } from 'node:path';
+import { Agent } from '../../agents/Agent';
+import { type ReviewResult, verdictSchema } from '../../agents/ReviewAgent';
+import { Monologue } from '../../monologue/Monologue';
+import { template } from '../../runners/template';
+import type { DocumentName, RequestFolder } from './RequestFolder';
+
+/** The plugin's skill that holds the instructions for each document. */
+const SKILLS: Record<DocumentName, string> = {
+  requirements: 'defining',
+  codebase: 'researching',
+  research: 'researching',
+  plan: 'planning',
+  tasks: 'planning',
+  verification: 'verifying',
+};
+
+const answerSystem = template(__dirname, 'answer-system');
+const authorSystem = template(__dirname, 'author-system');
+const authorPrompt = template(__dirname, 'author');
+
+/** What an author is asked for. */
+export interface Assignment {
+  name: DocumentName;
+  request: string;
+  folder: RequestFolder;
+  /** The last reply, and why it was not accepted. */
+  rejected?: { reply: string; problem: string };
+}
+
+/** Reads the project, and replies with one document. The workflow saves it, so no author needs to edit. */
+export class Author extends Agent {
+  @Monologue()
+  write(assignment: Assignment): Promise<string> {
+    return this.ask(promptOf(assignment), optionsOf(assignment));
+  }
+}
+
+export class Analyst extends Author {
+  override readonly name: string = 'Analyst';
+
+  @Monologue()
+  answer(question: string): Promise<string> {
+    return this.ask(question, { systemPrompt: answerSystem() });
+  }
+}
+
+export class Researcher extends Author {
+  override readonly name: string = 'Researcher';
+}
+
+export class Planner extends Author {
+  override readonly name: string = 'Planner';
+}
+
+/** The Reviewer, with the whole request before it instead of one task. */
+export class Verifier extends Agent {
+  override readonly name: string = 'Reviewer';
+
+  @Monologue()
+  verify(request: string, folder: RequestFolder): Promise<ReviewResult> {
+    const assignment = { name: 'verification', request, folder } as const;
+    return this.ask(promptOf(assignment), { ...optionsOf(assignment), schema: verdictSchema });
+  }
+}
+
+function promptOf({ name, request, folder, rejected }: Assignment): string {
+  const documents = (Object.keys(folder.texts) as DocumentName[])
+    .filter((other) => other !== name)
+    .map((other) => ({ path: folder.pathOf(other), text: folder.texts[other]?.trim() }));
+  return authorPrompt({ target: folder.pathOf(name), request, documents, rejected });
+}
+
+function optionsOf({ name, request }: Assignment): { systemPrompt: string; input: string } {
+  const instructions = readFileSync(
+    join(__dirname, '..', '..', 'plugin', 'skills', SKILLS[name], `${name}.md`),
+    'utf8',
+  );
+  return {
+    systemPrompt: authorSystem({ instructions, isVerdict: name === 'verification' }),
+    input: `${name}.md\n${request}`,
+  };
+}

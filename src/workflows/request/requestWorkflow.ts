@@ -1,0 +1,55 @@
+import { CodingAgent } from '../../agents/CodingAgent';
+import { ReviewAgent } from '../../agents/ReviewAgent';
+import { HarnessError } from '../../events/HarnessError';
+import { defineHarness } from '../../harness/defineHarness';
+import { remember } from '../../runners/remember';
+import { shellRunner } from '../../runners/shellRunner';
+import { waitOutLimits } from '../../runners/waitOutLimits';
+import { CLARIFYING_QUESTION } from '../clarifyingQuestion';
+import { classifyIntent } from '../intent/classifyIntent';
+import { Analyst, Planner, Researcher, Verifier } from './authors';
+import type { RequestInput, RequestResult } from './RequestInput';
+
+/**
+ * The workflow behind `harness ask`. It answers a question, or takes a request for a change through
+ * the phases Define, Research, Plan, Execute and Verify.
+ *
+ * @example
+ * await requestWorkflow.create({ request: 'Add a --version flag', approve: true }).run();
+ */
+export const requestWorkflow = defineHarness({
+  name: 'request-workflow',
+  agents: {
+    analyst: Analyst,
+    researcher: Researcher,
+    planner: Planner,
+    coder: CodingAgent,
+    reviewer: ReviewAgent,
+    verifier: Verifier,
+  },
+  runner: waitOutLimits(shellRunner('claude')),
+  async run(context, input: RequestInput): Promise<RequestResult> {
+    checkRequest(input.request);
+    const intent = await remember('intent', () => intentOf(input));
+    if (intent === 'read') return { intent, answer: await context.agents.analyst.answer(input.request) };
+    // Loaded on first use, with the Markdown parser.
+    const { stages } = require('./stages') as typeof import('./stages');
+    return stages(context, input);
+  },
+});
+
+export function checkRequest(request: unknown): void {
+  if (typeof request === 'string' && request.trim() !== '') return;
+  throw new HarnessError(
+    'INVALID_USAGE',
+    'The request is empty. Say what you want, as in "Add a --version flag".',
+  );
+}
+
+/** Refuses a request that could be either. */
+export function intentOf({ request, intent }: RequestInput): 'write' | 'read' {
+  const found = intent ?? classifyIntent(request);
+  if (found === 'write' || found === 'read') return found;
+  const question = CLARIFYING_QUESTION.replaceAll('**', '');
+  throw new HarnessError('INTENT_UNCLEAR', `${question}\nSay which with --intent read or --intent write.`);
+}
