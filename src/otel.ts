@@ -1,0 +1,1 @@
+export { otelSink, type OtelSinkOptions } from './sinks/otel/otelSink';

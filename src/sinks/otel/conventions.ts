@@ -1,0 +1,98 @@
+// What every trace shows: names, ids and figures. Free text belongs in contentOf.ts, which is opt-in.
+import type { Attributes } from '@opentelemetry/api';
+import { codeOf } from '../../events/HarnessError';
+import type { HarnessEvent } from '../../events/HarnessEvent';
+import type { SessionEnd } from '../../events/RunnerEvent';
+import type { Span } from '../../operators/spans';
+
+/** A span, or an event on one. */
+export interface Named {
+  name: string;
+  attributes: Attributes;
+}
+
+/** The run's span, from the first event seen. A sink that came late has missed the run's name. */
+export function runOpeningOf(first: HarnessEvent): Named {
+  const name = first.topic === 'harness:start' ? first.name : undefined;
+  return operation('invoke_workflow', name, {
+    'gen_ai.workflow.name': name,
+    'openharness.run.id': first.metadata.runId,
+  });
+}
+
+/** The span that an event starts, if any. */
+export function openingOf(event: HarnessEvent): Named | undefined {
+  switch (event.topic) {
+    case 'phase:start':
+      return { name: `phase ${event.name}`, attributes: placeOf(event) };
+    case 'task:start':
+      return { name: `task ${event.id}`, attributes: placeOf(event) };
+    case 'validation:start':
+      return { name: 'check', attributes: { ...placeOf(event), 'openharness.call.id': event.callId } };
+    case 'agent:session_start':
+      return operation('invoke_agent', event.agent, {
+        ...placeOf(event),
+        'gen_ai.agent.name': event.agent,
+        'gen_ai.request.model': event.model,
+        'gen_ai.conversation.id': event.metadata.sessionId,
+        'openharness.call.id': event.callId,
+        'openharness.call.access': event.access,
+      });
+    case 'agent:tool_call':
+      return operation('execute_tool', event.name, {
+        ...placeOf(event),
+        'gen_ai.agent.name': event.agent,
+        'gen_ai.tool.name': event.name,
+        'gen_ai.tool.call.id': event.id,
+      });
+    default:
+      return undefined;
+  }
+}
+
+/** The span event that an event becomes, if any. */
+export function noteOf(event: HarnessEvent): Named | undefined {
+  if (event.topic === 'agent:narrative')
+    return { name: 'openharness.narrative', attributes: { 'gen_ai.agent.name': event.agent } };
+  if (event.topic !== 'harness:status') return undefined;
+
+  const { attempt, until, timestamp, metadata } = event;
+  const attributes: Attributes = {};
+  const wait = until ? Number(until) - Number(timestamp) : NaN;
+  if (Number.isFinite(wait)) attributes['openharness.wait.duration_ms'] = Math.max(0, wait);
+  if (typeof attempt === 'number') attributes['openharness.attempt'] = attempt;
+  if (metadata.importance) attributes['openharness.importance'] = metadata.importance;
+  const kind = Number.isFinite(wait) ? 'wait' : typeof attempt === 'number' ? 'attempt' : 'status';
+  return { name: `openharness.${kind}`, attributes };
+}
+
+export function usageOf({ usage }: SessionEnd): Attributes {
+  return {
+    'gen_ai.usage.input_tokens': usage?.inputTokens,
+    'gen_ai.usage.output_tokens': usage?.outputTokens,
+    'openharness.usage.cost_usd': usage?.costUsd,
+  };
+}
+
+/** A word for the kind of failure. A code or name that is a sentence could quote anything. */
+export function errorTypeOf({ outcome, kind, error }: Partial<Span>): string {
+  if (outcome === 'unfinished') return 'UNFINISHED';
+  if (kind === 'tool') return 'TOOL_FAILED';
+  if (kind === 'check') return 'CHECK_FAILED';
+  return [codeOf(error), error?.name].find((word) => word && /^[\w.-]{1,64}$/.test(word)) ?? '_OTHER';
+}
+
+function operation(name: string, target: string | undefined, attributes: Attributes): Named {
+  return {
+    name: target ? `${name} ${target}` : name,
+    attributes: { 'gen_ai.operation.name': name, ...attributes },
+  };
+}
+
+function placeOf({ metadata }: HarnessEvent): Attributes {
+  return {
+    'openharness.run.id': metadata.runId,
+    'openharness.phase.name': metadata.phase,
+    'openharness.task.id': metadata.taskId,
+  };
+}
