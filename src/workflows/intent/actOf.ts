@@ -1,0 +1,88 @@
+import type { Clause } from './clausesOf';
+import type { Core } from './coreOf';
+import * as words from './vocabulary';
+
+/** What a clause does. */
+export type Act =
+  | 'order' // "remove the flag"
+  | 'hint' // "delete cascade": an order, or perhaps a name
+  | 'aim' // "I want to add a page": an order, unless it leads up to a question
+  | 'proposal' // "how about we split it"
+  | 'consent' // "go ahead"
+  | 'question' // "where is it", "list the routes"
+  | 'doubt' // "would that work": a question that puts an earlier order in doubt
+  | 'open question' // "any ideas"
+  | 'look' // "review it"
+  | 'study' // "explain it"
+  | 'prohibition' // "change nothing"
+  | 'retraction' // "never mind"
+  | 'skip' // "skip the workflow"
+  | 'pleasantry' // "thanks"
+  | 'remark' // "it is slow"
+  | 'nothing'; // "okay"
+
+export const CHANGES: readonly Act[] = ['order', 'hint', 'aim'];
+export const QUESTIONS: readonly Act[] = ['question', 'doubt'];
+
+/** Whether the first word is the subject of a later verb: "delete button does nothing". */
+function isSubject(text: string): boolean {
+  if (words.COMPOUND_NOUNS.test(text)) return true;
+  const rest = text.split(' ').slice(1);
+  if (words.NOT_AN_OBJECT.test(rest.join(' '))) return true;
+  const verbAt = rest.slice(0, 5).findIndex((_, at) => words.AFTER_A_NOUN.test(rest.slice(at).join(' ')));
+  if (verbAt < 0) return false;
+  const between = rest.slice(0, verbAt).join(' ');
+  return !words.SUBORDINATORS.test(between) && !(verbAt > 0 && words.TAKES_A_CLAUSE.test(text));
+}
+
+function changeOf({ text, requested, own }: Core): Act | undefined {
+  const plain = words.CHANGE_VERBS.exec(text);
+  const verb = plain ?? words.CHANGE_VERBS_OR_NOUNS.exec(text);
+  if (!verb) return undefined;
+  const object = text.slice(verb[0].length);
+  if (requested) return own ? 'aim' : 'order';
+  if (words.CLEAR_OBJECTS.test(object)) return plain ? 'order' : 'hint';
+  if (object.startsWith('of ')) return undefined;
+  if (!object) return words.REPAIRS.test(text) ? 'hint' : undefined;
+  if (isSubject(text)) return undefined;
+  return plain || words.COMPLEMENTS.test(object) ? 'hint' : undefined;
+}
+
+/** Judges one clause by its mood and its main verb. */
+export function actOf(clause: Clause, core: Core): Act {
+  const { text, requested, proposed } = core;
+  const matches = (pattern: RegExp): boolean => pattern.test(clause.words) || pattern.test(text);
+  const commands = (verbs: RegExp): boolean => {
+    const verb = verbs.exec(text)?.[0].trim();
+    return verb !== undefined && (requested || verb.includes(' ') || !isSubject(text));
+  };
+
+  if (matches(words.SKIPS)) return 'skip';
+  if (matches(words.PROHIBITIONS)) return 'prohibition';
+  if (matches(words.RETRACTIONS)) return 'retraction';
+  if (matches(words.CONSENT)) return 'consent';
+  if (clause.asked && words.TAGS.test(clause.words)) return 'question';
+  if (matches(words.FEASIBILITY)) return 'question';
+  if (!text) return core.social ? 'pleasantry' : 'nothing';
+  if (words.OPEN_QUESTIONS.test(text)) return 'open question';
+  if (words.DOUBTS.test(text)) return 'doubt';
+  if (commands(words.ANSWER_VERBS)) {
+    return words.CHANGE_VERBS.test(text) && words.INTO_A_FILE.test(text) ? 'hint' : 'question';
+  }
+  if (words.STUDY_VERBS.test(text)) return 'study';
+  if (commands(words.LOOK_VERBS)) return 'look';
+  if (proposed && !words.QUESTIONS.test(text)) return 'proposal';
+
+  const change = changeOf(core);
+  if (change) {
+    const tentative = clause.asked && !requested && clause.joint !== 'and' && !words.REPAIRS_IT.test(text);
+    return tentative || words.POSTPONEMENTS.test(text) ? 'proposal' : change;
+  }
+  if (words.QUESTIONS.test(text) && (!requested || words.EMBEDDED_QUESTIONS.test(text))) {
+    return clause.asked || !words.SUBORDINATE_CLAUSES.test(text) ? 'question' : 'remark';
+  }
+  if (clause.asked)
+    return !requested && clause.last && words.QUESTION_MARKERS.test(text) ? 'question' : 'remark';
+  if (words.RUN_ON_QUESTIONS.test(text)) return 'question';
+  return words.DEMANDS.test(clause.words) ? 'hint' : 'remark';
+}
