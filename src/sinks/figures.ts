@@ -17,5 +17,5 @@ export function tokens({ inputTokens, outputTokens }: Tally): string {
 
 /** Nothing, rather than `$0.00`, when no agent reported a cost. */
 export function cost({ costUsd }: Tally): string {
-  return costUsd === 0 ? '' : `$${costUsd.toFixed(costUsd < 0.1 ? 3 : 2)}`;
+  return costUsd === 0 ? '' : `$${costUsd.toFixed(costUsd < 0.01 ? 4 : 2)}`;
 }

@@ -9,7 +9,9 @@ export function linesOf(event: HarnessEvent, verbose: boolean): string[] {
   const { taskId } = event.metadata;
   const mark = taskId === undefined ? '' : `[${excerpt(taskId, 60)}] `;
   const title = event.type === 'task' && `${mark}${excerpt(event.description ?? '', 100)}`.trimEnd();
-  const details = detailsOf(event, verbose).map((line) => `    ${mark}${line}`);
+  const unmarked = (line: string): string =>
+    mark && line.startsWith(`${taskId} `) ? line.slice(`${taskId} `.length) : line;
+  const details = detailsOf(event, verbose).map((line) => `    ${mark}${unmarked(line)}`);
 
   switch (event.topic) {
     case 'phase:start':

@@ -1,6 +1,7 @@
 import {
   concatMap,
   connect,
+  count,
   defer,
   filter,
   forkJoin,
@@ -11,6 +12,7 @@ import {
   startWith,
   toArray,
 } from 'rxjs';
+import { codeOf } from '../events/HarnessError';
 import type { HarnessEvent } from '../events/HarnessEvent';
 import { NOTHING_USED, type Tally } from '../events/Tally';
 import { ofType } from '../operators/ofType';
@@ -28,10 +30,17 @@ type Rows = Map<string, { ms: number; passed: boolean }>;
 export function summary(): OperatorFunction<HarnessEvent, string> {
   return connect((events$) =>
     forkJoin({
-      count: events$.pipe(progress()),
+      tasks: events$.pipe(progress()),
       rejected: events$.pipe(
         ofType('task:complete'),
-        reduce((sum, { data }) => sum + Number(isRejection(data)), 0),
+        count(({ data }) => isRejection(data)),
+      ),
+      stopped: events$.pipe(
+        ofType('task:failed'),
+        count(
+          ({ cancelled, error }) =>
+            codeOf(error) === 'BUDGET_REACHED' || (cancelled === true && codeOf(error) === 'ABORTED'),
+        ),
       ),
       rows: rowsOf(events$),
       attempts: attemptsOf(events$),
@@ -43,17 +52,24 @@ export function summary(): OperatorFunction<HarnessEvent, string> {
       ),
       used: events$.pipe(usage(), startWith({ total: NOTHING_USED, tasks: {} })),
     }).pipe(
-      filter(({ count }) => count.total > 0),
-      concatMap(({ count: { total, completed, failed }, rejected, rows, attempts, used, warnings }) => {
-        const left = total - completed - failed;
-        const verdict = `${completed - rejected}/${total} passed, ${failed + rejected} failed`;
-        return [
-          RULE,
-          ...tableOf(rows, attempts, used),
-          ...warnings,
-          `  Summary: ${verdict}${left ? `, ${left} not run` : ''}`,
-        ];
-      }),
+      filter(({ tasks }) => tasks.total > 0),
+      concatMap(
+        ({ tasks: { total, completed, failed }, rejected, stopped, rows, attempts, used, warnings }) => {
+          const left = total - completed - failed;
+          const verdict = [
+            `${completed - rejected}/${total} passed`,
+            `${Math.max(0, failed - stopped) + rejected} failed`,
+            stopped > 0 && `${Math.min(stopped, failed)} stopped`,
+            left > 0 && `${left} not run`,
+          ];
+          return [
+            RULE,
+            ...tableOf(rows, attempts, used),
+            ...warnings,
+            `  Summary: ${verdict.filter(Boolean).join(', ')}`,
+          ];
+        },
+      ),
     ),
   );
 }
