@@ -64,3 +64,11 @@ it('counts what a refused try had cost, and hands on only the rest', async () =>
   await expectRun(harness, SELECTORS).toBe('w 4999ms (c|)', values);
   expect(caps).toEqual([1, 0.75, 0.5]);
 });
+
+it('tries no more once refused tries have spent the budget', async () => {
+  const usage = { inputTokens: 1, outputTokens: 1, costUsd: 0.6 };
+  const refused = new HarnessError('AGENT_OVERLOADED', 'overloaded', { usage });
+  const harness = waiting({ Coder: [refused, refused, 'done'] }, { budget: { usd: 1 } });
+  const f = { topic: 'task:failed', error: { code: 'BUDGET_REACHED' } };
+  await expectRun(harness, SELECTORS).toBe('w 4999ms (f|)', { ...values, f });
+});

@@ -1,5 +1,5 @@
 import { asyncScheduler, defer, map, Observable, retry, timer } from 'rxjs';
-import { codeOf, type HarnessError } from '../events/HarnessError';
+import { codeOf, HarnessError } from '../events/HarnessError';
 import type { RunnerEvent, Usage } from '../events/RunnerEvent';
 import { currentScope } from '../events/Scope';
 import { status } from '../events/status';
@@ -48,6 +48,12 @@ function patiently(runner: Runner, request: AgentRequest): Observable<RunnerEven
         const reason = REASONS.get(codeOf(error) ?? '');
         if (!reason) throw wasted ? Object.assign(error, { usage: sum(wasted, error.usage) }) : error;
         wasted = sum(wasted, error.usage);
+        if ((wasted?.costUsd ?? 0) >= (request.maxCostUsd ?? Infinity)) {
+          const message = `The ${request.agent} ${reason}, and has spent what was left of the budget. Resume with a higher --budget.`;
+          throw Object.assign(new HarnessError('BUDGET_REACHED', message, { cause: error }), {
+            usage: wasted,
+          });
+        }
 
         const now = asyncScheduler.now();
         const named = Number(error.until) - now;
