@@ -1,12 +1,18 @@
 import { chmodSync, existsSync, rmSync } from 'node:fs';
 import { join } from 'node:path';
-import { read } from '../support/exec';
+import { CLI, exec, read, until } from '../support/exec';
 import { git, write } from '../support/folders';
 import { eventsOf, HANG_ONCE, unattended } from '../support/unattended';
 
 const TWO = '- [ ] T1 one\n- [ ] T2 two\n';
 
 describe('--check', () => {
+  it('puts back a box that a check ticked', async () => {
+    const { dir, run } = unattended(TWO);
+    await run('--no-review', '--limit', '1', '--check', `sed 's/\\[ \\]/[x]/' tasks.md > t; mv t tasks.md`);
+    expect(read(dir, 'tasks.md')).toBe('- [x] T1 one\n- [ ] T2 two\n');
+  });
+
   it('runs each command after the Coder and before the Reviewer', async () => {
     const project = unattended('- [ ] T1 one\n');
     const { stdout } = await project.run('--check', 'test -f T1.txt', '--check', 'true', '--json');
@@ -79,6 +85,79 @@ describe('--commit', () => {
     write(dir, { f: `mine\n${lines}` });
     await run('--commit');
     expect([git(dir, 'show', 'HEAD:f'), read(dir, 'f')]).toEqual([`${lines}task\n`, `mine\n${lines}task\n`]);
+  });
+
+  it.each([
+    ['autocrlf', (dir) => git(dir, 'config', 'core.autocrlf', 'true'), (text) => text.replace(/\n/g, '\r\n')],
+    [
+      'a filter',
+      (dir) => {
+        write(dir, { '.git/info/attributes': 'f filter=case\n' });
+        git(dir, 'config', 'filter.case.clean', 'tr A-Z a-z');
+      },
+      (text) => text.toUpperCase(),
+    ],
+  ])("parts the task's lines from the user's under %s", async (_, configure, checkedOut) => {
+    const lines = 'a\nb\nc\nd\ne\nf\ng\nh\n';
+    const coder = 'cat "$OUT/line" >> f';
+    const { dir, out, run } = unattended('- [ ] T1 one\n', { files: { f: lines }, coder });
+    configure(dir);
+    write(dir, { f: checkedOut(`mine\n${lines}`) });
+    write(out, { line: checkedOut('task\n') });
+    expect((await run('--commit')).stdout).not.toContain('also holds');
+    expect(git(dir, 'show', 'HEAD:f')).toBe(`${lines}task\n`);
+  });
+
+  it.each([[[]], [['--parallel', '2']]])('bears an agent that commits, with %j', async (flags) => {
+    const coder = 'echo x > new; git add new; git commit -qm Agent';
+    const { dir, run } = unattended('- [ ] T1 [P] one\n', { coder });
+    const { status, stdout } = await run('--commit', ...flags);
+    expect([status, git(dir, 'status', '--porcelain'), git(dir, 'show', 'HEAD:new')]).toEqual([0, '', 'x\n']);
+    expect(stdout).not.toContain('also holds');
+  });
+
+  it('leaves out the file that its own output goes to', async () => {
+    const { dir, env } = unattended(TWO);
+    const line = '"$0" "$1" run tasks.md --agent script --commit > nohup.out';
+    await exec('/bin/sh', ['-c', line, process.execPath, CLI], { cwd: dir, env });
+    expect(log(dir)).toEqual(['T2 two', 'T2.txt', 'tasks.md', 'T1 one', 'T1.txt', 'tasks.md']);
+  });
+
+  it('leaves out what the user changed while the run lay still, each time', async () => {
+    const lines = 'a\nb\nc\nd\ne\nf\ng\nh\n';
+    const { dir, run, resume } = unattended('- [ ] T1 one\n', {
+      files: { f: lines },
+      coder: 'echo task >> f',
+      reviewer: `[ -e "$OUT/good" ] && echo '{"passed":true}' || { touch "$OUT/good"; echo '{"passed":false}'; }`,
+    });
+    expect((await run('--commit', '--retries', '0', '--max-calls', '1')).status).toBe(3);
+    write(dir, { notes: 'mine', f: `mine\n${lines}task\n` });
+    expect((await resume('--max-calls', '9')).status).toBe(1);
+    write(dir, { more: 'mine' });
+
+    const { status, stdout } = await resume();
+    expect([status, git(dir, 'show', 'HEAD:f')]).toEqual([0, `${lines}task\ntask\n`]);
+    expect(git(dir, 'status', '--porcelain')).toBe(' M f\n?? more\n?? notes\n');
+    expect(stdout).not.toContain('A commit');
+  });
+
+  it("says when an interruption keeps it from telling the user's edits from the task's", async () => {
+    const project = unattended('- [ ] T1 one\n', { coder: HANG_ONCE });
+    const { child, ended } = await project.runUntilWaiting('--commit');
+    child.kill('SIGINT');
+    await ended;
+    expect((await project.resume()).stdout).toMatch(/! .*any edits of yours too/);
+  });
+
+  it('waits for an index that is locked for a moment', async () => {
+    const { dir, env, run } = unattended('- [ ] T1 one\n');
+    const trace = join(dir, '.git/trace');
+    write(dir, { '.git/index.lock': '' });
+    write(env.HOME, { '.gitconfig': `[trace2]\nnormalTarget = ${trace}\n` });
+    const running = run('--commit');
+    await until(() => existsSync(trace) && read(dir, '.git/trace').includes('index.lock'));
+    rmSync(join(dir, '.git/index.lock'));
+    expect([(await running).status, git(dir, 'status', '--porcelain')]).toEqual([0, '']);
   });
 
   it("leaves out a failed task's changes", async () => {

@@ -1,7 +1,7 @@
-import { existsSync, readdirSync, readFileSync, statSync } from 'node:fs';
+import { existsSync, readdirSync, readFileSync, rmSync, statSync } from 'node:fs';
 import { join } from 'node:path';
 import { filesOf, harness, read } from '../support/exec';
-import { folder, git, write } from '../support/folders';
+import { folder, git, repository, write } from '../support/folders';
 import { scriptAgent } from '../support/scriptAgent';
 import { eventsOf, meet, unattended } from '../support/unattended';
 
@@ -134,4 +134,91 @@ it('replays to the same files, with no agent, check or flag', async () => {
 
   expect(await copy.run('--replay', recording)).toMatchObject({ status: 0 });
   expect([filesOf(copy.dir), copy.calls()]).toEqual([filesOf(live.dir), []]);
+});
+
+const ONE = list('[P]');
+/** Shell that runs only in the user's folder, and so after a merge. */
+const onceMerged = (line) => `case $PWD in *-worktree-*) ;; *) ${line};; esac`;
+
+it('keeps, on resume, what a finished call changed above the folder of the run', async () => {
+  const dir = repository({ 'app/tasks.md': ONE });
+  const app = scriptAgent(join(dir, 'app'), { coder: 'echo x > here; echo x > ../above' });
+  const run = ['run', 'tasks.md', '--agent', 'script', '--parallel', '2', '--max-calls', '1'];
+  expect((await harness(app, run)).status).toBe(3);
+  expect((await harness(app, ['resume', '--max-calls', '2'])).status).toBe(0);
+  expect(filesOf(dir)).toMatchObject({ 'app/here': 'x\n', above: 'x\n' });
+});
+
+describe('with a submodule', () => {
+  const withSubmodule = (coder) => {
+    const project = unattended(ONE, { coder });
+    git(project.dir, '-c', 'protocol.file.allow=always', 'submodule', 'add', repository({ a: 'a\n' }), 'lib');
+    git(project.dir, 'commit', '-qm', 'Add a submodule');
+    return project;
+  };
+
+  it('ticks no task whose changes are in it, even when resumed', async () => {
+    const { dir, run, resume } = withSubmodule('echo x > lib/new');
+    await run('--parallel', '2', '--max-calls', '1');
+    const { status, stdout, stderr } = await resume('--max-calls', '9');
+    expect([status, read(dir, 'tasks.md')]).toEqual([1, ONE]);
+    expect(stderr).toContain('the submodule lib cannot be merged');
+    git(dir, 'apply', /are kept in (.*)/.exec(stdout)[1]);
+    expect(read(dir, 'lib/new')).toBe('x\n');
+  });
+
+  it('lets the setup check it out', async () => {
+    const { dir, run } = withSubmodule('cp lib/a copy');
+    await run(
+      '--parallel',
+      '2',
+      '--commit',
+      '--setup',
+      'git -c protocol.file.allow=always submodule update --init',
+    );
+    expect([git(dir, 'show', 'HEAD:copy'), git(dir, 'status', '--porcelain')]).toEqual(['a\n', '']);
+  });
+});
+
+it.each([
+  ['alone where it can', '{ echo task; cat lock; } > t; mv t lock', 'task\n1\n2\n3\n4\n5\n'],
+  ["with the setup's where it builds on that", 'echo task >> lock', '1\n2\n3\n4\n5\nsetup\ntask\n'],
+])('merges a change to a file that the setup wrote too, %s', async (_, coder, lock) => {
+  const project = unattended(ONE, { coder, files: { lock: '1\n2\n3\n4\n5\n' } });
+  await project.run('--parallel', '2', '--max-calls', '2', '--setup', 'echo setup >> lock; touch other');
+  expect([read(project.dir, 'lock'), existsSync(join(project.dir, 'other'))]).toEqual([lock, false]);
+});
+
+it('gives up on a task that keeps conflicting with edits from outside the run', async () => {
+  const coder = 'echo task >> shared; echo outside >> "$(cat "$OUT/dir")/shared"';
+  const { dir, out, run, calls } = unattended(ONE, { coder, files: { shared: '' } });
+  write(out, { dir });
+  const { status, stderr } = await run('--parallel', '2', '--no-review', '--max-calls', '9');
+  expect([status, calls().length]).toEqual([1, 3]);
+  expect(stderr).toContain('edits from outside the run, in shared');
+});
+
+it('undoes a merge whose lines the failing check rewrote, and keeps the rewrite as a patch', async () => {
+  const { dir, run } = unattended(ONE);
+  const check = onceMerged('echo formatted > T1.txt; exit 1');
+  const { stdout, stderr } = await run('--parallel', '2', '--retries', '0', '--check', check);
+  expect(stderr).toContain('not once it was merged');
+  expect(git(dir, 'status', '--porcelain')).toBe('');
+  expect(read(dir, /Later edits to T1.txt .* kept in (.*)/.exec(stdout)[1])).toContain('+formatted');
+});
+
+it('overwrites no ignored file, and merges once it is out of the way', async () => {
+  const coder = ': > .gitignore; echo theirs > conf';
+  const { dir, run, resume } = unattended(ONE, { coder, files: { '.gitignore': 'conf\n', conf: 'mine\n' } });
+  expect((await run('--parallel', '2')).stderr).toMatch(/conf: already exists.*then resume/);
+  expect(read(dir, 'conf')).toBe('mine\n');
+  rmSync(join(dir, 'conf'));
+  expect([(await resume()).status, read(dir, 'conf')]).toEqual([0, 'theirs\n']);
+});
+
+it('makes a call again whose changes could not be recorded', async () => {
+  const coder = `${WRITE}; [ -e "$OUT/cleaned" ] || { touch "$OUT/cleaned"; rm -r "\${TMPDIR:?}"/harness-*-git-*; }`;
+  const { dir, run, resume } = unattended(ONE, { coder });
+  expect((await run('--parallel', '2')).status).toBe(1);
+  expect([(await resume()).status, read(dir, 'T1.txt')]).toEqual([0, 'T1\n']);
 });

@@ -4,6 +4,7 @@ import { NARRATOR } from '../events/Tally';
 import type { CallSettings } from '../runners/CallSettings';
 import { type AgentRequest, mayEdit } from '../runners/Runner';
 import { template } from '../runners/template';
+import { patchRoot } from '../workspace/captureChanges';
 import { clearLeftovers } from './clearLeftovers';
 import type { RecordedCall, RecordedCalls } from './RecordedCalls';
 import { repeatCall } from './repeatCall';
@@ -52,7 +53,7 @@ export function resume(
 
 // Only a worktree is made anew, and so lacks what was done in it.
 function redo(scope: Scope, { patch }: { patch?: string }): Observable<unknown> | undefined {
-  const applying = patch ? scope.worktree?.apply(scope.cwd, patch) : undefined;
+  const applying = patch ? scope.worktree?.apply(patchRoot(scope, scope.cwd), patch) : undefined;
   if (applying) scope.hold(applying);
   return applying && from(applying);
 }

@@ -1,5 +1,5 @@
 import { toError } from '../events/HarnessError';
-import { Snapshots } from './Snapshots';
+import type { Snapshots } from './Snapshots';
 
 /** One call's place in a chain. */
 export interface Link {
@@ -11,9 +11,11 @@ export interface Link {
 
 /**
  * The snapshots of one directory. Each patch begins where the last one ended, so no two hold the same
- * change. A failure of git costs no call its work: it is told to `say`, and the call goes on.
+ * change. A failure of git is told to `say`, and the call goes on.
  */
 export class ChangeChain {
+  /** Why the latest snapshot could not be taken. */
+  failure?: Error;
   private snapshots?: Snapshots;
   private head = '';
   private readonly running = new Set<Link>();
@@ -23,7 +25,7 @@ export class ChangeChain {
 
   constructor(
     private readonly dir: string,
-    private readonly exclude: readonly string[],
+    private readonly open: () => Promise<Snapshots>,
     private readonly say: (message: string) => void,
   ) {}
 
@@ -32,7 +34,7 @@ export class ChangeChain {
     this.inTurn(async () => {
       if (isCancelled()) return;
       const ready = await this.attempt(async () => {
-        this.snapshots ??= await Snapshots.open(this.dir, this.exclude);
+        this.snapshots ??= await this.open();
         // What changed while no call ran belongs to no call.
         if (this.running.size === 0 && !this.owed) this.head = await this.snapshots.take();
       });
@@ -80,9 +82,11 @@ export class ChangeChain {
   private async attempt(work: () => Promise<void>): Promise<boolean> {
     try {
       await work();
+      this.failure = undefined;
       return true;
     } catch (error) {
-      this.say(`File changes in ${this.dir} are not captured: ${toError(error).message}.`);
+      this.failure = toError(error);
+      this.say(`File changes in ${this.dir} are not captured: ${this.failure.message}.`);
       return false;
     }
   }

@@ -2,11 +2,24 @@ import { existsSync } from 'node:fs';
 import { join } from 'node:path';
 import { codeOf, HarnessError, toError } from '../events/HarnessError';
 import { status } from '../events/status';
-import { remember } from '../runners/remember';
+import { isReplay, recall, remember } from '../runners/remember';
 import { commitChanges, headOf } from './commitChanges';
 import { git } from './git';
 import type { Change } from './mergeBack';
 import { Project } from './Project';
+import { filesIn, splitPatch } from './splitPatch';
+
+/** Work that has begun, and not yet succeeded. */
+interface OpenChange {
+  /** Tells its memos from those of other work. */
+  readonly name: string;
+  from: string;
+  /** The files as its failure left them. */
+  paused?: string;
+}
+
+const INTERRUPTED =
+  'A commit holds all that changed between the start of interrupted work and its end, any edits of yours too.';
 
 /**
  * A commit that holds only the files that some work changed. What was uncommitted or staged stays so.
@@ -18,7 +31,8 @@ import { Project } from './Project';
  */
 export class PendingCommit {
   private readonly changes: Change[] = [];
-  private from?: string;
+  private readonly mixed = new Set<string>();
+  private open?: OpenChange;
 
   /** Refuses a repository in which no commit could be made, before any work is spent on it. */
   static async checkRepository(): Promise<void> {
@@ -38,13 +52,24 @@ export class PendingCommit {
     });
   }
 
-  /** Takes in what changes while `work` runs. If it fails, that goes on until the next work has ended. */
+  /** Takes in what changes while `work` runs. What failed work changed is taken in with the next work. */
   async during<T>(work: () => T | Promise<T>): Promise<T> {
     const take = (): Promise<string> => remember('tree', () => Project.current().take());
-    const from = (this.from ??= await take());
-    const result = await work();
-    this.add({ from, to: await take() });
-    this.from = undefined;
+    const wasBegun = !this.open && recall('tree') !== undefined;
+    const open: OpenChange = (this.open ??= await take().then((from) => ({ from, name: from })));
+    if (!isReplay() && !(await this.skipPauses(open)) && wasBegun && recall('tree') === undefined) {
+      status(INTERRUPTED, { importance: 'critical' });
+    }
+    let result: T;
+    try {
+      result = await work();
+    } catch (error) {
+      // A run that is stopping, or whose disk is full, can record nothing more.
+      if (!isReplay()) open.paused = await this.pause(open).catch(() => undefined);
+      throw error;
+    }
+    this.add({ from: open.from, to: await take() });
+    this.open = undefined;
     return result;
   }
 
@@ -57,17 +82,50 @@ export class PendingCommit {
   async make(message: string): Promise<void> {
     const project = Project.current();
     const parent = await remember('parent', async () => headOf((await project.open()).repository));
-    const mixed = await remember('commit', async () =>
+    const builtOn = await remember('commit', async () =>
       commitChanges(await project.open(), this.changes, parent, message).catch((cause: unknown) => {
         if (codeOf(cause) !== 'GIT_FAILED') throw cause;
         const why = `The commit failed: ${toError(cause).message}. The changes are in your files: put that right, then resume.`;
         throw new HarnessError('COMMIT_FAILED', why, { cause });
       }),
     );
+    const mixed = [...new Set([...this.mixed, ...builtOn])];
     if (mixed.length > 0) {
       status(`A commit also holds the uncommitted work that it builds on, in ${mixed.join(', ')}`, {
         importance: 'critical',
       });
     }
   }
+
+  private pause({ name }: OpenChange): Promise<string> {
+    return remember(`paused ${name}`, () => Project.current().take());
+  }
+
+  /** Leaves out what changed while the work lay still, as before a resume. Tells whether it did until now. */
+  private async skipPauses(open: OpenChange): Promise<boolean> {
+    let wasPaused = false;
+    for (; open.paused ?? recall(`paused ${open.name}`); open.paused = undefined) {
+      const paused = open.paused ?? (await this.pause(open));
+      wasPaused = recall(`went on ${open.name}`) === undefined;
+      const { from, mixed } = await remember(`went on ${open.name}`, () => withEditsSince(paused, open.from));
+      open.from = from;
+      for (const path of mixed) this.mixed.add(path);
+    }
+    return wasPaused;
+  }
+}
+
+/** The snapshot `from`, as if the edits made since `paused` had come before it. `mixed` is where they cannot. */
+async function withEditsSince(paused: string, from: string): Promise<{ from: string; mixed: string[] }> {
+  const { snapshots } = await Project.current().open();
+  const edits = await snapshots.diff(paused, await snapshots.take());
+  const all = await snapshots.merge(from, edits);
+  if (typeof all === 'string') return { from: all, mixed: [] };
+  const mixed: string[] = [];
+  for (const { text } of splitPatch(edits)) {
+    const one = await snapshots.merge(from, text);
+    if (typeof one === 'string') from = one;
+    else mixed.push(...filesIn(text));
+  }
+  return { from, mixed };
 }

@@ -25,6 +25,8 @@ const projects = new WeakMap<Run, Project>();
 export class Project {
   /** Whoever changes the user's files, or starts from them, takes a turn. */
   readonly turns = new Turns();
+  /** How many merges have changed those files. */
+  merges = 0;
   private opened?: Promise<OpenProject>;
 
   private constructor(private readonly run: Run) {}

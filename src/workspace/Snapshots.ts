@@ -4,9 +4,10 @@ import { basename, dirname, join } from 'node:path';
 import { HarnessError, toError } from '../events/HarnessError';
 import { borrowIndex } from './borrowIndex';
 import { findRepository } from './findRepository';
+import { isOwnOutput } from './isOwnOutput';
 import { pathWithin } from './pathWithin';
 import { PrivateGit } from './PrivateGit';
-import { splitPatch } from './splitPatch';
+import { filesIn, splitPatch } from './splitPatch';
 
 /** The user's settings that say which files there are, and which of them git has converted. */
 const KEPT_SETTINGS = /^core\.(excludesfile|attributesfile|ignorecase|precomposeunicode)$/;
@@ -24,6 +25,13 @@ const MISFIT =
   /does not (apply|exist)|already exists|conflicts|both a file and|wrong type|beyond a symbolic link/;
 const ATTEMPTS = 3;
 
+export interface SnapshotOptions {
+  /** The snapshots go among the repository's own objects. */
+  lasting?: boolean;
+  /** Submodules count as plain folders. */
+  withSubmodules?: boolean;
+}
+
 /**
  * Snapshots of the bytes in one folder of a repository, as git trees kept in a temporary directory.
  * Use it for one thing at a time. Paths from git are held in latin1, since a name may be any bytes.
@@ -31,6 +39,7 @@ const ATTEMPTS = 3;
 export class Snapshots {
   /** What the snapshots so far have had to leave out. */
   readonly omitted = new Set<'ignored files' | 'submodules'>();
+  submodules: string[] = [];
   private excluded: string[] = [];
   private tree?: string;
 
@@ -41,14 +50,11 @@ export class Snapshots {
     private readonly idLength: number,
   ) {}
 
-  /**
-   * Fails with `GIT_FAILED` where git cannot see `dir`. `exclude` holds absolute paths. `lasting` snapshots go
-   * among the repository's own objects. Call `close()` afterwards.
-   */
+  /** Fails with `GIT_FAILED` where git cannot see `dir`. `exclude` holds absolute paths. Call `close()` afterwards. */
   static async open(
     dir: string,
     exclude: readonly string[] = [],
-    { lasting = false } = {},
+    { lasting, withSubmodules }: SnapshotOptions = {},
   ): Promise<Snapshots> {
     const user = await findRepository(dir);
     const settings = Object.entries(user.config).filter(([key]) => KEPT_SETTINGS.test(key));
@@ -57,8 +63,9 @@ export class Snapshots {
     if (lasting) git.objects = join(user.commonDir, 'objects');
     try {
       const snapshots = new Snapshots(git, folder, user.objectFormat === 'sha256' ? 64 : 40);
-      const submodules = await borrowIndex(user, git);
-      if (submodules.some((path) => isUnder(latin1(folder), path))) snapshots.omitted.add('submodules');
+      const submodules = (snapshots.submodules = await borrowIndex(user, git));
+      if (withSubmodules) await snapshots.update(['--force-remove', '--stdin'], submodules);
+      else if (submodules.some((path) => isUnder(latin1(folder), path))) snapshots.omitted.add('submodules');
       if (await snapshots.isIgnored()) throw new HarnessError('GIT_FAILED', 'git ignores that folder');
 
       const paths = await Promise.all([git.gitDir, join(dir, '.harness/runs'), ...exclude].map(resolveLinks));
@@ -111,9 +118,7 @@ export class Snapshots {
       const paths = [...unmerged.toString().matchAll(/\t([^\0]+)/g)].map(([, path = '']) => path);
       const { message } = toError(error);
       if (paths.length === 0 && !MISFIT.test(message)) throw error;
-      const named = splitPatch(patch)
-        .map(({ path }) => Buffer.from(path, 'latin1').toString())
-        .filter((path) => message.includes(path));
+      const named = filesIn(patch).filter((path) => message.includes(path));
       return { conflicts: [...new Set(paths.length > 0 ? paths : named)] };
     }
     return (await this.git.run(['write-tree', '--missing-ok'], { env })).toString().trim();
@@ -148,7 +153,9 @@ export class Snapshots {
       }
     }
     await this.update(['--index-info'], entries);
-    await this.update(['--add', '--remove', '--replace', '--stdin'], changed);
+    const top = latin1(this.git.workTree);
+    const files = changed.filter((path) => !isOwnOutput(Buffer.from(`${top}/${path}`, 'latin1')));
+    await this.update(['--add', '--remove', '--replace', '--stdin'], files);
     if (entered.size > known) await this.refresh(entered);
   }
 

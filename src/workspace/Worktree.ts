@@ -1,5 +1,5 @@
 import { existsSync, mkdirSync, mkdtempSync, realpathSync } from 'node:fs';
-import { readFile, realpath, rm } from 'node:fs/promises';
+import { appendFile, readFile, realpath, rm } from 'node:fs/promises';
 import { basename, dirname, join, resolve } from 'node:path';
 import { HarnessError, toError } from '../events/HarnessError';
 import type { WorktreeLink } from '../events/Scope';
@@ -10,8 +10,9 @@ import { pathWithin } from './pathWithin';
 import { PrivateGit } from './PrivateGit';
 import type { OpenProject } from './Project';
 import { Snapshots } from './Snapshots';
+import { sharedWith, splitPatch } from './splitPatch';
 
-const IDENTITY = { 'user.name': 'Open Harness', 'user.email': 'harness@localhost' };
+const IDENTITY = '[user]\n  name = Open Harness\n  email = harness@localhost\n';
 const SOMETHING_MISSING =
   /cannot find|could not (find|resolve)|not found|no such file|no module named|ENOENT|exit code 127/i;
 
@@ -22,8 +23,10 @@ const SOMETHING_MISSING =
 export class Worktree implements WorktreeLink {
   readonly isFinished = false;
   readonly cwd: string;
-  private readonly top: string;
+  readonly top: string;
   private snapshots?: Snapshots;
+  /** The files before the setup, and after it. */
+  private base = '';
   private start = '';
 
   /** `exclude` names files, relative to the run's directory, whose changes are never merged. */
@@ -42,7 +45,9 @@ export class Worktree implements WorktreeLink {
   async fill(tree: string): Promise<void> {
     const { top, commonDir, objectFormat } = this.project.repository;
     mkdirSync(this.cwd, { recursive: true });
-    const own = await PrivateGit.create(this.top, objectFormat, IDENTITY, join(this.top, '.git'));
+    const own = await PrivateGit.create(this.top, objectFormat, {}, join(this.top, '.git'));
+    // In its settings, since an agent may commit here too.
+    await appendFile(join(own.gitDir, 'config'), IDENTITY);
     await own.write('objects/info/alternates', `${join(commonDir, 'objects')}\n`);
     for (const name of ['info/exclude', 'shallow']) {
       if (existsSync(join(commonDir, name))) await own.write(name, await readFile(join(commonDir, name)));
@@ -53,17 +58,40 @@ export class Worktree implements WorktreeLink {
       own.run(['read-tree', '--reset', '-u', tree]),
     ]);
     await own.write('HEAD', commit);
+    this.base = tree;
   }
 
   /** From here on, what changes is the task's. */
   async begin(): Promise<void> {
-    this.snapshots = await Snapshots.open(this.top, await this.excluded());
+    this.snapshots = await Snapshots.open(this.top, await this.excluded(), { withSubmodules: true });
     this.start = await this.snapshots.take();
   }
 
   /** The task's changes, relative to the top of the repository. */
   async changes(): Promise<string> {
-    return this.snapshots ? this.snapshots.diff(this.start, await this.snapshots.take()) : '';
+    const { snapshots, base, start } = this;
+    if (!snapshots) return '';
+    const now = await snapshots.take();
+    const own = await snapshots.diff(start, now);
+    if (start === base) return own;
+    // The user's files lack what the setup wrote. Where the task built on that, it must come along.
+    const alone = await snapshots.merge(base, own);
+    return typeof alone === 'string'
+      ? snapshots.diff(base, alone)
+      : sharedWith(own, await snapshots.diff(base, now));
+  }
+
+  /** Fails for changes that no merge could bring back. */
+  checkMergeable(patch: string): void {
+    const files = splitPatch(patch);
+    const entered = this.snapshots?.submodules.find((dir) =>
+      files.some(({ path }) => path.startsWith(`${dir}/`)),
+    );
+    if (entered === undefined) return;
+    throw new HarnessError(
+      'TASK_FAILED',
+      `Changes in the submodule ${Buffer.from(entered, 'latin1').toString()} cannot be merged from a worktree. Start a new run in which this task has no [P].`,
+    );
   }
 
   apply(dir: string, patch: string): Promise<void> {

@@ -1,13 +1,16 @@
 import { resolve } from 'node:path';
 import { defer, Observable } from 'rxjs';
+import { HarnessError } from '../events/HarnessError';
 import { perRun } from '../events/perRun';
-import type { RunnerEvent } from '../events/RunnerEvent';
+import type { RunnerEvent, Usage } from '../events/RunnerEvent';
 import type { Run, Scope } from '../events/Scope';
 import { scopeOf } from '../events/scopeOf';
 import { status } from '../events/status';
 import { type AgentRequest, mayEdit, type Runner } from '../runners/Runner';
 import { ChangeChain, type Link } from './ChangeChain';
 import { pathWithin } from './pathWithin';
+import { Snapshots } from './Snapshots';
+import { Worktree } from './Worktree';
 
 export interface CaptureOptions {
   /** Absolute paths of files and folders that no patch may hold. */
@@ -16,7 +19,7 @@ export interface CaptureOptions {
 
 /**
  * Makes each call that may edit report what it did: a `changes` event, just before its end or its error.
- * Paths are relative to the run's directory, or to the call's where that lies outside it.
+ * Paths are relative to the run's directory, or else to the top of the call's worktree or to its own directory.
  */
 export function captureChanges(runner: Runner, options?: CaptureOptions): Runner {
   return changeCapture(options)(runner);
@@ -28,14 +31,21 @@ export function changeCapture({ exclude = [] }: CaptureOptions = {}): (runner: R
   return (runner) => capturing(runner, chains);
 }
 
-function capturing(runner: Runner, chains: () => (dir: string) => ChangeChain): Runner {
+/** The directory that the patch of a call in `cwd` covers, and is relative to. */
+export function patchRoot({ run, worktree }: Scope, cwd: string): string {
+  const roots = [worktree instanceof Worktree ? worktree.top : [], resolve(run.cwd)].flat();
+  const dir = resolve(run.cwd, cwd);
+  return roots.find((root) => pathWithin(root, dir) !== undefined) ?? dir;
+}
+
+type Chains = (dir: string, inWorktree: boolean) => ChangeChain;
+
+function capturing(runner: Runner, chains: () => Chains): Runner {
   const wrapped = (request: AgentRequest): Observable<RunnerEvent> => {
     if (!mayEdit(request)) return runner(request);
     return defer(() => {
       const scope = scopeOf();
-      const runDir = resolve(scope.run.cwd);
-      const callDir = resolve(runDir, request.cwd);
-      const chain = chains()(pathWithin(runDir, callDir) === undefined ? callDir : runDir);
+      const chain = chains()(patchRoot(scope, request.cwd), scope.worktree !== undefined);
       return captured(
         defer(() => runner(request)),
         chain,
@@ -47,7 +57,7 @@ function capturing(runner: Runner, chains: () => (dir: string) => ChangeChain): 
 }
 
 /** A run's chain for each directory. They close with the run. */
-function chainsOf(run: Run, exclude: readonly string[]): (dir: string) => ChangeChain {
+function chainsOf(run: Run, exclude: readonly string[]): Chains {
   const chains = new Map<string, ChangeChain>();
   const said = new Set<string>();
   const sayOnce = (message: string): void => {
@@ -56,8 +66,9 @@ function chainsOf(run: Run, exclude: readonly string[]): (dir: string) => Change
   };
   run.bus.events$.subscribe({ complete: () => chains.forEach((chain) => run.root.hold(chain.close())) });
 
-  return (dir) => {
-    const chain = chains.get(dir) ?? new ChangeChain(dir, exclude, sayOnce);
+  return (dir, inWorktree) => {
+    const open = (): Promise<Snapshots> => Snapshots.open(dir, exclude, { withSubmodules: inWorktree });
+    const chain = chains.get(dir) ?? new ChangeChain(dir, open, sayOnce);
     chains.set(dir, chain);
     return chain;
   };
@@ -65,6 +76,15 @@ function chainsOf(run: Run, exclude: readonly string[]): (dir: string) => Change
 
 function captured(call$: Observable<RunnerEvent>, chain: ChangeChain, scope: Scope): Observable<RunnerEvent> {
   return new Observable((subscriber) => {
+    let usage: Usage | undefined;
+    // A resume rebuilds a worktree from its patches, so there a call without one must not count as finished.
+    const failIfUncaptured = (): void => {
+      const cause = scope.worktree && chain.failure;
+      if (!cause) return;
+      const message = `The changes in a worktree cannot be recorded: ${cause.message}. Check the temporary folder and its disk, then resume.`;
+      subscriber.error(new HarnessError('GIT_FAILED', message, { cause, usage }));
+    };
+
     const watch = (link: Link): void => {
       let ending: (() => void)[] | undefined;
       let delivered = false;
@@ -75,6 +95,7 @@ function captured(call$: Observable<RunnerEvent>, chain: ChangeChain, scope: Sco
         ending = [notify];
         chain.finish(link, (patches) => {
           delivered = true;
+          failIfUncaptured();
           for (const patch of patches) subscriber.next({ kind: 'changes', patch });
           ending?.forEach((waiting) => waiting());
         });
@@ -84,6 +105,7 @@ function captured(call$: Observable<RunnerEvent>, chain: ChangeChain, scope: Sco
       subscriber.add(
         call$.subscribe({
           next(event) {
+            if (event.kind === 'session_end') usage = event.usage;
             if (event.kind === 'changes') link.reported.push(event.patch);
             else if (event.kind === 'session_end') afterPatch(() => subscriber.next(event));
             else subscriber.next(event);
@@ -96,7 +118,12 @@ function captured(call$: Observable<RunnerEvent>, chain: ChangeChain, scope: Sco
 
     chain.join(
       () => subscriber.closed,
-      (link) => scope.enter(() => (link ? watch(link) : void call$.subscribe(subscriber))),
+      (link) =>
+        scope.enter(() => {
+          if (link) return watch(link);
+          failIfUncaptured();
+          if (!subscriber.closed) call$.subscribe(subscriber);
+        }),
     );
   });
 }

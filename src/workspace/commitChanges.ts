@@ -1,5 +1,6 @@
 import { mkdtemp, rm, writeFile } from 'node:fs/promises';
 import { join } from 'node:path';
+import { defer, lastValueFrom, type Observable, retry, timer } from 'rxjs';
 import { HarnessError } from '../events/HarnessError';
 import { tempPrefix } from '../events/tempPrefix';
 import type { Repository } from './findRepository';
@@ -33,7 +34,9 @@ export async function commitChanges(
   const touched = new Set<string>();
   for (const { from, to } of changes)
     for (const { path } of splitPatch(await snapshots.diff(from, to))) touched.add(path);
-  const files = splitPatch(await snapshots.diff(first.from, last.to)).filter(({ path }) => touched.has(path));
+  const paths = splitPatch(await snapshots.diff(first.from, last.to)).flatMap(({ path }) =>
+    touched.has(path) ? path : [],
+  );
 
   const folder = await mkdtemp(`${tempPrefix()}index-`);
   const real: Git = (args, options) => git(repository.top, args, options);
@@ -41,12 +44,29 @@ export async function commitChanges(
     real(args, { ...options, env: { GIT_INDEX_FILE: join(folder, 'index') } });
   try {
     const head = await headOf(repository);
+    const uncommitted = async (tree: string, paths: string[]): Promise<string[]> => {
+      const differing = await namesOf(real, ['diff-tree', '-r', head, tree]);
+      return paths.filter((path) => differing.has(path));
+    };
+    // A file that differs from HEAD may do so only by its line ends, by a filter, or by an agent's own commit.
+    let shared = await uncommitted(first.from, paths);
+    let parts: FilePatch[] = [];
+    if (shared.length > 0) {
+      const from = await asCommitted(own, first.from, shared);
+      const to = await asCommitted(own, last.to, shared);
+      shared = await uncommitted(to, await uncommitted(from, shared));
+      parts = splitPatch(await snapshots.diff(from, to)).filter(({ path }) => shared.includes(path));
+    }
     await own(['read-tree', head]);
-    const mixed = await stage(own, files, await namesOf(real, ['diff-tree', '-r', head, first.from]));
+    const mixed = await stage(
+      own,
+      paths.filter((path) => !shared.includes(path)),
+      parts,
+    );
     if ((await namesOf(own, ['diff-index', '--cached', head])).size > 0) {
       await commit(repository.top, folder, message);
     }
-    await catchUp(real, parent, await headOf(repository));
+    await catchUp(patient(real), parent, await headOf(repository));
     return mixed.map((path) => Buffer.from(path, 'latin1').toString());
   } finally {
     await rm(folder, { recursive: true, force: true });
@@ -63,17 +83,35 @@ async function commit(top: string, folder: string, message: string): Promise<voi
   if (!passed) throw new HarnessError('GIT_FAILED', output.replace(/\.$/, ''));
 }
 
-// A file that was as committed is staged whole, and so through the user's filters. Of any other, only the change is.
-async function stage(own: Git, files: FilePatch[], uncommitted: Set<string>): Promise<string[]> {
+/** A tree of some files of a snapshot, converted as `git add` would convert them. It overwrites the index. */
+async function asCommitted(own: Git, tree: string, paths: string[]): Promise<string> {
+  const wanted = new Set(paths);
+  const listing = (await own(['ls-tree', '-r', '-z', tree])).toString('latin1');
+  const entries: string[] = [];
+  for (const [, mode = '', id = '', path = ''] of listing.matchAll(/(\d+) \w+ (\w+)\t([^\0]+)/g)) {
+    if (!wanted.has(path)) continue;
+    const convert = ['hash-object', '-w', '--stdin', `--path=${Buffer.from(path, 'latin1').toString()}`];
+    const stored = mode.startsWith('100')
+      ? await own(convert, { input: await own(['cat-file', 'blob', id]) })
+      : id;
+    entries.push(`${mode} ${String(stored).trim()}\t${path}`);
+  }
+  await own(['read-tree', '--empty']);
+  await own(['update-index', '-z', '--index-info'], { input: listOf(entries) });
+  return String(await own(['write-tree'])).trim();
+}
+
+// A file that was as committed is staged whole. Of any other, only the change is, where it can be.
+async function stage(own: Git, paths: string[], parts: FilePatch[]): Promise<string[]> {
   const mixed: string[] = [];
-  const whole = new Set(files.map(({ path }) => path));
-  for (const { path, text } of files.filter((file) => uncommitted.has(file.path))) {
-    await own(['apply', '--cached', '--3way', '--whitespace=nowarn'], { input: text }).then(
-      () => whole.delete(path),
-      () => mixed.push(path),
+  for (const { path, text } of parts) {
+    await own(['apply', '--cached', '--3way', '--whitespace=nowarn'], { input: text }).catch(() =>
+      mixed.push(path),
     );
   }
-  await own(['update-index', '--add', '--remove', '--replace', '-z', '--stdin'], { input: listOf(whole) });
+  await own(['update-index', '--add', '--remove', '--replace', '-z', '--stdin'], {
+    input: listOf([...paths, ...mixed]),
+  });
   return mixed;
 }
 
@@ -101,6 +139,15 @@ async function catchUp(real: Git, parent: string, head: string): Promise<void> {
     if (staged.has(path))
       await real(['apply', '--cached', '--whitespace=nowarn'], { input: text }).catch(() => undefined);
   }
+}
+
+/** Waits up to ten seconds for the index, which editors lock for a moment whenever files change. */
+function patient(run: Git): Git {
+  const delay = (error: Error): Observable<0> => {
+    if (!error.message.includes('index.lock')) throw error;
+    return timer(200);
+  };
+  return (args, options) => lastValueFrom(defer(() => run(args, options)).pipe(retry({ count: 50, delay })));
 }
 
 async function namesOf(run: Git, [command = '', ...args]: string[]): Promise<Set<string>> {

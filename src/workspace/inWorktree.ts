@@ -1,17 +1,16 @@
-import { mkdtempSync, rmSync, writeFileSync } from 'node:fs';
-import { join, relative } from 'node:path';
+import { mkdtempSync, rmSync } from 'node:fs';
 import { lastValueFrom } from 'rxjs';
 import { awaited } from '../events/awaited';
 import { fromBody, type Work } from '../events/fromBody';
-import { HarnessError } from '../events/HarnessError';
+import { HarnessError, toError } from '../events/HarnessError';
 import type { Scope, ScopeOptions } from '../events/Scope';
 import { scoped } from '../events/scoped';
 import { status } from '../events/status';
 import { tempPrefix } from '../events/tempPrefix';
 import { isReplay, recall, remember } from '../runners/remember';
+import { keepPatch } from './keepPatch';
 import { type Change, type Conflict, inTurn, mergeBack, undoMerge } from './mergeBack';
 import { Project } from './Project';
-import { runsFolder } from './runsFolder';
 import { runStep } from './runShell';
 import { Worktree } from './Worktree';
 
@@ -36,6 +35,9 @@ export interface WorktreeContext {
   conflicts?: string[];
 }
 
+/** Conflicts that no other task caused may never end, and each costs a task's work. */
+const MAX_OUTSIDE_CONFLICTS = 3;
+
 type Body<T> = (context: WorktreeContext) => Work<T>;
 
 /**
@@ -46,9 +48,23 @@ type Body<T> = (context: WorktreeContext) => Work<T>;
  * await Promise.all(tickets.map((t) => task(t.id, () => inWorktree(() => agents.coder.execute(t)))));
  */
 export async function inWorktree<T>(body: Body<T>, options: WorktreeOptions<T> = {}): Promise<T> {
+  let outside = 0;
+  const onOutsideConflict = ({ conflicts }: Conflict): void => {
+    if (++outside < MAX_OUTSIDE_CONFLICTS) return;
+    throw new HarnessError(
+      'TASK_FAILED',
+      `Its changes conflicted ${outside} times with edits from outside the run, in ${conflicts.join(', ') || 'the files'}. Stop what writes there, or have git ignore it, and resume.`,
+    );
+  };
+
   for (let conflicts: string[] | undefined; ;) {
     const round = await group({ name: 'worktree' }, (scope) => {
-      const finished = runRound(scope, (context) => body({ ...context, conflicts }), options);
+      const finished = runRound(
+        scope,
+        (context) => body({ ...context, conflicts }),
+        options,
+        onOutsideConflict,
+      );
       // Held whole: a cancelled body is waited for only briefly, and no worktree may be left.
       scope.hold(finished);
       return finished;
@@ -65,8 +81,10 @@ async function runRound<T>(
   scope: Scope,
   body: Body<T>,
   options: WorktreeOptions<T>,
+  onOutsideConflict: (conflict: Conflict) => void,
 ): Promise<{ result: T } | Conflict> {
   const project = Project.current();
+  const { merges } = project;
   const takeBase = (): Promise<string> => remember('base', () => project.take());
   const base = await (recall('base') === undefined ? inTurn('base', takeBase) : takeBase());
   if (options.setup) status(`Preparing a worktree: ${options.setup}`);
@@ -80,10 +98,15 @@ async function runRound<T>(
     const link = worktree ?? { isFinished: true, apply: () => undefined, explain: () => undefined };
     const result = await group({ cwd, worktree: link }, ({ signal }) => body({ cwd, signal }));
     const patch = (await worktree?.changes()) ?? '';
+    worktree?.checkMergeable(patch);
 
     return await inTurn('merge', async () => {
       const merged = await mergeBack(patch);
-      if ('conflicts' in merged) return merged;
+      if ('conflicts' in merged) {
+        if (await remember('outside', () => project.merges === merges)) onOutsideConflict(merged);
+        return merged;
+      }
+      project.merges++;
       try {
         await group({}, () => options.verify?.(result));
       } catch (error) {
@@ -120,14 +143,16 @@ async function prepare(
   await worktree.begin();
 }
 
-async function keepChanges({ run, metadata }: Scope, worktree: Worktree): Promise<void> {
-  const patch = await worktree.changes();
-  if (!patch) return;
-  const id = metadata.taskId ?? 'work';
-  const name = `${id.replace(/[^\w.-]+/g, '_').slice(0, 60)}-${run.id.slice(0, 8)}-${metadata.spanId}.patch`;
-  const path = join(runsFolder(run.cwd, 'patches'), name.replace(/^\./, '_'));
-  writeFileSync(path, patch);
-  status(`The changes of ${id} are kept in ${relative(run.cwd, path)}`, { importance: 'critical' });
+async function keepChanges({ metadata }: Scope, worktree: Worktree): Promise<void> {
+  const say = (fate: string): void =>
+    status(`The changes of ${metadata.taskId ?? 'work'} ${fate}`, { importance: 'critical' });
+  try {
+    const patch = await worktree.changes();
+    if (patch) say(`are kept in ${keepPatch(patch)}`);
+  } catch (error) {
+    // What stopped the work, such as a full disk, can stop this too, and must stay the run's error.
+    say(`could not be kept: ${toError(error).message}`);
+  }
 }
 
 function group<T>(options: Omit<ScopeOptions, 'kind'>, body: (scope: Scope) => Work<T>): Promise<T> {

@@ -1,8 +1,11 @@
 import { setImmediate } from 'node:timers/promises';
-import { codeOf } from '../events/HarnessError';
+import { codeOf, HarnessError, toError } from '../events/HarnessError';
+import { status } from '../events/status';
 import { recall, remember, rememberWithPatch } from '../runners/remember';
 import { applyPatch } from './applyPatch';
+import { keepPatch } from './keepPatch';
 import { Project } from './Project';
+import { filesIn, sharedWith } from './splitPatch';
 
 /** Two snapshots of the user's files. */
 export interface Change {
@@ -34,26 +37,51 @@ export async function mergeBack(patch: string): Promise<Change | Conflict> {
   });
   if ('conflicts' in plan) return plan;
   // Applying fails if the files have changed since the plan, as they can between a crash and its resume.
-  return (await move('merged', plan, true)) ? plan : { conflicts: [] };
+  return (await move('merged', plan)) ? plan : { conflicts: [] };
 }
 
-export async function undoMerge({ from, to }: Change): Promise<void> {
-  await move('unmerged', { from: to, to: from }, false);
+/** Takes a merge out of the user's files, which a check or the user may have changed since. */
+export async function undoMerge(merge: Change): Promise<void> {
+  for (let isUndone = false; !isUndone;) {
+    const { kept, ...plan } = await remember('undo', () => planUndo(merge));
+    if (kept) status(kept, { importance: 'critical' });
+    isUndone = await move('unmerged', plan);
+  }
+}
+
+async function planUndo(merge: Change): Promise<Change & { kept?: string }> {
+  const { snapshots } = await Project.current().open();
+  const from = await snapshots.take();
+  const reverse = await snapshots.diff(merge.to, merge.from);
+  const to = await snapshots.merge(from, reverse);
+  if (typeof to === 'string') return { from, to };
+
+  // The merged lines were rewritten, as by a formatter. Those files go back whole.
+  const later = sharedWith(reverse, await snapshots.diff(merge.to, from));
+  const whole = await snapshots.merge(from, sharedWith(reverse, await snapshots.diff(from, merge.from)));
+  if (typeof whole !== 'string') throw cannotMove(`${whole.conflicts.join(', ')} is in the way`);
+  const kept = `Later edits to ${filesIn(later).join(', ')} were undone with a merge, and are kept in ${keepPatch(later)}`;
+  return { from, to: whole, kept };
 }
 
 // A file that has its result is left alone, so a crash before the record does no harm.
-async function move(name: string, { from, to }: Change, mayMisfit: boolean): Promise<boolean> {
+async function move(name: string, { from, to }: Change): Promise<boolean> {
   const { value } = await rememberWithPatch(name, async () => {
     const { repository, folder, snapshots } = await Project.current().open();
     const patch = await snapshots.diff(from, to);
     try {
       await applyPatch(repository.top, patch);
     } catch (error) {
-      if (mayMisfit && codeOf(error) === 'PATCH_FAILED' && (await snapshots.take()) !== from)
-        return { value: false };
-      throw error;
+      if (codeOf(error) !== 'PATCH_FAILED') throw error;
+      if ((await snapshots.take()) !== from) return { value: false };
+      throw cannotMove(toError(toError(error).cause ?? error).message, error);
     }
     return { value: true, patch: folder ? await snapshots.diff(from, to, folder) : patch };
   });
   return value as boolean;
+}
+
+function cannotMove(why: string, cause?: unknown): HarnessError {
+  const message = `A merge cannot change your files: ${why}. Put that right, then resume.`;
+  return new HarnessError('PATCH_FAILED', message, { cause });
 }

@@ -23,6 +23,19 @@ export function splitPatch(patch: string): FilePatch[] {
     .map(describe);
 }
 
+/** The parts of `patch` for the files that the patch `other` changes too. */
+export function sharedWith(other: string, patch: string): string {
+  const paths = new Set(splitPatch(other).map(({ path }) => path));
+  return splitPatch(patch)
+    .flatMap(({ path, text }) => (paths.has(path) ? text : []))
+    .join('');
+}
+
+/** The names of the files that a patch changes, for people to read. */
+export function filesIn(patch: string): string[] {
+  return [...new Set(splitPatch(patch).map(({ path }) => Buffer.from(path, 'latin1').toString()))];
+}
+
 function describe(text: string): FilePatch {
   const [head = ''] = text.split(/\n(?:--- |@@ |GIT binary patch)/, 1);
   const lines = Buffer.from(head).toString('latin1').split('\n');
