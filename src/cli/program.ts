@@ -4,6 +4,7 @@ import { askCommand } from './askCommand';
 import { resumeCommand } from './resumeCommand';
 import { runCommand } from './runCommand';
 import { tasksCommand } from './tasksCommand';
+import { viewCommand } from './viewCommand';
 
 /** The `harness` command. */
 export function program(): Command {
@@ -13,7 +14,14 @@ export function program(): Command {
     .version(version)
     .showHelpAfterError('Add --help to see the usage.')
     .exitOverride();
-  for (const command of [runCommand(), askCommand(), resumeCommand(), tasksCommand(), agentsCommand()])
+  for (const command of [
+    runCommand(),
+    askCommand(),
+    resumeCommand(),
+    viewCommand(),
+    tasksCommand(),
+    agentsCommand(),
+  ])
     harness.addCommand(command.copyInheritedSettings(harness));
   return harness;
 }

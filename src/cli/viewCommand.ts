@@ -1,0 +1,45 @@
+import { once } from 'node:events';
+import { relative } from 'node:path';
+import { Command, InvalidArgumentError, Option } from 'commander';
+import { printable } from '../sinks/printable';
+import { untilInterrupted } from './untilInterrupted';
+
+export function viewCommand(): Command {
+  return new Command('view')
+    .description('show the timeline of the last run, or that one, in a browser; live or afterwards')
+    .argument('[run|file]', 'the id of a run in .harness/runs, or a recording')
+    .option('--out <file>', 'write one self-contained HTML file, and serve nothing', file)
+    .addOption(
+      new Option('--port <n>', 'serve on this port; default: a free one').argParser(port).conflicts('out'),
+    )
+    .action(view);
+}
+
+async function view(run: string | undefined, flags: { out?: string; port?: number }): Promise<void> {
+  const { recordingOf, savePage, servePage } = require('../viewer') as typeof import('../viewer');
+  const recording = recordingOf(process.cwd(), run);
+  const say = (line: string): boolean => process.stderr.write(`${printable(line)}\n`);
+
+  if (flags.out !== undefined) {
+    savePage(recording, flags.out);
+    say(`Wrote ${flags.out}. It holds the run's prompts, output and patches: read it before you share it.`);
+    return;
+  }
+  await untilInterrupted(async (signal) => {
+    const served = await servePage(recording, flags.port);
+    say(`Showing ${relative(process.cwd(), recording)} until Ctrl-C, at:`);
+    process.stdout.write(`${served.url}\n`);
+    if (!signal.aborted) await once(signal, 'abort');
+    await served.close();
+  });
+}
+
+function file(text: string): string {
+  if (text !== '') return text;
+  throw new InvalidArgumentError('Give a file, such as run.html.');
+}
+
+function port(text: string): number {
+  if (/^\d+$/.test(text) && Number(text) <= 65_535) return Number(text);
+  throw new InvalidArgumentError('Give a port, from 0 to 65535.');
+}

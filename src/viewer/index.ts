@@ -1,0 +1,3 @@
+export { recordingOf } from './recordingOf';
+export { savePage } from './savePage';
+export { servePage } from './servePage';
