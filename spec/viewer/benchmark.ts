@@ -44,7 +44,7 @@ async function main() {
     execFileSync(process.execPath, [cli, 'view', recording, '--out', html], { stdio: 'ignore' });
     const page = await browser.newPage({ viewport: { width: 1440, height: 900 } });
     await page.goto(pathToFileURL(html).href);
-    await page.waitForFunction("document.title.startsWith('Complete')");
+    await page.waitForSelector('header .badge.complete');
     table[name] = { load: Math.round(await page.evaluate<number>('performance.now()')) };
     for (const [action, script] of Object.entries(ACTIONS)) {
       const times: number[] = [];

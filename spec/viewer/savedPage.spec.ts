@@ -138,7 +138,9 @@ describeWith('chromium')('a saved timeline', () => {
     expect(await press('ArrowRight')).toBe('agent:tool_call: Read a.js');
     expect(await details.innerText()).toContain('the contents');
     expect(await press('Enter')).toBe('Details');
-    expect(await press('Escape', 'f')).toMatch(/^Task T2, failed/);
+    expect(await press('Tab', 'Enter')).toBe('Details');
+    expect(await press('Escape')).toMatch(/^Run sample/);
+    expect(await press('f')).toMatch(/^Task T2, failed/);
     expect(await press('f')).toMatch(/^Attempt 1, failed/);
     expect(await press('Home')).toMatch(/^Run sample/);
   });

@@ -12,7 +12,7 @@ import { solutionOf } from '../support/sampleScript';
 import { launchChromium } from './chromium';
 
 const root = join(__dirname, '..', '..');
-const PACE = { T001: 2700, T002: 2100, T003: 1700, T004: 900, T005: 650 };
+const PACE = { T001: 2200, T002: 1700, T003: 1400, T004: 900, T005: 850 };
 const REJECTION = 'An argument with no "=" gives a stack trace. Name the bad argument, and exit with 2.';
 
 async function* agent({ agent, taskId = '', prompt, cwd }: AgentRequest): AsyncGenerator<RunnerEvent> {

@@ -1,4 +1,5 @@
 import type { VNode } from 'preact';
+import { useLayoutEffect, useRef } from 'preact/hooks';
 import { cost, tokens } from '../../../sinks/figures';
 import { Bar, type Item, startOf } from '../model/Bar';
 import { offsetText } from '../model/Period';
@@ -22,8 +23,18 @@ export function Details(): VNode {
   const item = subjectOf(chosen, timeline);
   const bar = item instanceof Bar ? item : timeline.barOf(item);
   const state = stateOfBar(bar, isRunning);
+
+  const pane = useRef<HTMLElement>(null);
+  const hadFocus = pane.current?.contains(document.activeElement);
+  useLayoutEffect(() => {
+    pane.current?.scrollTo(0, 0);
+    // The link that led here is gone, and the keyboard would lose its place.
+    if (hadFocus) pane.current?.focus();
+  }, [chosen]);
+
   return (
     <aside
+      ref={pane}
       id="details"
       aria-label="Details"
       tabIndex={-1}

@@ -43,7 +43,7 @@ export function Row({ track, index, rows, x, width }: Props): VNode {
   };
   const bars = (list: Bar[], shape: 'bar' | 'line'): VNode[] =>
     inView(list).map(({ item: bar, count }) => {
-      const from = Math.max(left(bar), -8);
+      const from = Math.max(left(bar), -2);
       const length = Math.max(Math.min(right(bar), width + 8) - from - 1, count > 1 ? 6 : 3);
       const tint = bar.kind === 'call' && `agent${tintOf(bar.name)}`;
       const classes = [shape, bar.kind, stateOfBar(bar, isRunning), tint, isReused(bar) && 'reused'];
