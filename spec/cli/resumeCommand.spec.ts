@@ -148,6 +148,7 @@ describe('budgets', () => {
     const project = unattended(TWO, { coder: result('Done.'), reviewer: result('{"passed":true}') });
     expect(await project.run('--budget', '1')).toMatchObject({
       status: 3,
+      stdout: expect.stringContaining('1/2 passed, 0 failed, 1 stopped'),
       stderr: expect.stringContaining('$1.2 is spent'),
     });
     expect([(await project.resume()).status, project.calls().length]).toEqual([3, 3]);

@@ -22,7 +22,7 @@ describe('a default install', () => {
       const { otelSink } = require('@openharness/sdk/otel');
       try { otelSink(); } catch ({ message }) { console.log(message); }`;
     expect(await printed('bare.js', program)).toEqual([
-      expect.stringMatching(/npm install @opentelemetry\/api$/),
+      expect.stringMatching(/npm install @opentelemetry\/api@1\.9$/),
     ]);
   });
 });

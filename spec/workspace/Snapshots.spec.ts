@@ -1,7 +1,7 @@
 import { readdirSync } from 'node:fs';
 import { join } from 'node:path';
 import { applyPatch } from '../../src/workspace/applyPatch';
-import { Snapshots } from '../../src/workspace/Snapshots';
+import { openSnapshots } from '../../src/workspace/openSnapshots';
 import { folder, git, repository, write } from '../support/folders';
 import { contents, copyOf, patchOf, pathsIn, sh, withEnv } from './files';
 
@@ -147,7 +147,7 @@ describe('Snapshots', () => {
     const dir = repository(start);
     git(dir, '-c', 'protocol.file.allow=always', 'submodule', 'add', repository({ x: 'x' }), 'lib');
     expect(pathsIn(await patchOf(dir, () => write(dir, { a: 'x', 'lib/x': 'y' })))).toEqual(['a']);
-    const snapshots = await Snapshots.open(dir);
+    const { snapshots } = await openSnapshots(dir);
     await snapshots.close();
     expect([...snapshots.omitted]).toEqual(['submodules']);
   });

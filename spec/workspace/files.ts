@@ -1,6 +1,6 @@
 import { execFileSync } from 'node:child_process';
 import { lstatSync, readdirSync, readFileSync, readlinkSync } from 'node:fs';
-import { Snapshots } from '../../src/workspace/Snapshots';
+import { openSnapshots } from '../../src/workspace/openSnapshots';
 import { folder } from '../support/folders';
 
 /** Every file and link under a folder, with its run bit and its bytes. */
@@ -27,7 +27,7 @@ export function copyOf(dir) {
 
 /** The patch of what `edit` does, after a trip through a JSON file. */
 export async function patchOf(dir, edit) {
-  const snapshots = await Snapshots.open(dir);
+  const { snapshots } = await openSnapshots(dir);
   try {
     const before = await snapshots.take();
     edit();

@@ -2,6 +2,7 @@ import { codeOf, type ErrorCode } from '../events/HarnessError';
 
 const EXIT_CODES: Partial<Record<ErrorCode, number>> = {
   INVALID_USAGE: 2,
+  PEER_MISSING: 2,
   AGENT_UNKNOWN: 2,
   AGENT_HARNESS_INVALID: 2,
   TASK_FILE_UNREADABLE: 2,

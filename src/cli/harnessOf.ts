@@ -3,6 +3,7 @@ import type { Sink } from '../events/Sink';
 import type { HarnessOptions } from '../harness/HarnessOptions';
 import type { Invocation } from '../recording/Journal';
 import { findAgentHarness } from '../runners/findAgentHarness';
+import type { Runner } from '../runners/Runner';
 import { shellRunner } from '../runners/shellRunner';
 import { waitOutLimits } from '../runners/waitOutLimits';
 import type { CodingSettings } from '../workflows/CodingInput';
@@ -10,6 +11,7 @@ import { codingWorkflow } from '../workflows/codingWorkflow';
 import type { Proposal } from '../workflows/request/RequestInput';
 import { requestWorkflow } from '../workflows/request/requestWorkflow';
 import { askApproval } from './dialogue';
+import { queueUrl } from './queueUrl';
 import type { RunFlags } from './runFlags';
 
 type Options = Omit<HarnessOptions, 'overrides'>;
@@ -38,13 +40,22 @@ export function harnessOf({ command, argument, flags }: Invocation<RunFlags>, mo
   );
 }
 
-function optionsOf(flags: RunFlags): Options {
-  const { agent, model, allowAll, allowedTools, narrator, timeout, idleTimeout, replay } = flags;
+function runnerOf({ agent, queue, replay, timeout, idleTimeout }: RunFlags): Runner {
+  const limits = { timeoutMs: timeout, idleTimeoutMs: idleTimeout };
+  if (queue !== undefined && replay === undefined) {
+    const { queueRunner } = require('../queue') as typeof import('../queue');
+    return queueRunner({ url: queueUrl(queue), ...limits });
+  }
   // An unknown name is refused before anything is printed.
   if (replay === undefined) findAgentHarness(agent, process.cwd());
+  return shellRunner(agent, limits);
+}
+
+function optionsOf(flags: RunFlags): Options {
+  const { model, allowAll, allowedTools, narrator, replay } = flags;
   return {
     ...{ model, allowAll, allowedTools, narrator },
-    runner: waitOutLimits(shellRunner(agent, { timeoutMs: timeout, idleTimeoutMs: idleTimeout })),
+    runner: waitOutLimits(runnerOf(flags)),
     budget: { usd: flags.budget, calls: flags.maxCalls },
     mode: replay === undefined ? 'live' : 'replay',
     recording: replay,

@@ -1,6 +1,7 @@
 import { relative } from 'node:path';
 import { tap } from 'rxjs';
 import type { HarnessEvent } from '../events/HarnessEvent';
+import { withoutPassword } from '../queue/withoutPassword';
 import { FolderLock } from '../recording/FolderLock';
 import { type Invocation, Journal } from '../recording/Journal';
 import { exitCodeOf } from './exitCodeOf';
@@ -12,7 +13,7 @@ import { untilInterrupted } from './untilInterrupted';
 
 /** Runs what was typed, alone in this folder and with a journal: a new one, or the one that it resumes. */
 export function launch(invocation: Invocation<RunFlags>, resumed?: Journal): Promise<void> {
-  const { replay, record, intent } = invocation.flags;
+  const { replay, record, intent, queue } = invocation.flags;
   const cwd = process.cwd();
 
   return untilInterrupted(async (signal) => {
@@ -27,7 +28,10 @@ export function launch(invocation: Invocation<RunFlags>, resumed?: Journal): Pro
     try {
       // A replay has nothing to resume, and must not take the place of the last run.
       journal = resumed ?? (replay === undefined ? Journal.create(cwd) : undefined);
-      journal?.save(invocation);
+      journal?.save({
+        ...invocation,
+        flags: { ...invocation.flags, queue: queue && withoutPassword(queue) },
+      });
       const recordings = [journal?.recording, record].filter((path) => path !== undefined);
       await harnessOf(invocation, { cwd, signal, record: recordings, resume: resumed?.recording })
         .pipeTo(tap(watch))

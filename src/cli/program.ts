@@ -5,6 +5,7 @@ import { resumeCommand } from './resumeCommand';
 import { runCommand } from './runCommand';
 import { tasksCommand } from './tasksCommand';
 import { viewCommand } from './viewCommand';
+import { workerCommand } from './workerCommand';
 
 /** The `harness` command. */
 export function program(): Command {
@@ -21,6 +22,7 @@ export function program(): Command {
     viewCommand(),
     tasksCommand(),
     agentsCommand(),
+    workerCommand(),
   ])
     harness.addCommand(command.copyInheritedSettings(harness));
   return harness;

@@ -22,6 +22,7 @@ export interface RunFlags {
   /** In milliseconds, like `idleTimeout`. */
   timeout: number;
   idleTimeout: number;
+  queue?: string;
   record?: string;
   replay?: string;
   json?: boolean;
@@ -33,9 +34,7 @@ export interface RunFlags {
 
 /** Gives a command the flags that every run takes. */
 export function withRunFlags(command: Command): Command {
-  const time = (flag: string, meaning: string, usual: string): Option =>
-    new Option(flag, `${meaning}; 0 is no limit`).argParser(duration).default(duration(usual), usual);
-  return command
+  command
     .optionsGroup('Agent:')
     .option('--agent <name>', 'the agent harness that does the work', 'claude')
     .option('--model <name>', "the model, in place of the agent's default")
@@ -44,6 +43,7 @@ export function withRunFlags(command: Command): Command {
     .addOption(
       new Option('--narrator <kind>', 'who tells what the agents do').choices(['model', 'plain', 'off']),
     )
+    .option('--queue <url>', 'hand the calls to workers, through Redis')
     .optionsGroup('Tasks:')
     .option('--only <ids>', 'do only these tasks, optional ones too', list)
     .option('--limit <n>', 'do at most this many tasks', count(1))
@@ -60,11 +60,18 @@ export function withRunFlags(command: Command): Command {
     .option('--setup <command>', 'prepares each worktree, such as "npm ci"', commandLine)
     .optionsGroup('Limits:')
     .option('--budget <usd>', 'start no call once this much is spent', dollars)
-    .option('--max-calls <n>', 'start no more calls than this', count(0))
-    .addOption(time('--timeout <time>', 'the longest that a call or a check may take', '30m'))
-    .addOption(time('--idle-timeout <time>', 'the longest that an agent may be silent', '15m'))
+    .option('--max-calls <n>', 'start no more calls than this', count(0));
+  return withTimeLimits(command)
     .optionsGroup('Output:')
     .option('--record <file>', 'record the run, file changes included')
     .option('--json', 'print the events, one a line, and nothing else')
     .option('--verbose', "show the agents' text and tool calls");
+}
+
+export function withTimeLimits(command: Command): Command {
+  const time = (flag: string, meaning: string, usual: string): Option =>
+    new Option(flag, `${meaning}; 0 is no limit`).argParser(duration).default(duration(usual), usual);
+  return command
+    .addOption(time('--timeout <time>', 'the longest that a call or a check may take', '30m'))
+    .addOption(time('--idle-timeout <time>', 'the longest that an agent may be silent', '15m'));
 }

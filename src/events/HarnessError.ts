@@ -8,6 +8,7 @@ export type ErrorCode =
   | 'CANCELLED'
   | 'INVALID_USAGE'
   | 'UNRESOLVED_DEPENDENCY'
+  | 'PEER_MISSING'
   | 'WORKFLOW_FAILED'
   | 'TASK_FAILED'
   // Requests
@@ -30,6 +31,11 @@ export type ErrorCode =
   | 'AGENT_LINE_TOO_LONG'
   | 'AGENT_BAD_REPLY'
   | 'BUDGET_REACHED'
+  // The queue
+  | 'QUEUE_UNREACHABLE'
+  | 'QUEUE_NO_WORKER'
+  | 'QUEUE_JOB_LOST'
+  | 'QUEUE_JOB_REFUSED'
   // Tests
   | 'MARBLE_MISMATCH'
   | 'UNSCRIPTED_CALL'

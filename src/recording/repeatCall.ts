@@ -66,6 +66,7 @@ function narrationIn(parent: Scope): (event: Recorded) => void {
       return narrate(parent, { agent, text, callId }, event.metadata);
     }
     if (event.topic === 'agent:session_start') calls.set(event.metadata.spanId, open());
-    publish(calls.get(event.metadata.spanId), event);
+    const isReused = event.topic === 'agent:session_start' && !callSettings(parent.run).memory?.isReplay;
+    publish(calls.get(event.metadata.spanId), isReused ? { ...event, reused: true } : event);
   };
 }

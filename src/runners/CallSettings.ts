@@ -12,6 +12,8 @@ export type Remembered = MemoEvent | ValidationEvent<'complete'>;
 export interface Memory {
   /** In a replay nothing may happen that was not recorded. */
   readonly isReplay: boolean;
+  /** The first of the runs that this one resumes. */
+  readonly firstRunId?: string;
   find(callId: string): Remembered | undefined;
   /** Repeats the file changes that came with it, where the files do not have them yet. */
   redo(scope: Scope, remembered: Remembered): Observable<unknown> | undefined;

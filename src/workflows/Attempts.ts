@@ -20,6 +20,7 @@ const WORTH_ANOTHER_TRY: readonly string[] = [
   'AGENT_LINE_TOO_LONG',
   'AGENT_BAD_REPLY',
   'AGENT_OVERLOADED',
+  'QUEUE_JOB_LOST',
 ] satisfies ErrorCode[];
 
 /** The attempts at one task. Options are remembered as they are used, since a resume may change them. */

@@ -26,6 +26,7 @@ export class PrivateGit {
   private constructor(
     readonly gitDir: string,
     readonly workTree: string,
+    readonly idLength: number,
     private readonly config: Record<string, string>,
   ) {}
 
@@ -40,7 +41,7 @@ export class PrivateGit {
     at?: string,
   ): Promise<PrivateGit> {
     const gitDir = at ?? (await realpath(await mkdtemp(`${tempPrefix()}git-`)));
-    const repository = new PrivateGit(gitDir, workTree, config);
+    const repository = new PrivateGit(gitDir, workTree, objectFormat === 'sha256' ? 64 : 40, config);
     try {
       for (const name of ['objects/info', 'refs', 'info'])
         await mkdir(join(gitDir, name), { recursive: true });

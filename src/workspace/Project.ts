@@ -1,20 +1,9 @@
-import { realpath } from 'node:fs/promises';
-import { join } from 'node:path';
 import { HarnessError, toError } from '../events/HarnessError';
 import type { Run } from '../events/Scope';
 import { scopeOf } from '../events/scopeOf';
 import { callSettings } from '../runners/CallSettings';
-import { findRepository, type Repository } from './findRepository';
-import { pathWithin } from './pathWithin';
-import { Snapshots } from './Snapshots';
+import { type OpenFolder, openSnapshots } from './openSnapshots';
 import { Turns } from './Turns';
-
-export interface OpenProject {
-  repository: Repository;
-  /** The run's directory, from the top of the repository. */
-  folder: string;
-  snapshots: Snapshots;
-}
 
 const projects = new WeakMap<Run, Project>();
 
@@ -27,7 +16,7 @@ export class Project {
   readonly turns = new Turns();
   /** How many merges have changed those files. */
   merges = 0;
-  private opened?: Promise<OpenProject>;
+  private opened?: Promise<OpenFolder>;
 
   private constructor(private readonly run: Run) {}
 
@@ -39,7 +28,7 @@ export class Project {
   }
 
   /** Refuses a directory outside git. */
-  open(): Promise<OpenProject> {
+  open(): Promise<OpenFolder> {
     if (!this.opened) {
       const opened = (this.opened = this.find());
       const close = (): void =>
@@ -54,17 +43,11 @@ export class Project {
     return (await this.open()).snapshots.take();
   }
 
-  private async find(): Promise<OpenProject> {
+  private find(): Promise<OpenFolder> {
     const { cwd } = this.run;
-    const repository = await findRepository(cwd).catch((cause: unknown) => {
+    return openSnapshots(cwd, callSettings(this.run).ownFiles, { lasting: true }).catch((cause: unknown) => {
       const message = `Parallel work and commits need git, and cannot be done in ${cwd}: ${toError(cause).message}.`;
       throw new HarnessError('INVALID_USAGE', message, { cause });
     });
-    const exclude = [join(cwd, '.harness/runs'), ...callSettings(this.run).ownFiles];
-    return {
-      repository,
-      folder: pathWithin(repository.top, await realpath(cwd)) ?? '',
-      snapshots: await Snapshots.open(repository.top, exclude, { lasting: true }),
-    };
   }
 }

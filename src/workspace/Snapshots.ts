@@ -1,16 +1,12 @@
 import { isUtf8 } from 'node:buffer';
-import { realpath } from 'node:fs/promises';
-import { basename, dirname, join } from 'node:path';
-import { HarnessError, toError } from '../events/HarnessError';
-import { borrowIndex } from './borrowIndex';
-import { findRepository } from './findRepository';
+import { join } from 'node:path';
+import { toError } from '../events/HarnessError';
 import { isOwnOutput } from './isOwnOutput';
 import { pathWithin } from './pathWithin';
-import { PrivateGit } from './PrivateGit';
+import type { PrivateGit } from './PrivateGit';
 import { filesIn, splitPatch } from './splitPatch';
+import { Turns } from './Turns';
 
-/** The user's settings that say which files there are, and which of them git has converted. */
-const KEPT_SETTINGS = /^core\.(excludesfile|attributesfile|ignorecase|precomposeunicode)$/;
 const STATUS = ['status', '--porcelain', '-z', '-uall', '--ignored=matching', '--ignore-submodules'];
 const DIFF = [
   'diff-tree',
@@ -25,85 +21,67 @@ const MISFIT =
   /does not (apply|exist)|already exists|conflicts|both a file and|wrong type|beyond a symbolic link/;
 const ATTEMPTS = 3;
 
-export interface SnapshotOptions {
-  /** The snapshots go among the repository's own objects. */
-  lasting?: boolean;
-  /** Submodules count as plain folders. */
-  withSubmodules?: boolean;
+/** Where snapshots look, and what they know at the start. */
+export interface SnapshotSource {
+  /** Its index says which files there are. */
+  git: PrivateGit;
+  /** From the top of the work tree. */
+  folder?: string;
+  /** Absolute, real paths that no snapshot follows. */
+  exclude?: readonly string[];
+  /** The tree that the index holds. */
+  tree?: string;
 }
 
 /**
- * Snapshots of the bytes in one folder of a repository, as git trees kept in a temporary directory.
- * Use it for one thing at a time. Paths from git are held in latin1, since a name may be any bytes.
+ * Snapshots of the bytes in one folder of a repository, as git trees. Paths from git are held in latin1,
+ * since a name may be any bytes. Call `close()` afterwards.
  */
 export class Snapshots {
   /** What the snapshots so far have had to leave out. */
   readonly omitted = new Set<'ignored files' | 'submodules'>();
-  submodules: string[] = [];
-  private excluded: string[] = [];
+  private readonly git: PrivateGit;
+  private readonly folder: string;
+  private readonly excluded: string[];
+  private readonly turns = new Turns();
   private tree?: string;
+  private lastDiff?: { key: string; patch: string };
 
-  private constructor(
-    private readonly git: PrivateGit,
-    /** The folder, from the top of the repository. */
-    private readonly folder: string,
-    private readonly idLength: number,
-  ) {}
-
-  /** Fails with `GIT_FAILED` where git cannot see `dir`. `exclude` holds absolute paths. Call `close()` afterwards. */
-  static async open(
-    dir: string,
-    exclude: readonly string[] = [],
-    { lasting, withSubmodules }: SnapshotOptions = {},
-  ): Promise<Snapshots> {
-    const user = await findRepository(dir);
-    const settings = Object.entries(user.config).filter(([key]) => KEPT_SETTINGS.test(key));
-    const folder = pathWithin(user.top, await realpath(dir)) ?? '';
-    const git = await PrivateGit.create(user.top, user.objectFormat, Object.fromEntries(settings));
-    if (lasting) git.objects = join(user.commonDir, 'objects');
-    try {
-      const snapshots = new Snapshots(git, folder, user.objectFormat === 'sha256' ? 64 : 40);
-      const submodules = (snapshots.submodules = await borrowIndex(user, git));
-      if (withSubmodules) await snapshots.update(['--force-remove', '--stdin'], submodules);
-      else if (submodules.some((path) => isUnder(latin1(folder), path))) snapshots.omitted.add('submodules');
-      if (await snapshots.isIgnored()) throw new HarnessError('GIT_FAILED', 'git ignores that folder');
-
-      const paths = await Promise.all([git.gitDir, join(dir, '.harness/runs'), ...exclude].map(resolveLinks));
-      snapshots.excluded = paths.flatMap((path) => pathWithin(user.top, path) ?? []).map(latin1);
-      return snapshots;
-    } catch (error) {
-      await git.remove();
-      throw error;
-    }
+  constructor({ git, folder = '', exclude = [], tree }: SnapshotSource) {
+    [this.git, this.folder, this.tree] = [git, folder, tree];
+    this.excluded = [git.gitDir, ...exclude]
+      .flatMap((path) => pathWithin(git.workTree, path) ?? [])
+      .map(latin1);
   }
 
   /** The id of a tree of the whole repository, in which the folder is as it is now. */
-  async take(): Promise<string> {
-    for (let attempt = 1; ; attempt++) {
-      try {
-        await this.refresh(new Set());
-        return (this.tree ??= (await this.git.run(['write-tree', '--missing-ok'])).toString().trim());
-      } catch (error) {
-        // An agent that is still at work can remove or shorten a file while git reads it.
-        if (attempt === ATTEMPTS) throw error;
+  take(): Promise<string> {
+    return this.turns.take(async () => {
+      for (let attempt = 1; ; attempt++) {
+        try {
+          await this.refresh(new Set());
+          return (this.tree ??= (await this.git.run(['write-tree', '--missing-ok'])).toString().trim());
+        } catch (error) {
+          // An agent that is still at work can remove or shorten a file while git reads it.
+          if (attempt === ATTEMPTS) throw error;
+        }
       }
-    }
+    });
+  }
+
+  /** Makes these submodules count as plain folders. */
+  enter(submodules: string[]): Promise<void> {
+    return this.update(['--force-remove', '--stdin'], submodules);
   }
 
   /** The git patch between two snapshots, relative to the folder. A rename is a deletion and a new file. */
   async diff(from: string, to: string, folder = this.folder): Promise<string> {
     if (from === to) return '';
-    const args = [...DIFF, ...(folder ? [`--relative=${folder}/`] : []), from, to];
-    const patch = await this.git.run(args);
-    if (isUtf8(patch)) return patch.toString();
-
-    // Text in another encoding would not survive as a string, so those files go in binary form.
-    const binary = await this.git.run(args, { config: { 'diff.default.binary': 'true' } });
-    const binaries = splitPatch(binary.toString());
-    return splitPatch(patch.toString('latin1'))
-      .map(({ text }) => Buffer.from(text, 'latin1'))
-      .map((bytes, i) => (isUtf8(bytes) ? bytes.toString() : binaries[i]?.text))
-      .join('');
+    // A call's patch is often its whole task's too.
+    const key = `${from} ${to} ${folder}`;
+    const known =
+      this.lastDiff?.key === key ? this.lastDiff : { key, patch: await this.patchOf(from, to, folder) };
+    return (this.lastDiff = known).patch;
   }
 
   /** The tree that a three-way merge of a patch into `tree` gives, or the files that conflict. No file changes. */
@@ -124,14 +102,32 @@ export class Snapshots {
     return (await this.git.run(['write-tree', '--missing-ok'], { env })).toString().trim();
   }
 
-  /** Removes the snapshots. */
-  close(): Promise<void> {
-    return this.git.remove();
+  /** A git pack of all that `tree` holds, less what the `known` trees hold. Any that are not here are passed over. */
+  async pack(tree: string, known: readonly string[]): Promise<Buffer> {
+    const found =
+      known.length > 0 ? await this.git.run(['cat-file', '--batch-check'], { input: known.join('\n') }) : '';
+    const without = [...String(found).matchAll(/^(\w+) tree /gm)].map(([, id]) => `^${id}\n`);
+    return this.git.run(['pack-objects', '--revs', '--stdout', '--quiet'], {
+      input: `${tree}\n${without.join('')}`,
+    });
   }
 
-  private async isIgnored(): Promise<boolean> {
-    if (!this.folder) return false;
-    return (await this.git.run(['check-ignore', '--', `./${this.folder}`], { tolerate: 1 })).length > 0;
+  close(): Promise<void> {
+    return this.turns.take(() => this.git.remove());
+  }
+
+  private async patchOf(from: string, to: string, folder: string): Promise<string> {
+    const args = [...DIFF, ...(folder ? [`--relative=${folder}/`] : []), from, to];
+    const patch = await this.git.run(args);
+    if (isUtf8(patch)) return patch.toString();
+
+    // Text in another encoding would not survive as a string, so those files go in binary form.
+    const binary = await this.git.run(args, { config: { 'diff.default.binary': 'true' } });
+    const binaries = splitPatch(binary.toString());
+    return splitPatch(patch.toString('latin1'))
+      .map(({ text }) => Buffer.from(text, 'latin1'))
+      .map((bytes, i) => (isUtf8(bytes) ? bytes.toString() : binaries[i]?.text))
+      .join('');
   }
 
   /** Brings the private index up to date. When nothing has changed, that is one `git status`. */
@@ -144,11 +140,11 @@ export class Snapshots {
     for (const [, state, path = ''] of `\0${status.toString('latin1')}`.matchAll(/\0.([^ ]) ([^\0]+)/g)) {
       if (this.excluded.some((excluded) => isUnder(excluded, path))) continue;
       if (state === '!') this.omitted.add('ignored files');
-      else if (state === 'D') entries.push(`0 ${'0'.repeat(this.idLength)}\t${path}`);
+      else if (state === 'D') entries.push(`0 ${'0'.repeat(this.git.idLength)}\t${path}`);
       else if (!path.endsWith('/')) changed.push(path);
       else if (!entered.has(path)) {
         // Git walks into a nested repository only if the index has a file there. The next pass drops this one.
-        entries.push(`100644 ${'1'.repeat(this.idLength)}\t${path}.harness-placeholder`);
+        entries.push(`100644 ${'1'.repeat(this.git.idLength)}\t${path}.harness-placeholder`);
         entered.add(path);
       }
     }
@@ -167,16 +163,10 @@ export class Snapshots {
   }
 }
 
-function latin1(path: string): string {
+export function latin1(path: string): string {
   return Buffer.from(path).toString('latin1');
 }
 
-function isUnder(folder: string, path: string): boolean {
+export function isUnder(folder: string, path: string): boolean {
   return folder === '' || `${path}/`.startsWith(`${folder}/`);
-}
-
-/** `realpath`, for a path that need not exist yet. */
-function resolveLinks(path: string): Promise<string> {
-  if (dirname(path) === path) return Promise.resolve(path);
-  return realpath(path).catch(async () => join(await resolveLinks(dirname(path)), basename(path)));
 }

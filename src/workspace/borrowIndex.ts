@@ -4,6 +4,8 @@ import { codeOf } from '../events/HarnessError';
 import type { Repository } from './findRepository';
 import type { PrivateGit } from './PrivateGit';
 
+const GITLINK_MODE = Buffer.from([0, 0, 0xe0, 0]);
+
 /** Leaves out the files that no attribute converts. */
 const CONVERTED = ['!text !eol !crlf', '-text'].map(
   (endings) => `:(exclude,attr:${endings} !filter !ident !working-tree-encoding)`,
@@ -36,10 +38,21 @@ export async function borrowIndex(user: Repository, copy: PrivateGit): Promise<s
       input: Buffer.from(entries.join(''), 'latin1'),
     });
   }
-  return [...all.matchAll(/\0. 160000 [^\t]+\t([^\0]+)/g)].map(([, path = '']) => path);
+  return gitlinksOf(all);
 }
 
-async function copyIndex(from: string, to: string): Promise<void> {
+/** The paths of the submodules in an index, in latin1. */
+export async function submodulesIn(git: PrivateGit): Promise<string[]> {
+  // Most have none, and reading the file for a submodule's mode is cheaper than asking git.
+  if (!(await readFile(join(git.gitDir, 'index'))).includes(GITLINK_MODE)) return [];
+  return gitlinksOf(`\0${(await git.run(['ls-files', '-z', '--stage', '-v'])).toString('latin1')}`);
+}
+
+function gitlinksOf(listing: string): string[] {
+  return [...listing.matchAll(/\0. 160000 [^\t]+\t([^\0]+)/g)].map(([, path = '']) => path);
+}
+
+export async function copyIndex(from: string, to: string): Promise<void> {
   // A split index keeps most of its entries in a shared file.
   for (const name of (await readdir(from)).filter((name) => /^(index|sharedindex\.\w+)$/.test(name))) {
     try {

@@ -8,8 +8,9 @@ import { scopeOf } from '../events/scopeOf';
 import { status } from '../events/status';
 import { type AgentRequest, mayEdit, type Runner } from '../runners/Runner';
 import { ChangeChain, type Link } from './ChangeChain';
+import { openSnapshots } from './openSnapshots';
 import { pathWithin } from './pathWithin';
-import { Snapshots } from './Snapshots';
+import type { Snapshots } from './Snapshots';
 import { Worktree } from './Worktree';
 
 export interface CaptureOptions {
@@ -38,14 +39,14 @@ export function patchRoot({ run, worktree }: Scope, cwd: string): string {
   return roots.find((root) => pathWithin(root, dir) !== undefined) ?? dir;
 }
 
-type Chains = (dir: string, inWorktree: boolean) => ChangeChain;
+type Chains = (dir: string, scope: Scope) => ChangeChain;
 
 function capturing(runner: Runner, chains: () => Chains): Runner {
   const wrapped = (request: AgentRequest): Observable<RunnerEvent> => {
     if (!mayEdit(request)) return runner(request);
     return defer(() => {
       const scope = scopeOf();
-      const chain = chains()(patchRoot(scope, request.cwd), scope.worktree !== undefined);
+      const chain = chains()(patchRoot(scope, request.cwd), scope);
       return captured(
         defer(() => runner(request)),
         chain,
@@ -56,7 +57,7 @@ function capturing(runner: Runner, chains: () => Chains): Runner {
   return Object.assign(wrapped, { narratorModel: runner.narratorModel });
 }
 
-/** A run's chain for each directory. They close with the run. */
+/** A run's chain for each directory. They close with the run, but a worktree's snapshots are its own. */
 function chainsOf(run: Run, exclude: readonly string[]): Chains {
   const chains = new Map<string, ChangeChain>();
   const said = new Set<string>();
@@ -66,8 +67,17 @@ function chainsOf(run: Run, exclude: readonly string[]): Chains {
   };
   run.bus.events$.subscribe({ complete: () => chains.forEach((chain) => run.root.hold(chain.close())) });
 
-  return (dir, inWorktree) => {
-    const open = (): Promise<Snapshots> => Snapshots.open(dir, exclude, { withSubmodules: inWorktree });
+  const ofWorktrees = new WeakMap<Worktree, ChangeChain>();
+
+  return (dir, { worktree }) => {
+    if (worktree instanceof Worktree && worktree.top === dir) {
+      const chain =
+        ofWorktrees.get(worktree) ??
+        new ChangeChain(dir, async () => worktree.snapshots as Snapshots, sayOnce);
+      ofWorktrees.set(worktree, chain);
+      return chain;
+    }
+    const open = async (): Promise<Snapshots> => (await openSnapshots(dir, exclude)).snapshots;
     const chain = chains.get(dir) ?? new ChangeChain(dir, open, sayOnce);
     chains.set(dir, chain);
     return chain;

@@ -6,7 +6,7 @@ import { tempPrefix } from '../events/tempPrefix';
 import type { Repository } from './findRepository';
 import { git, gitEnv, type GitOptions } from './git';
 import type { Change } from './mergeBack';
-import type { OpenProject } from './Project';
+import type { OpenFolder } from './openSnapshots';
 import { runStep } from './runShell';
 import { type FilePatch, splitPatch } from './splitPatch';
 
@@ -23,7 +23,7 @@ export async function headOf({ top }: Repository): Promise<string> {
  * finds nothing left to commit. Gives the files whose changes could not be parted from uncommitted ones.
  */
 export async function commitChanges(
-  project: OpenProject,
+  project: OpenFolder,
   changes: Change[],
   parent: string,
   message: string,

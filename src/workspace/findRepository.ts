@@ -14,7 +14,11 @@ export interface Repository {
   objectFormat: string;
   /** The `core` settings in force, by their lower-case names. */
   config: Record<string, string>;
+  /** Those of them that say which files there are, and which of them git has converted. */
+  fileSettings: Record<string, string>;
 }
+
+const FILE_SETTINGS = /^core\.(excludesfile|attributesfile|ignorecase|precomposeunicode)$/;
 
 const QUESTIONS = [
   '--is-inside-work-tree',
@@ -47,6 +51,7 @@ export async function findRepository(dir: string): Promise<Repository> {
     commonDir: resolve(real, commonDir),
     objectFormat,
     config,
+    fileSettings: Object.fromEntries(Object.entries(config).filter(([key]) => FILE_SETTINGS.test(key))),
   };
 }
 

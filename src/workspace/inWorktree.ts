@@ -11,7 +11,6 @@ import { isReplay, recall, remember } from '../runners/remember';
 import { keepPatch } from './keepPatch';
 import { type Change, type Conflict, inTurn, mergeBack, undoMerge } from './mergeBack';
 import { Project } from './Project';
-import { runStep } from './runShell';
 import { Worktree } from './Worktree';
 
 export interface WorktreeOptions<T> {
@@ -90,11 +89,11 @@ async function runRound<T>(
   if (options.setup) status(`Preparing a worktree: ${options.setup}`);
 
   // Once its merge is recorded, a round only repeats its events, and needs no files.
-  const worktree =
-    isReplay() || recall('merge') ? undefined : new Worktree(await project.open(), options.exclude ?? []);
+  const worktree = isReplay() || recall('merge') ? undefined : new Worktree(await project.open());
   const cwd = worktree?.cwd ?? mkdtempSync(`${tempPrefix()}worktree-`);
   try {
-    if (worktree) await prepare(worktree, base, options);
+    await worktree?.startFrom(base, options.exclude);
+    if (options.setup) await worktree?.setUp(options.setup, options.timeoutMs);
     const link = worktree ?? { isFinished: true, apply: () => undefined, explain: () => undefined };
     const result = await group({ cwd, worktree: link }, ({ signal }) => body({ cwd, signal }));
     const patch = (await worktree?.changes()) ?? '';
@@ -124,23 +123,6 @@ async function runRound<T>(
     if (worktree) await lastValueFrom(scope.run.stopped$()).then(() => worktree.remove());
     else rmSync(cwd, { recursive: true, force: true });
   }
-}
-
-async function prepare(
-  worktree: Worktree,
-  base: string,
-  { setup, timeoutMs }: WorktreeOptions<never>,
-): Promise<void> {
-  await worktree.fill(base);
-  if (setup) {
-    const { passed, output } = await runStep(setup, worktree.cwd, { timeoutMs });
-    if (!passed)
-      throw new HarnessError(
-        'SETUP_FAILED',
-        `The worktree's setup \`${setup}\` failed. Fix the command.\n${output}`,
-      );
-  }
-  await worktree.begin();
 }
 
 async function keepChanges({ metadata }: Scope, worktree: Worktree): Promise<void> {

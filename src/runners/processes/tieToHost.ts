@@ -11,6 +11,7 @@ const SIGNALS = ['SIGINT', 'SIGTERM', 'SIGHUP'] as const;
 const dependants = new Set<Dependant>();
 /** A signal that would have ended this program, had we not been listening. */
 let deferred: NodeJS.Signals | undefined;
+let areKept = false;
 
 /**
  * A tree in its own process group neither hears Ctrl-C nor dies with this program. So while any is
@@ -34,7 +35,13 @@ export function tieToHost(dependant: Dependant): () => void {
   };
 }
 
+/** For a program that handles the signals itself, and means its trees to go on after one. */
+export function keepTreesOnSignals(): void {
+  areKept = true;
+}
+
 function onSignal(signal: NodeJS.Signals): void {
+  if (areKept) return;
   if (process.listenerCount(signal) === 1) deferred = signal;
   for (const dependant of dependants) dependant.interrupt();
 }

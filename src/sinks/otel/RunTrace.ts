@@ -1,11 +1,12 @@
 import type { Attributes, Context, Span as OtelSpan, Tracer } from '@opentelemetry/api';
 import type { HarnessEvent } from '../../events/HarnessEvent';
 import type { Selected } from '../../events/Selector';
-import { NARRATOR, NOTHING_USED, plus } from '../../events/Tally';
+import { NOTHING_USED, plus } from '../../events/Tally';
 import type { Span } from '../../operators/spans';
 import { clip, contentOf } from './contentOf';
 import { errorTypeOf, type Named, noteOf, openingOf, runOpeningOf, usageOf } from './conventions';
-import type { Api } from './loadApi';
+
+export type Api = typeof import('@opentelemetry/api');
 
 interface Open {
   span: OtelSpan;
@@ -13,7 +14,6 @@ interface Open {
   context: Context;
   reused: boolean;
   /** The ids of the reused calls directly under it. */
-  reusedCalls?: Set<string>;
 }
 
 type Ending = Pick<Span, 'outcome' | 'error'> & Partial<Pick<Span, 'kind'>>;
@@ -45,7 +45,7 @@ export class RunTrace {
       // An agent that starts over within one call numbers its tools anew.
       this.end({ spanId: id, outcome: 'cancelled' });
       const parent = this.open.get(parentId) ?? root;
-      const reused = event.topic === 'agent:session_start' ? isReused(event, parent) : parent.reused;
+      const reused = event.topic === 'agent:session_start' ? event.reused === true : parent.reused;
       this.open.set(id, this.start(opening, parent.context, reused));
     }
 
@@ -108,13 +108,6 @@ function idsOf(event: HarnessEvent): [id: string, parentId?: string] {
   const { spanId, parentSpanId } = event.metadata;
   const isTool = event.topic === 'agent:tool_call' || event.topic === 'agent:tool_result';
   return isTool ? [`${spanId}/${event.id}`, spanId] : [spanId, parentSpanId];
-}
-
-// A reused call's narration is repeated beside it, unmarked, under an id that extends the call's.
-function isReused({ agent, callId, reused }: Selected<'agent:session_start'>, parent: Open): boolean {
-  if (reused) (parent.reusedCalls ??= new Set()).add(callId);
-  const narrated = agent === NARRATOR && callId.slice(0, callId.lastIndexOf('/'));
-  return reused ?? (narrated !== false && parent.reusedCalls?.has(narrated) === true);
 }
 
 function failureOf({ code, message }: Selected<'harness:error'>): Ending {

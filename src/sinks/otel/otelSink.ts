@@ -13,8 +13,8 @@ import { HarnessError } from '../../events/HarnessError';
 import type { HarnessEvent } from '../../events/HarnessEvent';
 import { ofType } from '../../operators/ofType';
 import { spans } from '../../operators/spans';
-import { loadApi } from './loadApi';
-import { RunTrace } from './RunTrace';
+import { requirePeer } from '../../events/requirePeer';
+import { type Api, RunTrace } from './RunTrace';
 
 export interface OtelSinkOptions {
   /** Makes the spans. Default: one from `tracerProvider`. */
@@ -33,7 +33,7 @@ export interface OtelSinkOptions {
  */
 export function otelSink(options: OtelSinkOptions = {}): OperatorFunction<HarnessEvent, never> {
   checkOptions(options);
-  const api = loadApi();
+  const api = requirePeer(() => require('@opentelemetry/api') as Api, 'otelSink()', '@opentelemetry/api@1.9');
   const { tracerProvider = api.trace, captureContent = false } = options;
 
   return (events$) =>

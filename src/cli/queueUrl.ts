@@ -1,0 +1,14 @@
+import { withoutPassword } from '../queue/withoutPassword';
+
+const password = process.env.HARNESS_QUEUE_PASSWORD;
+// Agents and checks inherit the environment, and have no business with the queue.
+delete process.env.HARNESS_QUEUE_PASSWORD;
+
+/** The URL of `--queue`, with the password from the environment if it has none. */
+export function queueUrl(given: string): string {
+  const url = new URL(withoutPassword(given));
+  // This replaces the arguments that `ps` shows.
+  if (new URL(given).href !== url.href) return ((process.title = `harness ${process.argv[2]}`), given);
+  url.password = encodeURIComponent(password ?? '');
+  return url.href;
+}

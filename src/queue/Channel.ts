@@ -1,0 +1,144 @@
+import type { Redis } from 'ioredis';
+import type { ErrorCode } from '../events/HarnessError';
+import type { RunnerEvent, SessionEnd, Usage } from '../events/RunnerEvent';
+
+/** What a worker tells the coordinator of a call. Each attempt begins with `taken`. */
+export type Message =
+  | { kind: 'taken'; worker: string }
+  | { kind: 'wants'; has: string[] }
+  /** `dir` is the worker's own path to the workspace. */
+  | { kind: 'ready'; dir: string }
+  | { kind: 'event'; event: RunnerEvent }
+  | { kind: 'status'; message: string }
+  | { kind: 'end'; patch?: string; result?: SessionEnd; error?: SentError }
+  /** No agent has started, since nobody sent the files. */
+  | { kind: 'abandoned' };
+
+export interface SentError {
+  code: ErrorCode;
+  message: string;
+  until?: number;
+  usage?: Usage;
+}
+
+export interface Entry {
+  id: string;
+  attempt: number;
+  json: string;
+}
+
+/** Nothing that a killed run leaves in Redis stays longer. */
+export const KEPT_SECONDS = 3 * 86_400;
+export const WORKERS_KEY = 'harness:workers';
+const CHUNK_BYTES = 1 << 20;
+const FILES_SECONDS = 3600;
+
+/**
+ * The keys of one job. Its messages are a Redis stream whose ids are `attempt-count`, and Redis takes only
+ * rising ids. So a write that is sent twice lands once, and a worker that was replaced can write no more.
+ */
+export class Channel {
+  private readonly messages: string;
+  private readonly stop: string;
+
+  constructor(
+    private readonly redis: Redis,
+    readonly jobId: string,
+  ) {
+    this.messages = `harness:job:${jobId}`;
+    this.stop = `${this.messages}:stop`;
+  }
+
+  async open(): Promise<void> {
+    await Promise.all([
+      this.redis.xadd(this.messages, '0-1', 'json', '{}').catch(ignoreOld),
+      this.redis.expire(this.messages, KEPT_SECONDS),
+    ]);
+  }
+
+  /** Does nothing once the channel is gone, so a late worker leaves no key behind. */
+  async send(attempt: number, count: number, json: string): Promise<void> {
+    await this.redis.xadd(this.messages, 'NOMKSTREAM', `${attempt}-${count}`, 'json', json).catch(ignoreOld);
+  }
+
+  /** Waits for entries, and so needs a connection to itself. */
+  async read(after: string, waitMs: number): Promise<Entry[]> {
+    const reply = await this.redis.xread('COUNT', 500, 'BLOCK', waitMs, 'STREAMS', this.messages, after);
+    return reply?.[0]?.[1].map(entryOf) ?? [];
+  }
+
+  /** Absent when the channel is gone. */
+  async last(): Promise<Entry | undefined> {
+    return (await this.redis.xrevrange(this.messages, '+', '-', 'COUNT', 1)).map(entryOf)[0];
+  }
+
+  async askToStop(): Promise<void> {
+    await this.redis.set(this.stop, '', 'EX', 60);
+  }
+
+  async isAskedToStop(): Promise<boolean> {
+    return (await this.redis.exists(this.stop)) > 0;
+  }
+
+  /** Says at once that the files will come, then sends their pack in pieces. An empty one ends it. */
+  async sendFiles(
+    attempt: number,
+    pack: () => Promise<Buffer>,
+    guard: (write: () => Promise<unknown>) => Promise<unknown>,
+  ): Promise<void> {
+    const key = this.filesOf(attempt);
+    let count = 0;
+    const add = (bytes: Buffer | string): Promise<unknown> =>
+      guard(() =>
+        Promise.all([
+          this.redis.xadd(key, `1-${count++}`, 'bytes', bytes).catch(ignoreOld),
+          this.redis.expire(key, FILES_SECONDS),
+        ]),
+      );
+    const [, bytes] = await Promise.all([add('coming'), pack()]);
+    for (let at = 0; at < bytes.length; at += CHUNK_BYTES) await add(bytes.subarray(at, at + CHUNK_BYTES));
+    await add('');
+  }
+
+  /** The pack, or nothing if it stops coming, or `isWanted` no more. Needs a connection to itself. */
+  async receiveFiles(attempt: number, isWanted: () => boolean): Promise<Buffer | undefined> {
+    const key = this.filesOf(attempt);
+    const pieces: Buffer[] = [];
+    // A coordinator that lives answers at once, but may need minutes to pack a large repository.
+    for (let silent = 0; silent < (pieces.length === 0 ? 10 : 300) && isWanted();) {
+      const after = pieces.length === 0 ? '0-0' : `1-${pieces.length - 1}`;
+      const entries =
+        (await this.redis.xreadBuffer('COUNT', 8, 'BLOCK', 1000, 'STREAMS', key, after))?.[0]?.[1] ?? [];
+      pieces.push(...entries.map(([, [, bytes]]) => bytes as Buffer));
+      silent = entries.length > 0 ? 0 : silent + 1;
+      if (pieces.at(-1)?.length === 0) break;
+    }
+    await this.redis.unlink(key);
+    return pieces.at(-1)?.length === 0 ? Buffer.concat(pieces.slice(1)) : undefined;
+  }
+
+  async remove(attempts: number): Promise<void> {
+    await this.redis.unlink(
+      this.messages,
+      this.stop,
+      ...Array.from({ length: attempts }, (_, at) => this.filesOf(at + 1)),
+    );
+  }
+
+  private filesOf(attempt: number): string {
+    return `${this.messages}:files:${attempt}`;
+  }
+}
+
+/** Whether a worker has nothing more to say after this entry. */
+export function isFinal({ json }: Entry): boolean {
+  return /^\{"kind":"(end|abandoned)"/.test(json);
+}
+
+function entryOf([id, [, json = '{}']]: [string, string[]]): Entry {
+  return { id, attempt: parseInt(id, 10), json };
+}
+
+function ignoreOld(error: Error): void {
+  if (!error.message.includes('equal or smaller')) throw error;
+}

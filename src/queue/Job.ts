@@ -1,0 +1,94 @@
+import { HarnessError } from '../events/HarnessError';
+import type { TimeLimits } from '../runners/processes/runProcess';
+import type { AgentRequest } from '../runners/Runner';
+
+export const QUEUE = 'harness';
+export const JOB_FORMAT = 'openharness-job';
+/** Covers the job, the messages and the keys. */
+export const JOB_VERSION = 1;
+
+/** The files that a call works on. */
+export interface JobFiles {
+  tree: string;
+  objectFormat: 'sha1' | 'sha256';
+  /** The repository's folder name. */
+  name: string;
+  /** What the patch covers, and where the agent starts, from the top. */
+  workspace: string;
+  cwd: string;
+}
+
+/** One call, as a worker is given it. Nothing in it names a program. */
+export interface Job extends TimeLimits {
+  format: typeof JOB_FORMAT;
+  version: typeof JOB_VERSION;
+  request: Omit<AgentRequest, 'cwd' | 'signal' | 'input'>;
+  files?: JobFiles;
+}
+
+/** Takes from a job's data what this release knows, and refuses the rest by name. */
+export function readJob(data: unknown): Job {
+  const { format, version, request, files, ...limits } = Object(data) as Record<string, unknown>;
+  if (format !== JOB_FORMAT) throw refusal('it is no Open Harness job');
+  if (version !== JOB_VERSION) {
+    throw refusal(
+      `it has job version ${String(version)}, and the worker reads version ${JOB_VERSION}. Run the same release of @openharness/sdk on both`,
+    );
+  }
+  return {
+    format,
+    version,
+    ...pick<TimeLimits>(limits, { timeoutMs: optional(isAmount), idleTimeoutMs: optional(isAmount) }),
+    request: pick<Job['request']>(request, {
+      callId: isText,
+      agent: isText,
+      prompt: isText,
+      access: matching(/^(none|read|edit|all)$/),
+      allowedTools: optional((tools) => Array.isArray(tools) && tools.every(isText)),
+      systemPrompt: optional(isText),
+      // It becomes an argument of the agent program, and must not pass for a flag.
+      model: optional(matching(/^[^\s-]\S*$/)),
+      maxCostUsd: optional(isAmount),
+      taskId: optional(isText),
+      sessionId: optional(isText),
+    }),
+    files:
+      files === undefined
+        ? undefined
+        : pick<JobFiles>(files, {
+            tree: matching(/^([\da-f]{40}|[\da-f]{64})$/),
+            objectFormat: matching(/^sha(1|256)$/),
+            name: (name) => isInside(name) && !name.includes('/'),
+            workspace: isInside,
+            cwd: isInside,
+          }),
+  };
+}
+
+export function refusal(why: string): HarnessError {
+  return new HarnessError('QUEUE_JOB_REFUSED', `A worker refused a call: ${why}.`);
+}
+
+type Test = (value: unknown) => boolean;
+
+function pick<T>(given: unknown, tests: Record<keyof T, Test>): T {
+  const fields = Object.entries<Test>(tests).map(([name, test]) => {
+    const value = (Object(given) as Record<string, unknown>)[name];
+    if (!test(value)) throw refusal(`its ${name} is not valid`);
+    return [name, value];
+  });
+  return Object.fromEntries(fields) as T;
+}
+
+const isText = (value: unknown): value is string => typeof value === 'string';
+const isAmount: Test = (value) => typeof value === 'number' && value >= 0;
+const isInside = (path: unknown): path is string =>
+  isText(path) && !/^\/|(^|\/)(\.\.?|\.git)(\/|$)|\0/i.test(path);
+
+function matching(pattern: RegExp): Test {
+  return (value) => isText(value) && pattern.test(value);
+}
+
+function optional(test: Test): Test {
+  return (value) => value === undefined || test(value);
+}

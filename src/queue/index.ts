@@ -1,0 +1,1 @@
+export { queueRunner, type QueueRunnerOptions } from './queueRunner';

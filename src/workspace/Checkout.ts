@@ -1,0 +1,144 @@
+import { existsSync, lstatSync, mkdirSync, mkdtempSync, realpathSync } from 'node:fs';
+import { appendFile, readFile, rm } from 'node:fs/promises';
+import { dirname, join, relative, resolve } from 'node:path';
+import { HarnessError, toError } from '../events/HarnessError';
+import { tempPrefix } from '../events/tempPrefix';
+import { copyIndex, submodulesIn } from './borrowIndex';
+import type { Repository } from './findRepository';
+import { PrivateGit } from './PrivateGit';
+import { runStep } from './runShell';
+import { Snapshots } from './Snapshots';
+import { sharedWith, splitPatch } from './splitPatch';
+
+const IDENTITY = '[user]\n  name = Open Harness\n  email = harness@localhost\n';
+
+/** A repository whose objects a checkout borrows, and adds its snapshots to. */
+export type ObjectStore = Pick<Repository, 'commonDir' | 'objectFormat' | 'fileSettings'>;
+
+export interface Filling {
+  tree: string;
+  /** The commit that the files are put on top of, for the agent's `git log`. */
+  parent?: string;
+  /** Paths, from the top, whose changes are never reported. */
+  exclude?: readonly string[];
+}
+
+/**
+ * A temporary checkout of a snapshot. It borrows a repository's objects, but has a `.git` of its own:
+ * what an agent does to branches or the stash stays in it, and a crash leaves nothing registered.
+ */
+export class Checkout {
+  readonly top: string;
+  readonly cwd: string;
+  /** Set once it is filled. */
+  snapshots?: Snapshots;
+  private submodules: string[] = [];
+  /** The files before the setup, and after it. */
+  private base = '';
+  private start?: string;
+
+  /** `folder` is where work is done, from the top. */
+  constructor(
+    private readonly store: ObjectStore,
+    name: string,
+    folder: string,
+  ) {
+    this.top = join(realpathSync(mkdtempSync(`${tempPrefix()}worktree-`)), name || 'root');
+    this.cwd = resolve(this.top, folder);
+  }
+
+  /** Checks the tree out as a commit, so that `git diff` there shows only the work. */
+  async fill({ tree, parent, exclude = [] }: Filling): Promise<void> {
+    const { commonDir, objectFormat, fileSettings } = this.store;
+    const own = await PrivateGit.create(this.top, objectFormat, {}, join(this.top, '.git'));
+    const git = await PrivateGit.create(
+      this.top,
+      objectFormat,
+      fileSettings,
+      join(dirname(this.top), '.snapshots'),
+    );
+    git.objects = join(commonDir, 'objects');
+    // In its settings, since an agent may commit here too.
+    await appendFile(join(own.gitDir, 'config'), IDENTITY);
+    await own.write('objects/info/alternates', `${git.objects}\n`);
+    for (const name of ['info/exclude', 'shallow'].filter((name) => existsSync(join(commonDir, name)))) {
+      for (const copy of [own, git]) await copy.write(name, await readFile(join(commonDir, name)));
+    }
+    const [commit] = await Promise.all([
+      own.run([
+        'commit-tree',
+        tree,
+        ...(parent ? ['-p', parent] : []),
+        '-m',
+        'The files as the task found them',
+      ]),
+      own.run(['read-tree', '--reset', '-u', tree]),
+    ]);
+    await Promise.all([own.write('HEAD', commit), copyIndex(own.gitDir, git.gitDir)]);
+    makeFolder(this.top, this.cwd);
+
+    this.snapshots = new Snapshots({ git, tree, exclude: exclude.map((path) => join(this.top, path)) });
+    this.submodules = await submodulesIn(git);
+    await this.snapshots.enter(this.submodules);
+    this.base = tree;
+    await this.begin(this.submodules.length > 0);
+  }
+
+  /** Runs a line of shell whose changes are not the work's. */
+  async setUp(setup: string, timeoutMs?: number): Promise<void> {
+    this.start = undefined;
+    const { passed, output } = await runStep(setup, this.cwd, { timeoutMs });
+    if (!passed)
+      throw new HarnessError('SETUP_FAILED', `The setup \`${setup}\` failed. Fix the command.\n${output}`);
+    await this.begin(true);
+  }
+
+  /** From here on, what changes is the work's. */
+  async begin(hasChanged: boolean): Promise<void> {
+    this.start = hasChanged ? await this.snapshots?.take() : this.base;
+  }
+
+  /** The work's changes under a folder, and relative to it. */
+  async changes(folder = ''): Promise<string> {
+    const { snapshots, base, start } = this;
+    if (!snapshots || !start) return '';
+    const now = await snapshots.take();
+    if (start === base) return snapshots.diff(start, now, folder);
+    // The user's files lack what the setup wrote. Where the work built on that, it must come along.
+    const alone = await snapshots.merge(base, await snapshots.diff(start, now));
+    return typeof alone === 'string'
+      ? snapshots.diff(base, alone, folder)
+      : sharedWith(await snapshots.diff(start, now, folder), await snapshots.diff(base, now, folder));
+  }
+
+  /** A submodule that a patch from `changes` writes into. Its files are not here, so no such patch can be trusted to fit. */
+  submoduleIn(patch: string, folder = ''): string | undefined {
+    const paths = splitPatch(patch).map(({ path }) => join(Buffer.from(folder).toString('latin1'), path));
+    const entered = this.submodules.find((dir) => paths.some((path) => path.startsWith(`${dir}/`)));
+    return entered && Buffer.from(entered, 'latin1').toString();
+  }
+
+  async remove(): Promise<void> {
+    await this.snapshots?.close();
+    await rm(dirname(this.top), { recursive: true, force: true, maxRetries: 3 }).catch((cause: unknown) => {
+      throw new HarnessError(
+        'GIT_FAILED',
+        `The worktree ${this.top} cannot be removed: ${toError(cause).message}`,
+        { cause },
+      );
+    });
+  }
+}
+
+// Git keeps no empty folder. A link on the way could lead out of the checkout.
+function makeFolder(top: string, path: string): void {
+  if (path === top) return;
+  makeFolder(top, dirname(path));
+  const found = lstatSync(path, { throwIfNoEntry: false });
+  if (!found) mkdirSync(path);
+  else if (!found.isDirectory())
+    throw new HarnessError(
+      'INVALID_USAGE',
+      `The cwd leads through ${relative(top, path)}, which is no plain folder. Give its real path.`,
+    );
+}

@@ -1,0 +1,50 @@
+import { realpath } from 'node:fs/promises';
+import { basename, dirname, join } from 'node:path';
+import { HarnessError } from '../events/HarnessError';
+import { borrowIndex } from './borrowIndex';
+import { findRepository, type Repository } from './findRepository';
+import { pathWithin } from './pathWithin';
+import { PrivateGit } from './PrivateGit';
+import { isUnder, latin1, Snapshots } from './Snapshots';
+
+/** A folder of the user's, and the means to take snapshots of it. */
+export interface OpenFolder {
+  repository: Repository;
+  /** From the top of the repository. */
+  folder: string;
+  snapshots: Snapshots;
+}
+
+/**
+ * Fails with `GIT_FAILED` where git cannot see `dir`. `exclude` holds absolute paths. Snapshots that are
+ * `lasting` follow the whole repository, and are kept among its own objects, as a stash is.
+ */
+export async function openSnapshots(
+  dir: string,
+  exclude: readonly string[] = [],
+  { lasting = false } = {},
+): Promise<OpenFolder> {
+  const repository = await findRepository(dir);
+  const folder = pathWithin(repository.top, await realpath(dir)) ?? '';
+  const git = await PrivateGit.create(repository.top, repository.objectFormat, repository.fileSettings);
+  if (lasting) git.objects = join(repository.commonDir, 'objects');
+  try {
+    const submodules = await borrowIndex(repository, git);
+    if (folder && (await git.run(['check-ignore', '--', `./${folder}`], { tolerate: 1 })).length > 0) {
+      throw new HarnessError('GIT_FAILED', 'git ignores that folder');
+    }
+    const paths = await Promise.all([join(dir, '.harness/runs'), ...exclude].map(resolveLinks));
+    const snapshots = new Snapshots({ git, folder: lasting ? '' : folder, exclude: paths });
+    if (submodules.some((path) => isUnder(latin1(folder), path))) snapshots.omitted.add('submodules');
+    return { repository, folder, snapshots };
+  } catch (error) {
+    await git.remove();
+    throw error;
+  }
+}
+
+/** `realpath`, for a path that need not exist yet. */
+function resolveLinks(path: string): Promise<string> {
+  if (dirname(path) === path) return Promise.resolve(path);
+  return realpath(path).catch(async () => join(await resolveLinks(dirname(path)), basename(path)));
+}
