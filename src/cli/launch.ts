@@ -42,7 +42,9 @@ export function launch(invocation: Invocation<RunFlags>, resumed?: Journal): Pro
       if (!resumed && !hasWorked && exitCodeOf(error) === 2) journal?.discard();
       else if (journal) {
         const path = relative(cwd, journal.recording);
-        process.stderr.write(`The journal is ${path}\nTo go on: harness resume ${journal.id}\n`);
+        process.stderr.write(
+          `The journal is ${path}\nTo look at it: harness view ${journal.id}\nTo go on: harness resume ${journal.id}\n`,
+        );
       }
     } finally {
       lock?.release();

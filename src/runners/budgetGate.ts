@@ -36,7 +36,8 @@ export function budgetGate(
     const used = spent.inputTokens + spent.outputTokens;
     if (spent.costUsd >= usd) throw reached(`$${usd}`, `$${+spent.costUsd.toFixed(4)} is spent`, '--budget');
     if (used >= tokens) throw reached(`${tokens} tokens`, `${used} are used`, 'budget.tokens');
-    if (isCall && started >= calls) throw reached(`${calls} calls`, `${started} were made`, '--max-calls');
+    if (isCall && started >= calls)
+      throw reached(`${calls} ${calls === 1 ? 'call' : 'calls'}`, `${started} made`, '--max-calls');
     if (isCall) started++;
     admitted.add(scope.metadata.spanId);
     if (usd === Infinity) return request;

@@ -50,8 +50,8 @@ export class Checkout {
   /** Checks the tree out as a commit, so that `git diff` there shows only the work. */
   async fill({ tree, parent, exclude = [] }: Filling): Promise<void> {
     const { commonDir, objectFormat, fileSettings } = this.store;
-    const own = await PrivateGit.create(this.top, objectFormat, {}, join(this.top, '.git'));
-    const git = await PrivateGit.create(
+    const own = PrivateGit.create(this.top, objectFormat, {}, join(this.top, '.git'));
+    const git = PrivateGit.create(
       this.top,
       objectFormat,
       fileSettings,
@@ -60,9 +60,9 @@ export class Checkout {
     git.objects = join(commonDir, 'objects');
     // In its settings, since an agent may commit here too.
     await appendFile(join(own.gitDir, 'config'), IDENTITY);
-    await own.write('objects/info/alternates', `${git.objects}\n`);
+    own.write('objects/info/alternates', `${git.objects}\n`);
     for (const name of ['info/exclude', 'shallow'].filter((name) => existsSync(join(commonDir, name)))) {
-      for (const copy of [own, git]) await copy.write(name, await readFile(join(commonDir, name)));
+      for (const copy of [own, git]) copy.write(name, await readFile(join(commonDir, name)));
     }
     const [commit] = await Promise.all([
       own.run([
@@ -74,7 +74,8 @@ export class Checkout {
       ]),
       own.run(['read-tree', '--reset', '-u', tree]),
     ]);
-    await Promise.all([own.write('HEAD', commit), copyIndex(own.gitDir, git.gitDir)]);
+    own.write('HEAD', commit);
+    await copyIndex(own.gitDir, git.gitDir);
     makeFolder(this.top, this.cwd);
 
     this.snapshots = new Snapshots({ git, tree, exclude: exclude.map((path) => join(this.top, path)) });

@@ -1,4 +1,4 @@
-import { mkdir, mkdtemp, realpath, rm, writeFile } from 'node:fs/promises';
+import { mkdirSync, mkdtempSync, realpathSync, rmSync, writeFileSync } from 'node:fs';
 import { devNull } from 'node:os';
 import { join } from 'node:path';
 import { currentScope } from '../events/Scope';
@@ -34,25 +34,29 @@ export class PrivateGit {
   objects?: string;
 
   /** `objectFormat` is `sha1` or `sha256`. Call `remove()` afterwards. */
-  static async create(
+  static create(
     workTree: string,
     objectFormat: string,
     config: Record<string, string> = {},
     at?: string,
-  ): Promise<PrivateGit> {
-    const gitDir = at ?? (await realpath(await mkdtemp(`${tempPrefix()}git-`)));
+  ): PrivateGit {
+    const gitDir = at ?? realpathSync(mkdtempSync(`${tempPrefix()}git-`));
     const repository = new PrivateGit(gitDir, workTree, objectFormat === 'sha256' ? 64 : 40, config);
     try {
-      for (const name of ['objects/info', 'refs', 'info'])
-        await mkdir(join(gitDir, name), { recursive: true });
-      await repository.write('HEAD', 'ref: refs/heads/main\n');
-      await repository.write('config', settingsFor(objectFormat));
-      await repository.write('info/attributes', NO_CONVERSIONS);
+      for (const name of ['objects/info', 'refs', 'info']) mkdirSync(join(gitDir, name), { recursive: true });
+      repository.write('HEAD', 'ref: refs/heads/main\n');
+      repository.write('config', settingsFor(objectFormat));
+      repository.write('info/attributes', NO_CONVERSIONS);
       return repository;
     } catch (error) {
-      await repository.remove();
+      repository.remove();
       throw error;
     }
+  }
+
+  /** The same directory over other files, for commands that use no index. */
+  over(workTree: string): PrivateGit {
+    return new PrivateGit(this.gitDir, workTree, this.idLength, this.config);
   }
 
   /** Runs git at the top of the work tree. */
@@ -73,17 +77,17 @@ export class PrivateGit {
 
   /** Runs `work` with these lines as `info/attributes`, and so with conversions on. */
   async withAttributes<T>(attributes: Buffer | string, work: () => Promise<T>): Promise<T> {
-    await this.write('info/attributes', attributes);
+    this.write('info/attributes', attributes);
     return work().finally(() => this.write('info/attributes', NO_CONVERSIONS));
   }
 
   /** Writes a file in the git directory. */
-  write(name: string, content: Buffer | string): Promise<void> {
-    return writeFile(join(this.gitDir, name), content);
+  write(name: string, content: Buffer | string): void {
+    writeFileSync(join(this.gitDir, name), content);
   }
 
-  remove(): Promise<void> {
-    return rm(this.gitDir, { recursive: true, force: true });
+  remove(): void {
+    rmSync(this.gitDir, { recursive: true, force: true });
   }
 }
 

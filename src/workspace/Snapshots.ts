@@ -113,7 +113,7 @@ export class Snapshots {
   }
 
   close(): Promise<void> {
-    return this.turns.take(() => this.git.remove());
+    return this.turns.take(async () => this.git.remove());
   }
 
   private async patchOf(from: string, to: string, folder: string): Promise<string> {

@@ -1,10 +1,20 @@
 /** Lets async work run one piece at a time, in the order of asking. */
 export class Turns {
-  private last: Promise<unknown> = Promise.resolve();
+  private readonly urgent: (() => void)[] = [];
+  private readonly others: (() => void)[] = [];
+  private isTaken = false;
 
-  take<T>(work: () => Promise<T>): Promise<T> {
-    const result = this.last.then(work);
-    this.last = result.catch(() => undefined);
-    return result;
+  /** Work that `isUrgent` goes before any other that waits. */
+  async take<T>(work: () => Promise<T>, isUrgent = false): Promise<T> {
+    if (this.isTaken)
+      await new Promise<void>((resolve) => (isUrgent ? this.urgent : this.others).push(resolve));
+    this.isTaken = true;
+    try {
+      return await work();
+    } finally {
+      const next = this.urgent.shift() ?? this.others.shift();
+      this.isTaken = next !== undefined;
+      next?.();
+    }
   }
 }

@@ -1,12 +1,20 @@
 import { createHash } from 'node:crypto';
 import { realpath } from 'node:fs/promises';
-import { join } from 'node:path';
 import { codeOf, HarnessError, toError } from '../events/HarnessError';
+import { Spares } from '../events/Spares';
 import { PrivateGit } from './PrivateGit';
 import { type SavedFile, SavedFiles } from './SavedFiles';
 import { type FilePatch, splitPatch } from './splitPatch';
 
 const APPLY = ['apply', '--whitespace=nowarn'];
+
+const [sha1Gits, sha256Gits] = ['sha1', 'sha256'].map(
+  (objectFormat) =>
+    new Spares(
+      () => PrivateGit.create('/', objectFormat),
+      async (git) => git.remove(),
+    ),
+) as [Spares<PrivateGit>, Spares<PrivateGit>];
 
 /**
  * Applies a git patch to the files in `dir`, wholly or not at all. It needs no repository, and changes none.
@@ -21,11 +29,10 @@ export async function applyPatch(dir: string, patch: string): Promise<void> {
   const flaw = flawOf(files);
   if (flaw) throw failure(flaw, 'Nothing was changed. Record the run again.');
 
-  let git: PrivateGit | undefined;
   try {
-    const isSha256 = files.some(({ newId }) => newId?.length === 64);
-    git = await PrivateGit.create(await realpath(dir), isSha256 ? 'sha256' : 'sha1');
-    await apply(git, files);
+    const workTree = await realpath(dir);
+    const spares = files.some(({ newId }) => newId?.length === 64) ? sha256Gits : sha1Gits;
+    await spares.use((git) => apply(git.over(workTree), files));
   } catch (error) {
     // Git gives an exit code when it has judged the patch. Any other fault is the machine's.
     const misfit = codeOf(error) === 'GIT_FAILED' && !codeOf(toError(error).cause);
@@ -33,8 +40,6 @@ export async function applyPatch(dir: string, patch: string): Promise<void> {
       ? 'Nothing was changed. Start from the files as they were when it was recorded, or record the run again.'
       : 'Put that right, and try again.';
     throw failure(toError(error).message, remedy, error);
-  } finally {
-    await git?.remove();
   }
 }
 
@@ -56,9 +61,7 @@ async function apply(git: PrivateGit, files: FilePatch[]): Promise<void> {
 
   const input = files.flatMap(({ path, text }) => (last.has(path) ? text : [])).join('');
   try {
-    // From a file: were we killed while piping it, git would apply the part that it had got.
-    await git.write('patch', input);
-    await git.run([...APPLY, join(git.gitDir, 'patch')]);
+    await git.run(APPLY, { input });
   } catch (error) {
     // Git checks the whole patch first, but a write can still fail halfway.
     await saved.restore();

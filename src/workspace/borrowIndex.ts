@@ -18,8 +18,8 @@ const CONVERTED = ['!text !eol !crlf', '-text'].map(
 export async function borrowIndex(user: Repository, copy: PrivateGit): Promise<string[]> {
   const info = (name: string): Promise<Buffer | string> =>
     readFile(join(user.commonDir, 'info', name)).catch(() => '');
-  await copy.write('objects/info/alternates', `${join(user.commonDir, 'objects')}\n`);
-  await copy.write('info/exclude', await info('exclude'));
+  copy.write('objects/info/alternates', `${join(user.commonDir, 'objects')}\n`);
+  copy.write('info/exclude', await info('exclude'));
   await copyIndex(user.gitDir, copy.gitDir);
 
   const list = async (...args: string[]): Promise<string> =>

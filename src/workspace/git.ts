@@ -1,6 +1,7 @@
-import { spawn } from 'node:child_process';
-import { existsSync } from 'node:fs';
-import { codeOf, HarnessError } from '../events/HarnessError';
+import { resolve } from 'node:path';
+import { HarnessError, toError } from '../events/HarnessError';
+import { Spares } from '../events/Spares';
+import { Launcher, NO_FOLDER } from './Launcher';
 
 export interface GitOptions {
   input?: Buffer | string;
@@ -20,34 +21,33 @@ export function gitEnv(more: NodeJS.ProcessEnv): NodeJS.ProcessEnv {
   return { ...Object.fromEntries(inherited), ...more };
 }
 
+const launchers = new Spares(
+  () => new Launcher(gitEnv({ LC_ALL: 'C' })),
+  (launcher) => launcher.close(),
+);
+
 /** Runs git in `cwd` and gives its output. A failure is `GIT_FAILED`, in git's own words. */
-export function git(cwd: string, args: readonly string[], options: GitOptions = {}): Promise<Buffer> {
-  const env = gitEnv({ LC_ALL: 'C', ...options.env });
-  const settings = Object.entries(options.config ?? {}).flatMap(([key, value]) => ['-c', `${key}=${value}`]);
-
-  return new Promise((resolve, reject) => {
-    // In a group of its own, neither Ctrl-C nor a kill of ours stops git halfway through writing a file.
-    const child = spawn('git', [...settings, ...args], { cwd, env, detached: true });
-    const [stdout, stderr]: [Buffer[], Buffer[]] = [[], []];
-    child.stdout.on('data', (chunk: Buffer) => stdout.push(chunk));
-    child.stderr.on('data', (chunk: Buffer) => stderr.push(chunk));
-    const fail = (cause: Error): void =>
-      reject(
-        new HarnessError('GIT_FAILED', explain(cause, cwd, Buffer.concat(stderr).toString()), { cause }),
-      );
-    child.on('error', fail).on('close', (code, signal) => {
-      if (code === 0 || code === options.tolerate) resolve(Buffer.concat(stdout));
-      else fail(new Error(`git ${args[0]} ended with ${signal ?? `exit code ${code}`}`));
+export async function git(cwd: string, args: readonly string[], options: GitOptions = {}): Promise<Buffer> {
+  const { config = {}, env, input, tolerate } = options;
+  const settings = Object.entries(config).flatMap(([key, value]) => ['-c', `${key}=${value}`]);
+  const launch = { cwd: resolve(cwd), command: ['git', ...settings, ...args], env, input };
+  const { code, stdout, stderr } = await launchers
+    .use((launcher) => launcher.run(launch))
+    .catch((cause: unknown) => {
+      throw new HarnessError('GIT_FAILED', toError(cause).message, { cause });
     });
-    // Git may exit before it has read its input, and its exit code tells why.
-    child.stdin.on('error', () => undefined).end(options.input);
-  });
-}
+  if (code === 0 || code === tolerate) return stdout;
 
-function explain(error: Error, cwd: string, stderr: string): string {
-  if (codeOf(error) === 'ENOENT') {
-    return existsSync(cwd) ? 'git is not installed, or not on the PATH' : `the folder ${cwd} does not exist`;
-  }
-  const lines = stderr.split('\n').filter((line) => line.trim() && !/^(warning|hint):/.test(line));
-  return lines.map((line) => line.trim().replace(/^(fatal|error): /, '')).join('; ') || error.message.trim();
+  const cause = new Error(`git ${args[0]} ended with exit code ${code}`);
+  const absence =
+    code === 127
+      ? 'git is not installed, or not on the PATH'
+      : code === NO_FOLDER && `the folder ${cwd} does not exist`;
+  if (absence)
+    throw new HarnessError('GIT_FAILED', absence, { cause: Object.assign(cause, { code: 'ENOENT' }) });
+  const lines = String(stderr)
+    .split('\n')
+    .filter((line) => line.trim() && !/^(warning|hint):/.test(line));
+  const message = lines.map((line) => line.trim().replace(/^(fatal|error): /, '')).join('; ');
+  throw new HarnessError('GIT_FAILED', message || cause.message, { cause });
 }

@@ -22,9 +22,10 @@ export interface Conflict {
  * Takes a turn with the user's files, for a step that is remembered under `name`. A killed run can
  * have left a merge half done, so a step that is new first lets all the recorded ones ask for theirs.
  */
-export async function inTurn<T>(name: string, work: () => Promise<T>): Promise<T> {
+export async function inTurn<T>(name: 'base' | 'merge', work: () => Promise<T>): Promise<T> {
   if (recall(name) === undefined) await setImmediate();
-  return Project.current().turns.take(work);
+  // A task that waits to start would otherwise sit idle through every merge, and its checks.
+  return Project.current().turns.take(work, name === 'base');
 }
 
 /** Merges a patch into the user's files, wholly or not at all. The outcome is recorded before any file changes. */

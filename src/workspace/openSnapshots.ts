@@ -26,7 +26,7 @@ export async function openSnapshots(
 ): Promise<OpenFolder> {
   const repository = await findRepository(dir);
   const folder = pathWithin(repository.top, await realpath(dir)) ?? '';
-  const git = await PrivateGit.create(repository.top, repository.objectFormat, repository.fileSettings);
+  const git = PrivateGit.create(repository.top, repository.objectFormat, repository.fileSettings);
   if (lasting) git.objects = join(repository.commonDir, 'objects');
   try {
     const submodules = await borrowIndex(repository, git);
@@ -38,7 +38,7 @@ export async function openSnapshots(
     if (submodules.some((path) => isUnder(latin1(folder), path))) snapshots.omitted.add('submodules');
     return { repository, folder, snapshots };
   } catch (error) {
-    await git.remove();
+    git.remove();
     throw error;
   }
 }

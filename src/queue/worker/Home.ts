@@ -54,8 +54,7 @@ export class Home {
     return this.turns.take(async () => {
       if (this.trees.has(tree)) return store;
       const git =
-        this.stores.get(objectFormat) ??
-        (await PrivateGit.create(this.dir, objectFormat, {}, store.commonDir));
+        this.stores.get(objectFormat) ?? PrivateGit.create(this.dir, objectFormat, {}, store.commonDir);
       this.stores.set(objectFormat, git);
       const all = [...this.trees];
       const pack = await fetch([...new Set([...all.slice(0, 1), ...all.slice(-OFFERED)])]);

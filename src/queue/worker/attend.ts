@@ -10,7 +10,7 @@ import { lowered } from './Ceiling';
 import { doJob, sentError, type WorkerSettings } from './doJob';
 import { Home } from './Home';
 
-const WATCH_MS = 250;
+const WATCH_MS = 500;
 /** A call's messages stay in Redis until it ends. Past this, only its end is sent. */
 const MAX_STREAMED = 32 * 2 ** 20;
 

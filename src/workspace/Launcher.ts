@@ -1,0 +1,98 @@
+import { type ChildProcessWithoutNullStreams, spawn } from 'node:child_process';
+import { randomUUID } from 'node:crypto';
+import { once } from 'node:events';
+import { rmSync, writeFileSync } from 'node:fs';
+import type { Readable } from 'node:stream';
+import { tempPrefix } from '../events/tempPrefix';
+
+interface Launch {
+  cwd: string;
+  /** The program and its arguments. */
+  command: readonly string[];
+  /** Over the launcher's own. `undefined` takes a variable away. */
+  env?: NodeJS.ProcessEnv;
+  input?: Buffer | string;
+}
+
+interface Ended {
+  /** As a shell gives it: 127 for a program that is not there. */
+  code: number;
+  stdout: Buffer;
+  stderr: Buffer;
+}
+
+/** The exit code when `cwd` cannot be entered. */
+export const NO_FOLDER = 125;
+
+/**
+ * A waiting shell that starts short programs, one at a time. Node's own `spawn` forks all of Node, which
+ * blocks it for several times as long as a small git command takes, and a parallel task needs twenty.
+ */
+export class Launcher {
+  private readonly shell: ChildProcessWithoutNullStreams;
+  /** Rejects once the shell has gone. */
+  private readonly gone: Promise<never>;
+  private readonly id = randomUUID();
+
+  constructor(env: NodeJS.ProcessEnv) {
+    // In a group of its own, neither Ctrl-C nor a kill of ours stops a program halfway through writing a file.
+    this.shell = spawn('/bin/sh', [], { env, cwd: '/', detached: true });
+    this.shell.stdin.on('error', () => undefined);
+    this.gone = once(this.shell, 'close').then(() =>
+      Promise.reject(new Error('the shell that starts git has gone')),
+    );
+    this.gone.catch(() => undefined);
+  }
+
+  async run({ cwd, command, env = {}, input }: Launch): Promise<Ended> {
+    const inputFile = input === undefined ? undefined : `${tempPrefix()}input-${this.id}`;
+    const variables = Object.entries(env).map(([name, value]) =>
+      value === undefined ? `unset ${name};` : `export ${name}=${quoted(value)};`,
+    );
+    const line = `cd ${quoted(cwd)} || exit ${NO_FOLDER}; ${variables.join(' ')} exec ${command.map(quoted).join(' ')}`;
+    try {
+      // From a file, since a program that we were killed while piping to would act on the part that it had got.
+      if (inputFile) writeFileSync(inputFile, input ?? '', { mode: 0o600, flag: 'wx' });
+      const outputs = Promise.all([this.untilMark(this.shell.stdout), this.untilMark(this.shell.stderr)]);
+      const mark = `printf '${this.id}%03d' $code`;
+      this.shell.stdin.write(
+        `(${line}) <${quoted(inputFile ?? '/dev/null')}; code=$?; ${mark}; ${mark} >&2\n`,
+      );
+      const [[stdout, code], [stderr]] = await outputs;
+      return { code, stdout, stderr };
+    } finally {
+      if (inputFile) rmSync(inputFile, { force: true });
+    }
+  }
+
+  async close(): Promise<void> {
+    this.shell.stdin.end();
+    // What a program left running, such as git's file monitor, may hold the pipes open.
+    for (const output of [this.shell.stdout, this.shell.stderr]) output.destroy();
+    await this.gone.catch(() => undefined);
+  }
+
+  /** What a stream gives before our mark, and the exit code in that. */
+  private untilMark(stream: Readable): Promise<[Buffer, number]> {
+    const length = this.id.length + 3;
+    const chunks: Buffer[] = [];
+    let tail = '';
+    return new Promise((resolve, reject) => {
+      const onClose = (): void => void this.gone.catch(reject);
+      const onData = (chunk: Buffer): void => {
+        chunks.push(chunk);
+        tail = (tail + chunk.toString('latin1', Math.max(0, chunk.length - length))).slice(-length);
+        if (tail.length < length || !tail.startsWith(this.id)) return;
+        stream.off('data', onData).off('close', onClose);
+        resolve([Buffer.concat(chunks).subarray(0, -length), Number(tail.slice(-3))]);
+      };
+      if (stream.destroyed) onClose();
+      else stream.on('data', onData).on('close', onClose);
+    });
+  }
+}
+
+function quoted(text: string): string {
+  if (text.includes('\0')) throw new Error('a name holds a NUL character');
+  return `'${text.replaceAll("'", `'\\''`)}'`;
+}
