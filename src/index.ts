@@ -1,8 +1,11 @@
-export { Agent, type AskOptions, type CallOptions } from './agents/Agent';
-export { CodingAgent, type CodingResult } from './agents/CodingAgent';
-export { ParserAgent } from './agents/ParserAgent';
-export { PlannerAgent, type PlanResult, type Ticket } from './agents/PlannerAgent';
-export { ReviewAgent, type ReviewResult } from './agents/ReviewAgent';
+// Workflows
+export type { Context } from './harness/Context';
+export { defineHarness, type Workflow } from './harness/defineHarness';
+export type { Harness, HarnessResult } from './harness/Harness';
+export type { EventHandlers, HarnessOptions } from './harness/HarnessOptions';
+export { wrapAgent, type WrappedAgent } from './harness/wrapAgent';
+
+// Events
 export { type ErrorCode, HarnessError } from './events/HarnessError';
 export type {
   AgentEvent,
@@ -25,45 +28,60 @@ export type {
   TaskEvent,
   ValidationEvent,
 } from './events/HarnessEvent';
-export type { RunnerEvent, SessionEnd, Usage } from './events/RunnerEvent';
 export type { Selected, Selector } from './events/Selector';
-export type { Sink } from './events/Sink';
-export type { Context } from './harness/Context';
-export { defineHarness, type Workflow } from './harness/defineHarness';
-export type { Harness, HarnessResult } from './harness/Harness';
-export type { EventHandlers, HarnessOptions } from './harness/HarnessOptions';
-export { inject, injectable } from './harness/injection';
-export { wrapAgent, type WrappedAgent } from './harness/wrapAgent';
-export { Monologue } from './monologue/Monologue';
-export type { MonologueOptions } from './monologue/Narration';
+
+// Operators
+export type { Tally } from './events/Tally';
+export { forTask } from './operators/forTask';
 export { ofType } from './operators/ofType';
 export { phase } from './operators/phase';
+export { type Progress, progress } from './operators/progress';
+export { type Span, spans } from './operators/spans';
 export { task } from './operators/task';
+export { usage, type UsageReport } from './operators/usage';
+
+// Sinks and recordings
+export type { Sink } from './events/Sink';
 export { jsonlSink } from './recording/jsonlSink';
-export type { Budget } from './runners/budgetGate';
-export type { AgentRequest, Runner } from './runners/Runner';
-export { shellRunner } from './runners/shellRunner';
+export { readRecording } from './recording/readRecording';
+export { type Callbacks, callbackSink } from './sinks/callbackSink';
+export { consoleSink } from './sinks/consoleSink';
+
+// Agents
+export { Agent, type AskOptions, type CallOptions } from './agents/Agent';
+export { CodingAgent, type CodingResult } from './agents/CodingAgent';
+export { ParserAgent } from './agents/ParserAgent';
+export { PlannerAgent, type PlanResult, type Ticket } from './agents/PlannerAgent';
+export { ReviewAgent, type ReviewResult } from './agents/ReviewAgent';
+export { inject, injectable } from './harness/injection';
+export { Monologue } from './monologue/Monologue';
+export type { MonologueOptions } from './monologue/Narration';
 export type { ParsedTask } from './tasks/ParsedTask';
 export type { TaskList } from './tasks/parseTasks';
-export { consoleSink } from './sinks/consoleSink';
-export { codingWorkflow } from './workflows/codingWorkflow';
-export type { CodingInput } from './workflows/CodingInput';
-export { remember } from './runners/remember';
+
+// Runners
+export type { RunnerEvent, SessionEnd, Usage } from './events/RunnerEvent';
+export type { AgentRequest, Runner } from './runners/Runner';
+export { shellRunner } from './runners/shellRunner';
 export { waitOutLimits } from './runners/waitOutLimits';
-export { check, check$, type CheckOptions } from './workspace/check';
-export { inWorktree, type WorktreeContext, type WorktreeOptions } from './workspace/inWorktree';
-export { PendingCommit } from './workspace/PendingCommit';
+
+// Unattended runs
+export { check, check$, inWorktree, withCommit } from './onFirstUse';
+export type { Budget } from './runners/budgetGate';
+export { remember } from './runners/remember';
+export type { CheckOptions } from './workspace/check';
+export type { WorktreeContext, WorktreeOptions } from './workspace/inWorktree';
 export type { CheckResult } from './workspace/runShell';
+
+// The workflows behind the command line
+export { classifyIntent } from './onFirstUse';
+export type { CodingInput } from './workflows/CodingInput';
+export { codingWorkflow } from './workflows/codingWorkflow';
+export type { Intent } from './workflows/intent/classifyIntent';
+export type { Proposal, RequestInput, RequestResult } from './workflows/request/RequestInput';
+export { requestWorkflow } from './workflows/request/requestWorkflow';
+
+// The classic API
 export { BaseHarness, type StepRecord } from './classic/BaseHarness';
 export { type Container, createContainer } from './classic/createContainer';
 export { type IEventBus, IEventBusToken, type UnifiedEvent } from './classic/IEventBus';
-export type { Tally } from './events/Tally';
-export { forTask } from './operators/forTask';
-export { type Progress, progress } from './operators/progress';
-export { type Span, spans } from './operators/spans';
-export { usage, type UsageReport } from './operators/usage';
-export { readRecording } from './recording/readRecording';
-export { type Callbacks, callbackSink } from './sinks/callbackSink';
-export { classifyIntent, type Intent } from './workflows/intent/classifyIntent';
-export type { Proposal, RequestInput, RequestResult } from './workflows/request/RequestInput';
-export { requestWorkflow } from './workflows/request/requestWorkflow';

@@ -1,6 +1,6 @@
 import { appendFileSync, existsSync, readFileSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
-import { check, CodingAgent, defineHarness, inWorktree, PendingCommit, remember } from '@openharness/sdk';
+import { check, CodingAgent, defineHarness, inWorktree, remember, withCommit } from '@openharness/sdk';
 import { defer, NEVER, of, throwError } from 'rxjs';
 import { filesOf, read, until } from '../support/exec';
 import { folder, git, repository } from '../support/folders';
@@ -114,7 +114,6 @@ it('reuses what was remembered and checked, unless the command has changed', asy
 
 it("gives a user's own workflow worktrees and commits that survive a resume", async () => {
   const { cwd, asked, create } = series(async ({ agents, task }) => {
-    const commit = new PendingCommit();
     const work = (id) =>
       task(id, () =>
         inWorktree(async () => {
@@ -122,11 +121,10 @@ it("gives a user's own workflow worktrees and commits that survive a resume", as
           await agents.coder.execute(`${id}2`);
         }),
       );
-    await commit.during(async () => {
+    await withCommit('Both', async () => {
       await work('a');
       await work('b');
     });
-    await commit.make('Both');
   });
   await expect(create(undefined, { b2: broken }).run()).rejects.toThrow('broken');
   await create(undefined).run();

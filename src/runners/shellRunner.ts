@@ -1,21 +1,9 @@
-import { randomUUID } from 'node:crypto';
-import { rmSync, writeFileSync } from 'node:fs';
-import { resolve } from 'node:path';
-import { catchError, concat, concatMap, defer, type Observable, of, Subject } from 'rxjs';
-import { codeOf, HarnessError, toError } from '../events/HarnessError';
+import { defer } from 'rxjs';
 import { perRun } from '../events/perRun';
-import type { RunnerEvent } from '../events/RunnerEvent';
-import { tempPrefix } from '../events/tempPrefix';
-import { checkBudget, checkFolder, checkTimeLimits } from './checks';
-import { contractOf } from './contractOf';
-import { AgentOutput } from './decoders/AgentOutput';
-import type { Progress } from './decoders/Decoder';
-import { type AgentHarness, findAgentHarness } from './findAgentHarness';
-import { runProcess, type TimeLimits } from './processes/runProcess';
-import type { AgentRequest, Runner } from './Runner';
-import { Tail } from './Tail';
-import { timeToStop } from './timeToStop';
-import { verdict } from './verdict';
+import { checkTimeLimits } from './checks';
+import type { AgentHarness } from './findAgentHarness';
+import type { TimeLimits } from './processes/runProcess';
+import type { Runner } from './Runner';
 
 export interface ShellRunnerOptions extends TimeLimits {
   /** Takes the place of `process.env`, both for the script and for finding it. */
@@ -33,68 +21,12 @@ export function shellRunner(name: string, options: ShellRunnerOptions = {}): Run
   const lookUps = perRun((run): { cwd?: string; found?: AgentHarness } => ({ cwd: run?.cwd }));
   const runner: Runner = (request) =>
     defer(() => {
+      // Loaded on first use, with the decoders: a test or a replay starts no program.
+      const { findAgentHarness } = require('./findAgentHarness') as typeof import('./findAgentHarness');
+      const { callScript } = require('./callScript') as typeof import('./callScript');
       const lookUp = lookUps();
       lookUp.found ??= findAgentHarness(name, lookUp.cwd ?? request.cwd, options.env);
       return callScript(lookUp.found, request, options);
     });
   return name === 'claude' ? Object.assign(runner, { narratorModel: 'haiku' }) : runner;
-}
-
-function callScript(
-  script: AgentHarness,
-  request: AgentRequest,
-  { env = process.env, timeoutMs, idleTimeoutMs }: ShellRunnerOptions,
-): Observable<RunnerEvent> {
-  const cwd = resolve(request.cwd);
-  checkBudget(request);
-  checkFolder(cwd);
-  const limits = { signal: request.signal, timeoutMs, idleTimeoutMs };
-  const promptFile = `${tempPrefix()}prompt-${randomUUID()}.md`;
-  const contract = contractOf(request, promptFile);
-
-  const program = { name: `The agent harness "${script.name}"` };
-  const output = new AgentOutput(program);
-  const stderr = new Tail(4000);
-  const progress$ = new Subject<Progress>();
-
-  return defer(() => {
-    writeFileSync(promptFile, request.prompt, { mode: 0o600, flag: 'wx' });
-    return runProcess({
-      ...limits,
-      file: script.file,
-      args: script.args,
-      cwd,
-      env: { ...env, PWD: cwd, ...contract },
-      stop$: timeToStop(progress$),
-      cleanUp: () => rmSync(promptFile, { force: true }),
-    });
-  }).pipe(
-    catchError((error: unknown) => {
-      throw cannotStart(script, error);
-    }),
-    concatMap((event) => {
-      if (event.kind === 'exit') {
-        const end$ = defer(() =>
-          of(verdict({ ...limits, program, exit: event, output, stderr: stderr.text })),
-        );
-        return concat(output.flush(), end$);
-      }
-      if (event.kind === 'stderr') {
-        stderr.add(event.data);
-        output.overhear(event.data);
-        return [];
-      }
-      const events = output.write(event.data);
-      progress$.next(output.progress);
-      return events;
-    }),
-  );
-}
-
-function cannotStart({ path }: AgentHarness, cause: unknown): HarnessError {
-  const problem = `The agent harness ${path} could not start (${toError(cause).message}).`;
-  const isSpawn = String((cause as NodeJS.ErrnoException).syscall).includes('spawn');
-  return isSpawn && ['ENOENT', 'EACCES', 'ENOEXEC'].includes(codeOf(cause) ?? '')
-    ? new HarnessError('AGENT_HARNESS_INVALID', `${problem} Check the program on its #! line.`, { cause })
-    : new HarnessError('AGENT_FAILED', problem, { cause });
 }

@@ -6,7 +6,6 @@ import { shellRunner } from '../runners/shellRunner';
 import { waitOutLimits } from '../runners/waitOutLimits';
 import type { ParsedTask } from '../tasks/ParsedTask';
 import type { CodingInput } from './CodingInput';
-import { executeTasks } from './executeTasks';
 
 /**
  * The workflow behind `harness run`: each open task is coded, checked, reviewed, and ticked if it passed.
@@ -19,6 +18,8 @@ export const codingWorkflow = defineHarness({
   agents: { parser: ParserAgent, coder: CodingAgent, reviewer: ReviewAgent },
   runner: waitOutLimits(shellRunner('claude')),
   async run(context, input: CodingInput) {
+    // Loaded on first use, with all the git code.
+    const { executeTasks } = require('./executeTasks') as typeof import('./executeTasks');
     let tasks: ParsedTask[] = [];
     await context.phase('Parsing', async () => {
       ({ tasks } = await context.agents.parser.parseFile(input.tasksPath));

@@ -21,14 +21,7 @@ interface OpenChange {
 const INTERRUPTED =
   'A commit holds all that changed between the start of interrupted work and its end, any edits of yours too.';
 
-/**
- * A commit that holds only the files that some work changed. What was uncommitted or staged stays so.
- *
- * @example
- * const commit = new PendingCommit();
- * await commit.during(() => agents.coder.execute(ticket));
- * await commit.make(ticket.title);
- */
+/** A commit that holds only the files that some work changed. What was uncommitted or staged stays so. */
 export class PendingCommit {
   private readonly changes: Change[] = [];
   private readonly mixed = new Set<string>();
@@ -73,7 +66,6 @@ export class PendingCommit {
     return result;
   }
 
-  /** @internal */
   add(change: Change): void {
     this.changes.push(change);
   }

@@ -6,7 +6,6 @@ import { remember } from '../../runners/remember';
 import { shellRunner } from '../../runners/shellRunner';
 import { waitOutLimits } from '../../runners/waitOutLimits';
 import { CLARIFYING_QUESTION } from '../clarifyingQuestion';
-import { classifyIntent } from '../intent/classifyIntent';
 import { Analyst, Planner, Researcher, Verifier } from './authors';
 import type { RequestInput, RequestResult } from './RequestInput';
 
@@ -48,6 +47,7 @@ export function checkRequest(request: unknown): void {
 
 /** Refuses a request that could be either. */
 export function intentOf({ request, intent }: RequestInput): 'write' | 'read' {
+  const { classifyIntent } = require('../intent/classifyIntent') as typeof import('../intent/classifyIntent');
   const found = intent ?? classifyIntent(request);
   if (found === 'write' || found === 'read') return found;
   const question = CLARIFYING_QUESTION.replaceAll('**', '');
