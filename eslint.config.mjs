@@ -1,7 +1,13 @@
 import js from '@eslint/js';
 import ts from 'typescript-eslint';
 
-const nodeGlobals = { console: 'readonly', module: 'writable', process: 'readonly', require: 'readonly' };
+const nodeGlobals = {
+  console: 'readonly',
+  performance: 'readonly',
+  module: 'writable',
+  process: 'readonly',
+  require: 'readonly',
+};
 
 export default ts.config(
   { ignores: ['dist', 'coverage', '**/node_modules', 'spec/**/fixtures'] },

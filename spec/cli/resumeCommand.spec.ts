@@ -135,6 +135,18 @@ it('says so when there is no such run, or its journal is damaged or newer', asyn
   expect(await project.resume()).toMatchObject(refusal('run.json'));
 });
 
+it('refuses a run that a later one on the same list has overtaken', async () => {
+  const project = unattended(TWO);
+  await project.run('--max-calls', '1');
+  await project.run();
+  const [older, newer] = journals(project.dir).sort();
+  expect(await project.resume(older, '--max-calls', '9')).toMatchObject({
+    status: 2,
+    stderr: expect.stringContaining(newer),
+  });
+  expect(read(project.dir, 'tasks.md')).toBe(DONE);
+});
+
 it('keeps no journal of a run that was refused before any work', async () => {
   const project = unattended(TWO);
   expect([(await project.run('--agent', 'nobody')).status, journals(project.dir)]).toEqual([2, []]);

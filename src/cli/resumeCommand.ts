@@ -1,4 +1,5 @@
 import { Command } from 'commander';
+import { HarnessError } from '../events/HarnessError';
 import { Journal } from '../recording/Journal';
 import { launch } from './launch';
 import { type RunFlags, withRunFlags } from './runFlags';
@@ -21,6 +22,11 @@ async function resume(run: string | undefined, given: RunFlags, command: Command
   const stored = journal.load();
   if (journal.isComplete()) {
     return void process.stderr.write(`The run ${journal.id} is complete, so there is nothing to resume.\n`);
+  }
+  const successor = stored.command === 'run' && journal.successor();
+  if (successor) {
+    const why = `The run ${successor} has worked on ${stored.argument} since, and going back would undo its ticks.`;
+    throw new HarnessError('INVALID_USAGE', `${why} Resume that run, or start a new one.`);
   }
   const typed = Object.entries(given).filter(([name]) => command.getOptionValueSource(name) === 'cli');
   await launch({ ...stored, flags: { ...given, ...stored.flags, ...Object.fromEntries(typed) } }, journal);

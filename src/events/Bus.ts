@@ -6,6 +6,7 @@ export class Bus {
   private readonly subject = new Subject<HarnessEvent>();
   private readonly mailbox: HarnessEvent[] = [];
   private seq = 0;
+  private isDelivering = false;
   private closed = false;
 
   readonly events$: Observable<HarnessEvent> = this.subject.asObservable();
@@ -17,9 +18,14 @@ export class Bus {
     event.seq = this.seq++;
 
     // An event published by a handler waits its turn, or later subscribers would see it too early.
-    if (this.mailbox.push(event) > 1) return;
-    for (const next of this.mailbox) this.subject.next(next);
-    this.mailbox.length = 0;
+    if (this.isDelivering) return void this.mailbox.push(event);
+    this.isDelivering = true;
+    this.subject.next(event);
+    if (this.mailbox.length > 0) {
+      for (const next of this.mailbox) this.subject.next(next);
+      this.mailbox.length = 0;
+    }
+    this.isDelivering = false;
     if (this.closed) this.subject.complete();
   }
 }

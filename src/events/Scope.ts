@@ -4,7 +4,7 @@ import { relative, resolve } from 'node:path';
 import { asyncScheduler, from, type Observable, of } from 'rxjs';
 import { Bus } from './Bus';
 import { HarnessError } from './HarnessError';
-import type { Draft, EventMetadata, HarnessEvent } from './HarnessEvent';
+import type { BaseEvent, Draft, EventMetadata, HarnessEvent } from './HarnessEvent';
 import { NARRATOR } from './Tally';
 
 const ambient = new AsyncLocalStorage<Scope>();
@@ -27,11 +27,18 @@ export class Run {
   /** Its agents are made, but it has not started: nothing may happen in it yet. */
   pending = false;
   spans = 0;
+  private lastDate?: Date;
 
   constructor(readonly cwd: string) {
     const outer = currentScope();
     if (!outer?.closed) this.madeIn = outer;
     this.root = new Scope(this, undefined, { kind: 'run' });
+  }
+
+  /** The time, by RxJS's clock. The events of one millisecond share a `Date`, which is as large as they are. */
+  now(): Date {
+    const time = asyncScheduler.now();
+    return this.lastDate?.getTime() === time ? this.lastDate : (this.lastDate = new Date(time));
   }
 
   /** Emits once the agents and commands that were stopped are gone, and so no longer touch any file. */
@@ -133,18 +140,16 @@ export class Scope {
 
   /** Stamps an event and puts it on the bus. The common fields win a clash. */
   publish(draft: Draft, { source = 'Harness', fields, labels }: Stamp = {}): void {
-    // One literal of a fixed shape: spreading here makes `emit` five times slower.
-    const event: Record<string, unknown> = {
+    const metadata = labels ? { ...this.metadata, ...labels } : this.metadata;
+    const event = {
       type: draft.type,
       topic: draft.topic,
       seq: 0,
-      timestamp: new Date(asyncScheduler.now()),
+      timestamp: this.run.now(),
       source,
-      metadata: labels ? { ...this.metadata, ...labels } : this.metadata,
+      metadata,
     };
-    addMissing(event, draft);
-    if (typeof fields === 'object' && fields) addMissing(event, fields);
-    this.run.bus.publish(event as unknown as HarnessEvent);
+    this.run.bus.publish(withMissing(withMissing(event, draft), fields));
   }
 
   /** Keeps the run from settling until `teardown` has: unsubscribing itself cannot be awaited. */
@@ -207,8 +212,11 @@ function metadataOf(run: Run, parent: Scope | undefined, options: ScopeOptions):
   return metadata;
 }
 
-function addMissing(event: Record<string, unknown>, fields: object): void {
-  for (const key of Object.keys(fields)) {
-    if (!Object.hasOwn(event, key) && key !== '__proto__') event[key] = fields[key as keyof object];
+/** Adds to an event the fields that it does not have yet. */
+export function withMissing(event: BaseEvent, fields: unknown): HarnessEvent {
+  const fuller = event as unknown as Record<string, unknown>;
+  for (const key of typeof fields === 'object' && fields ? Object.keys(fields) : []) {
+    if (!Object.hasOwn(event, key) && key !== '__proto__') fuller[key] = (fields as typeof fuller)[key];
   }
+  return event as HarnessEvent;
 }

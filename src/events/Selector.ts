@@ -27,6 +27,7 @@ export function matcher(selector: Selector): (event: BaseEvent) => boolean {
       "A selector is one string, such as 'task', 'task:failed' or 'agent:*'. For several, use ofType(a, b).",
     );
   }
+  if (selector === '*') return () => true;
   if (!selector.endsWith('*')) return (event) => event.type === selector || event.topic === selector;
   const prefix = selector.slice(0, -1);
   return (event) => event.topic.startsWith(prefix);

@@ -2,7 +2,7 @@ import { isObservable, Observable } from 'rxjs';
 import { isPromiseLike } from './guarded';
 import { HarnessError } from './HarnessError';
 import type { Step } from './HarnessEvent';
-import type { Scope } from './Scope';
+import { currentScope, type Scope } from './Scope';
 
 /** How long a cancelled body gets for its `finally` blocks. */
 const GRACE_MS = 5000;
@@ -11,8 +11,9 @@ const GRACE_MS = 5000;
 export type Work<T> = Observable<T> | AsyncGenerator<Step, T> | PromiseLike<T | Observable<T>> | T;
 
 /** Turns whatever a body returns into an Observable. It touches a promise only when given one. */
-export function fromBody<T>(scope: Scope, body: () => Work<T>): Observable<T> {
+export function fromBody<T>(body: (scope: Scope) => Work<T>, given?: Scope): Observable<T> {
   return new Observable<T>((subscriber) => {
+    const scope = given ?? (currentScope() as Scope);
     const deliver = (result: unknown): void => {
       if (subscriber.closed) return;
       if (isObservable(result)) return void (result as Observable<T>).subscribe(subscriber);
@@ -20,7 +21,7 @@ export function fromBody<T>(scope: Scope, body: () => Work<T>): Observable<T> {
       subscriber.complete();
     };
 
-    const returned = body();
+    const returned = body(scope);
     const result = isAsyncGenerator(returned) ? drive(returned, scope) : returned;
     if (!isPromiseLike(result)) return deliver(result);
 

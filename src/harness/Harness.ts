@@ -49,6 +49,7 @@ export class Harness<State extends object = object, Input = void, Result = unkno
   /** Every event of the run. It is hot, completes with the run, and never errors. */
   readonly events$: Observable<HarnessEvent>;
   readonly state: State;
+  private readonly bus$: Observable<HarnessEvent>;
   private readonly runComplete$: Observable<unknown>;
   private readonly sinks: Observable<never>[] = [];
   private readonly start: (input: Input) => Observable<Result>;
@@ -63,8 +64,9 @@ export class Harness<State extends object = object, Input = void, Result = unkno
     run.pending = true;
     const context = contextOf(run, resolveAgents(run, setup.agents, options.overrides), state);
     this.state = state;
-    this.events$ = new GuardedObservable(run.bus.events$);
-    this.runComplete$ = this.events$.pipe(ignoreElements(), endWith(true));
+    this.bus$ = run.bus.events$;
+    this.events$ = new GuardedObservable(this.bus$);
+    this.runComplete$ = this.bus$.pipe(ignoreElements(), endWith(true));
     this.start = (input) =>
       execution(run, options, this.aborter.signal, this.sinks, () => body(context, input));
 
@@ -84,7 +86,7 @@ export class Harness<State extends object = object, Input = void, Result = unkno
         "on() takes a selector and a function, as in on('*', handler).",
       );
     }
-    this.events$.pipe(ofType(selector), takeUntil(this.runComplete$)).subscribe(guarded(handler));
+    this.bus$.pipe(ofType(selector), takeUntil(this.runComplete$)).subscribe(guarded(handler));
     return this;
   }
 
@@ -103,7 +105,7 @@ export class Harness<State extends object = object, Input = void, Result = unkno
 
     const { history = true } = this.setup.options;
     const events: HarnessEvent[] = [];
-    const kept$ = history === true ? this.events$ : this.events$.pipe(takeLast(Number(history)));
+    const kept$ = history === true ? this.bus$ : this.bus$.pipe(takeLast(Number(history)));
     kept$.subscribe((event) => events.push(event));
 
     const startedAt = asyncScheduler.now();

@@ -8,7 +8,7 @@ import type {
   StatusEvent,
 } from '../events/HarnessEvent';
 import { narrate } from '../events/narrate';
-import type { Run } from '../events/Scope';
+import { type Run, withMissing } from '../events/Scope';
 import { scopeOf } from '../events/scopeOf';
 
 type Importance = Pick<EventMetadata, 'importance'>;
@@ -78,7 +78,17 @@ export function emitIn(run: Run): Emit {
         `emit() cannot send "${name}": the name is empty or built in. Use phase(), task() or step(), or choose a name of your own.`,
       );
     } else {
-      scope.publish({ type: name, topic: name, data } as Draft, { fields: data });
+      // One literal of a fixed shape: building it by spreading makes `emit` five times slower.
+      const event = {
+        type: name,
+        topic: name,
+        seq: 0,
+        timestamp: run.now(),
+        source: 'Harness',
+        metadata: scope.metadata,
+        data,
+      };
+      run.bus.publish(withMissing(event, data));
     }
   };
 }

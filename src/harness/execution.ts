@@ -45,7 +45,7 @@ export function execution<Result>(
       listeners.add(cancelOn(options.signal, root));
     },
     // What a killed run left at work must be gone before this one touches a file.
-    work: (root) => released(run).pipe(concatWith(fromBody(root, body))),
+    work: (root) => released(run).pipe(concatWith(fromBody(() => body(), root))),
     end(root, outcome) {
       listeners.unsubscribe();
       root.publish(closingEvent(name, outcome));

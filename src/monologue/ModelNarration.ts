@@ -14,7 +14,7 @@ import type { AgentEvent } from '../events/HarnessEvent';
 import { narrate } from '../events/narrate';
 import type { Scope } from '../events/Scope';
 import { call } from '../runners/call';
-import { NARRATOR } from '../runners/CallSettings';
+import { NARRATOR } from '../events/Tally';
 import type { Runner } from '../runners/Runner';
 import { template } from '../runners/template';
 import type { Heard, MonologueOptions, Narration } from './Narration';

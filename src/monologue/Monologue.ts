@@ -19,7 +19,8 @@ import { scoped } from '../events/scoped';
 import { findScope, homeRuns } from '../events/scopeOf';
 import { within } from '../events/within';
 import { ofType } from '../operators/ofType';
-import { callSettings, NARRATOR } from '../runners/CallSettings';
+import { NARRATOR } from '../events/Tally';
+import { callSettings } from '../runners/CallSettings';
 import { ModelNarration } from './ModelNarration';
 import type { MonologueOptions } from './Narration';
 import { plainNarration } from './plainNarration';
@@ -82,9 +83,14 @@ function narrating(method: Method, options: MonologueOptions): Method {
         throw error;
       }
     };
-    const told$ = within(group, { work: () => narrated(group, fromBody(group, body), options) }).pipe(
-      share({ connector: () => new ReplaySubject(), resetOnError: false, resetOnComplete: false }),
-    );
+    const told$ = within(group, {
+      work: () =>
+        narrated(
+          group,
+          fromBody(() => body(), group),
+          options,
+        ),
+    }).pipe(share({ connector: () => new ReplaySubject(), resetOnError: false, resetOnComplete: false }));
     told$.subscribe({ error: noop });
     return answer();
   };

@@ -1,9 +1,9 @@
-import { defer, isObservable, type MonoTypeOperatorFunction } from 'rxjs';
+import { isObservable, type MonoTypeOperatorFunction } from 'rxjs';
 import { awaited } from '../events/awaited';
 import { fromBody, type Work } from '../events/fromBody';
 import { isPromiseLike } from '../events/guarded';
 import { HarnessError } from '../events/HarnessError';
-import { currentScope, type Scope } from '../events/Scope';
+import type { Scope } from '../events/Scope';
 
 /** What the body of a phase or task is given. */
 export interface BodyContext {
@@ -28,10 +28,7 @@ export function awaitable<Options>(
     checkArguments(given, body, options);
     const name = String(given);
     if (typeof body !== 'function') return operator<T>(name, body);
-    const body$ = defer(() => {
-      const scope = currentScope() as Scope;
-      return fromBody(scope, () => (body as Body<T>)(contextOf(scope)));
-    });
+    const body$ = fromBody((scope) => (body as Body<T>)(new ContextOfScope(scope)));
     return awaited(operator<T>(name, options)(body$));
   }) as Awaitable<Options>;
 }
@@ -46,12 +43,22 @@ function checkArguments(name: unknown, body: unknown, options: unknown): void {
   );
 }
 
-// An own getter: the signal is made only on demand, and still survives `{ ...context }`.
-function contextOf(scope: Scope): BodyContext {
-  return {
-    cwd: scope.cwd,
-    get signal() {
-      return scope.signal;
+class ContextOfScope implements BodyContext {
+  // An own getter: the signal is made only on demand, and still survives `{ ...context }`. One that all
+  // share, since a getter in an object literal takes longer to make than the rest of a task.
+  private static readonly signal: PropertyDescriptor = {
+    enumerable: true,
+    get(this: ContextOfScope) {
+      return this.#scope.signal;
     },
   };
+  declare readonly signal: AbortSignal;
+  readonly cwd: string;
+  readonly #scope: Scope;
+
+  constructor(scope: Scope) {
+    this.cwd = scope.cwd;
+    this.#scope = scope;
+    Object.defineProperty(this, 'signal', ContextOfScope.signal);
+  }
 }

@@ -11,7 +11,9 @@ import { matcher, type Selected, type Selector } from '../events/Selector';
 export function ofType<const S extends readonly [Selector, ...Selector[]]>(
   ...selectors: S
 ): OperatorFunction<HarnessEvent, Selected<S[number]>> {
-  const matchers = selectors.map(matcher);
-  const selected = filter((event: HarnessEvent) => matchers.some((matches) => matches(event)));
-  return selected as OperatorFunction<HarnessEvent, Selected<S[number]>>;
+  const matches = selectors.map(matcher).reduce(
+    (one, other) => (event) => one(event) || other(event),
+    () => false,
+  );
+  return filter<HarnessEvent>(matches) as OperatorFunction<HarnessEvent, Selected<S[number]>>;
 }

@@ -1,6 +1,6 @@
 import type { Observable } from 'rxjs';
-import type { Draft } from '../events/HarnessEvent';
-import type { Run } from '../events/Scope';
+import type { Status, TaskEvent } from '../events/HarnessEvent';
+import type { Run, Scope } from '../events/Scope';
 import { scoped } from '../events/scoped';
 import { type Awaitable, awaitable } from './awaitable';
 
@@ -29,18 +29,29 @@ export function taskOf(run: Run | undefined): Awaitable<TaskOptions> {
           run,
           { kind: 'task', name: id, cwd },
           {
-            start: (scope) =>
-              scope.publish({ type: 'task', topic: 'task:start', status: 'start', id, description }),
+            start: (scope) => scope.run.bus.publish(eventOf(scope, 'start', id, description)),
             work: () => source,
             end: (scope, outcome) =>
-              scope.publish({
-                type: 'task',
-                topic: `task:${outcome.status}`,
-                id,
-                description,
-                ...outcome,
-              } as Draft),
+              scope.run.bus.publish(Object.assign(eventOf(scope, outcome.status, id, description), outcome)),
           },
         ),
   );
+}
+
+const TOPICS = { start: 'task:start', complete: 'task:complete', failed: 'task:failed' };
+
+// Written out, where other events are stamped by their scope: a run can have a million of these.
+function eventOf({ run, metadata }: Scope, status: Status, id: string, description?: string): TaskEvent {
+  const [topic, timestamp] = [TOPICS[status], run.now()];
+  return {
+    type: 'task',
+    topic,
+    seq: 0,
+    timestamp,
+    source: 'Harness',
+    metadata,
+    status,
+    id,
+    description,
+  } as TaskEvent;
 }

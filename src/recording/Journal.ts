@@ -43,8 +43,7 @@ export class Journal {
   /** The journal that `run` names by its id or its path, or else the latest. */
   static find(cwd: string, run?: string): Journal {
     const runs = join(cwd, '.harness', 'runs');
-    const isJournal = (folder: string): boolean => existsSync(join(folder, 'run.json'));
-    const ids = (existsSync(runs) ? readdirSync(runs) : []).filter((id) => isJournal(join(runs, id))).sort();
+    const ids = idsIn(runs);
     const path = resolve(cwd, run ?? '');
     const wanted = run === undefined ? ids.slice(-1) : [run, path, dirname(path)];
     const folder = wanted.map((one) => resolve(runs, one)).find(isJournal);
@@ -90,6 +89,15 @@ export class Journal {
     return { command, argument, flags };
   }
 
+  /** A later run that was started with the same command and argument. */
+  successor(): string | undefined {
+    const { command, argument } = this.load();
+    const isSame = (other: Invocation): boolean =>
+      other.command === command && resolve(other.argument) === resolve(argument);
+    const runs = dirname(this.folder);
+    return idsIn(runs).findLast((id) => id > this.id && isSame(new Journal(this.cwd, join(runs, id)).load()));
+  }
+
   /** The run did all its work. */
   isComplete(): boolean {
     if ((statSync(this.recording, { throwIfNoEntry: false })?.size ?? 0) < HEADER.length) return false;
@@ -100,4 +108,12 @@ export class Journal {
   discard(): void {
     rmSync(this.folder, { recursive: true, force: true });
   }
+}
+
+function isJournal(folder: string): boolean {
+  return existsSync(join(folder, 'run.json'));
+}
+
+function idsIn(runs: string): string[] {
+  return (existsSync(runs) ? readdirSync(runs) : []).filter((id) => isJournal(join(runs, id))).sort();
 }

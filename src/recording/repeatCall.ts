@@ -3,7 +3,8 @@ import type { AgentEvent, Draft } from '../events/HarnessEvent';
 import { narrate } from '../events/narrate';
 import type { RunnerEvent } from '../events/RunnerEvent';
 import { Scope } from '../events/Scope';
-import { callSettings, NARRATOR } from '../runners/CallSettings';
+import { NARRATOR } from '../events/Tally';
+import { callSettings } from '../runners/CallSettings';
 import type { RecordedCall } from './RecordedCalls';
 
 type Recorded = RecordedCall['events'][number];

@@ -3,8 +3,6 @@ import type { MemoEvent, ValidationEvent } from '../events/HarnessEvent';
 import type { Run, Scope } from '../events/Scope';
 import type { AgentRequest, Runner } from './Runner';
 
-export { NARRATOR } from '../events/Tally';
-
 /** What steered an earlier run, apart from its calls. */
 export type Remembered = MemoEvent | ValidationEvent<'complete'>;
 

@@ -17,7 +17,8 @@ import type { RunnerEvent, SessionEnd } from '../events/RunnerEvent';
 import type { Run, Scope } from '../events/Scope';
 import { scoped } from '../events/scoped';
 import type { Outcome } from '../events/within';
-import { callSettings, NARRATOR } from './CallSettings';
+import { NARRATOR } from '../events/Tally';
+import { callSettings } from './CallSettings';
 import { type AgentRequest, mayEdit, type Runner } from './Runner';
 
 /** A request, less what its scope and its run's settings supply. */
@@ -59,7 +60,10 @@ export function call(run: Run | undefined, given: Call, runner?: Runner): Observ
           return (agent === NARRATOR ? of(undefined) : scope.run.stopped$()).pipe(
             concatMap(() => (runner ?? callSettings(scope.run).runner)(admitted)),
             tap((event) => event.kind === 'session_end' || publish(scope, event)),
-            filter((event) => event.kind === 'session_end'),
+            filter(
+              (event): event is SessionEnd =>
+                event.kind === 'session_end' && typeof event.output === 'string',
+            ),
             take(1),
             throwIfEmpty(() => noResult(agent)),
           );
@@ -103,6 +107,6 @@ function sessionEndOf(outcome: Outcome<SessionEnd>): SessionEnd {
 function noResult(agent: string): HarnessError {
   return new HarnessError(
     'AGENT_NO_RESULT',
-    `The runner ended the ${agent}'s call without a result. A runner must emit a session_end event, or error.`,
+    `The runner ended the ${agent}'s call without a result. A runner must emit a session_end event with its output, or error.`,
   );
 }

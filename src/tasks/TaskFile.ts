@@ -28,6 +28,7 @@ export function withMarks({ bytes, encoding, text }: TaskFile, marks: ReadonlyMa
   const parts: Buffer[] = [];
   let [line, copied] = [0, 0];
   for (const { 0: content, index } of units.matchAll(/[^\r\n]*(?:\r\n?|\n|$)/g)) {
+    if (parts.length === 2 * marks.size) break;
     const mark = marks.get(++line);
     if (mark === undefined) continue;
     // `scanLines` and `outline` accept a box only as the first bracket of its line.
@@ -73,7 +74,7 @@ function encodingOf([first, second]: Buffer): Encoding {
   return 'utf8';
 }
 
-function decode(bytes: Buffer, encoding: Encoding): string {
+export function decode(bytes: Buffer, encoding: Encoding): string {
   if (encoding !== 'utf16be') return bytes.toString(encoding);
   return Buffer.from(bytes.subarray(0, bytes.length & ~1))
     .swap16()

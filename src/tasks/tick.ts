@@ -6,9 +6,20 @@ import { outline } from './outline';
 import type { ParsedTask } from './ParsedTask';
 import { checkReplaceable, replaceFile } from './replaceFile';
 import { scanLines } from './scanLines';
-import { readTaskFile, withMarks } from './TaskFile';
+import { decode, readTaskFile, withMarks } from './TaskFile';
 
 type ShouldBe = (index: number) => ParsedTask['status'] | undefined;
+
+/** Where the tasks of a list stand in one text. */
+interface Reading {
+  text: string;
+  matches: (ParsedTask | undefined)[];
+  /** The mark that the file's ticked boxes have. */
+  usual: string;
+}
+
+// A run looks at its file three times a task, and it has seldom changed.
+const readings = new WeakMap<readonly ParsedTask[], Reading>();
 
 /** Refuses a file whose boxes could not be ticked, before any work is spent on its tasks. */
 export function checkTickable(path: string): void {
@@ -48,12 +59,10 @@ function setBoxes(
 ): { matches: (ParsedTask | undefined)[]; changed: ParsedTask[] } {
   try {
     const file = readTaskFile(path);
-    const lines = scanLines(file.text, path);
-    const entries = outline(lines);
-    // Read with the ids that it first had, so that an added line cannot change what counts as a task.
-    const kinds = new Set(tasks.flatMap((task) => (task.generatedId ? [] : [kindOf(task.id)])));
-    const matches = matchTasks(tasks, buildTasks(lines, entries, kinds));
-    const usual = entries.find((entry) => /x/i.test(entry.box?.mark ?? ''))?.box?.mark ?? 'x';
+    const known = readings.get(tasks);
+    const reading = known?.text === file.text ? known : readingOf(file.text, tasks, path);
+    const { matches, usual } = reading;
+    readings.delete(tasks);
 
     const marks = new Map<number, string>();
     const changed = tasks.filter((task, index) => {
@@ -61,9 +70,15 @@ function setBoxes(
       if (!present || !status || present.status === status) return false;
       const done = task.status === 'complete' ? usual : 'x';
       marks.set(present.line, status === 'complete' ? done : (task.mark ?? ' '));
+      present.status = status;
       return true;
     });
-    if (changed.length > 0) replaceFile(path, withMarks(file, marks));
+    if (changed.length > 0) {
+      const bytes = withMarks(file, marks);
+      replaceFile(path, bytes);
+      reading.text = decode(bytes, file.encoding);
+    }
+    readings.set(tasks, reading);
     return { matches, changed };
   } catch (cause) {
     const reason = toError(cause).message;
@@ -71,4 +86,13 @@ function setBoxes(
       cause instanceof HarnessError ? '' : '. Check that the file and its folder can be written.';
     throw new HarnessError('TICK_FAILED', `Could not ${action}: ${reason}${remedy}`, { cause });
   }
+}
+
+function readingOf(text: string, tasks: readonly ParsedTask[], path: string): Reading {
+  const lines = scanLines(text, path);
+  const entries = outline(lines);
+  // Read with the ids that it first had, so that an added line cannot change what counts as a task.
+  const kinds = new Set(tasks.flatMap((task) => (task.generatedId ? [] : [kindOf(task.id)])));
+  const usual = entries.find((entry) => /x/i.test(entry.box?.mark ?? ''))?.box?.mark ?? 'x';
+  return { text, matches: matchTasks(tasks, buildTasks(lines, entries, kinds)), usual };
 }

@@ -139,6 +139,6 @@ async function keepChanges({ metadata }: Scope, worktree: Worktree): Promise<voi
 
 function group<T>(options: Omit<ScopeOptions, 'kind'>, body: (scope: Scope) => Work<T>): Promise<T> {
   return awaited(
-    scoped(undefined, { kind: 'group', ...options }, { work: (scope) => fromBody(scope, () => body(scope)) }),
+    scoped(undefined, { kind: 'group', ...options }, { work: (scope) => fromBody(body, scope) }),
   );
 }
