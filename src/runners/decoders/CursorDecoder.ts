@@ -17,7 +17,7 @@ export const cursorFormat: Format = {
  * Cursor speaks a dialect of Claude Code's format, in which tool calls and thoughts are messages of their
  * own. A stream that shows no sign of Cursor is decoded just as Claude Code's is.
  */
-export class CursorDecoder extends ClaudeDecoder {
+class CursorDecoder extends ClaudeDecoder {
   private thought = '';
   /** What it has said since its last tool call. */
   private said = '';
