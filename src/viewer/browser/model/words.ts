@@ -64,7 +64,7 @@ export function labelOfBar(bar: Bar, now: number, isRunning: boolean): string {
   return [titleOf(bar), state, isReused(bar) && 'reused', durationOf(bar, now)].filter(Boolean).join(', ');
 }
 
-export function titleOf({ kind, name }: Bar): string {
+function titleOf({ kind, name }: Bar): string {
   return gistOf(
     kind === 'attempt' || kind === 'wait' ? name : `${kind[0]?.toUpperCase()}${kind.slice(1)} ${name}`,
   );
