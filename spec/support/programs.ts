@@ -4,7 +4,7 @@ import { delimiter, dirname, join } from 'node:path';
 const INSTALLED = join(__dirname, '..', 'programs', 'node_modules', '.bin');
 const SYSTEM = [dirname(process.execPath), '/usr/local/bin', '/usr/bin', '/bin'];
 /** Only the pinned copies of these count: whichever the machine has may behave otherwise. */
-const PINNED = ['claude', 'codex', 'bun'];
+const PINNED = ['claude', 'codex', 'bun', 'api-extractor', 'attw', 'publint'];
 
 /** Where a program is, if it is there. */
 export function programPath(name: string): string | undefined {

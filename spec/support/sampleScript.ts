@@ -2,7 +2,7 @@ import { readFileSync } from 'node:fs';
 import { join } from 'node:path';
 import type { ModelReply, ModelRequest } from './standInModel';
 
-export const SOLUTION = join(__dirname, 'fixtures', 'solution');
+const SOLUTION = join(__dirname, 'fixtures', 'solution');
 
 const TASKS = {
   T001: ['parse', "I'll read the digits as text, so that no float gets near the cents."],
@@ -37,7 +37,7 @@ export function sampleScript({ stumble = true } = {}) {
 }
 
 /** Repeats the last thing that the agent said in prose. */
-export function narrator({ prompt }: ModelRequest): ModelReply {
+function narrator({ prompt }: ModelRequest): ModelReply {
   const said = [...prompt.matchAll(/^- Said: ([^{\n]+)/gm)].map((match) => match[1].trim());
   return { text: said.at(-1) ?? '...' };
 }

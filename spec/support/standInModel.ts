@@ -40,7 +40,7 @@ type Body = {
 };
 
 /** Every reply claims to have used this much. */
-export const TOKENS = { input_tokens: 1000, output_tokens: 50 };
+const TOKENS = { input_tokens: 1000, output_tokens: 50 };
 
 const ERROR_TYPES = { 401: 'authentication_error', 429: 'rate_limit_error', 529: 'overloaded_error' };
 
