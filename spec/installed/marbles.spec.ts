@@ -3,6 +3,7 @@ import { join } from 'node:path';
 import { exec, read, ROOT } from '../support/exec';
 import { write } from '../support/folders';
 import { installed } from '../support/installed';
+import { IMPORTS, MAIN, OUTCOME } from './userProgram';
 
 let cwd;
 const bin = (name, ...args) => exec(join(cwd, 'node_modules/.bin', name), args, { cwd });
@@ -22,6 +23,12 @@ beforeAll(async () => {
 }, 300_000);
 
 describe('a fresh ts-jest project', () => {
+  it('gets every export of every entry point', async () => {
+    const spec = `it('loads', async () => expect(await main()).toEqual(${JSON.stringify(OUTCOME)}));`;
+    write(cwd, { 'entries/all.spec.ts': `${IMPORTS}${MAIN}\n${spec}` });
+    expect(await jestOn('entries')).toMatchObject({ passed: 1, stderr: expect.not.stringContaining('FAIL') });
+  });
+
   it('passes marble tests of both kinds, and explores', async () => {
     expect(await jestOn('right')).toMatchObject({ passed: 6, stderr: expect.not.stringContaining('FAIL') });
   });
