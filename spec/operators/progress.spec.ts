@@ -1,5 +1,5 @@
 import { progress } from '@openharness/sdk';
-import { map } from 'rxjs';
+import { firstValueFrom, from, map, toArray } from 'rxjs';
 import { event } from './events';
 import { marbles } from './marbles';
 
@@ -50,3 +50,10 @@ it('does not take a planned id that repeats for a retry', () =>
       '1+1/2',
     ]);
   }));
+
+it('keeps each report as it was, however late it is read', async () => {
+  const reports = await firstValueFrom(
+    from([events.A, events.B, events.f, events.A]).pipe(progress(), toArray()),
+  );
+  expect(reports.map(({ running }) => running)).toEqual([['A'], ['A', 'B'], ['B'], ['B', 'A']]);
+});

@@ -9,7 +9,18 @@ export interface Progress {
   completed: number;
   failed: number;
   /** The ids of those at work. */
-  running: readonly string[];
+  readonly running: readonly string[];
+}
+
+/** A task at work. `order` counts the starts before it. */
+interface Started {
+  id: string;
+  order: number;
+}
+
+/** The tasks that ended after a report, so that it can still be read as it was. */
+interface Ended {
+  next?: Ended & { task: Started };
 }
 
 /**
@@ -23,8 +34,9 @@ export function progress(): OperatorFunction<HarnessEvent, Progress> {
   return (events$) =>
     defer(() => {
       const [planned, failed] = [new Bag(), new Bag()];
-      const running = new Map<string, string>();
-      let [total, completed] = [0, 0];
+      const running = new Map<string, Started>();
+      let [total, completed, starts] = [0, 0, 0];
+      let latest: Ended = {};
 
       const counts = (event: PlanEvent | TaskEvent): boolean => {
         const { spanId, parentSpanId = '' } = event.metadata;
@@ -36,18 +48,44 @@ export function progress(): OperatorFunction<HarnessEvent, Progress> {
             if (running.has(parentSpanId)) return false;
             total++;
           }
-          running.set(spanId, event.id);
-        } else if (!running.delete(spanId)) return false;
-        else if (event.topic === 'task:complete') completed++;
-        else failed.add(event.id);
+          running.set(spanId, { id: event.id, order: starts++ });
+        } else {
+          const task = running.get(spanId);
+          if (!task) return false;
+          running.delete(spanId);
+          latest.next = { task };
+          latest = latest.next;
+          if (event.topic === 'task:complete') completed++;
+          else failed.add(event.id);
+        }
         return true;
       };
       return events$.pipe(
         ofType('harness:plan', 'task'),
         filter(counts),
-        map(() => ({ total, completed, failed: failed.size, running: [...running.values()] })),
+        map(() => {
+          const [since, started] = [latest, starts];
+          // Built only when read: a copy for every report is quadratic when many tasks are open at once.
+          return {
+            total,
+            completed,
+            failed: failed.size,
+            get running() {
+              return asOf(since, started, running);
+            },
+          };
+        }),
       );
     });
+}
+
+function asOf(since: Ended, starts: number, running: Map<string, Started>): string[] {
+  const tasks = [...running.values()];
+  for (let ended = since.next; ended; ended = ended.next) tasks.push(ended.task);
+  return tasks
+    .filter(({ order }) => order < starts)
+    .sort((a, b) => a.order - b.order)
+    .map(({ id }) => id);
 }
 
 /** Ids, which may repeat. */

@@ -37,6 +37,7 @@ export function spans(): OperatorFunction<HarnessEvent, Span> {
   return (events$) =>
     defer(() => {
       const open = new Map<string, Opened>();
+      const toolsByCall = new Map<string, Set<string>>();
       let now = new Date(0);
 
       const close = (key: string, ending: Ending): Span[] => {
@@ -44,8 +45,8 @@ export function spans(): OperatorFunction<HarnessEvent, Span> {
         open.delete(key);
         return span ? [{ ...span, end: now, duration: +now - +span.start, ...ending }] : [];
       };
-      const closeUnder = (prefix: string, outcome: Span['outcome']): Span[] =>
-        [...open.keys()].reverse().flatMap((key) => (key.startsWith(prefix) ? close(key, { outcome }) : []));
+      const closeAll = (keys: Iterable<string>, outcome: Span['outcome']): Span[] =>
+        [...keys].reverse().flatMap((key) => close(key, { outcome }));
 
       return events$.pipe(
         concatMap((event) => {
@@ -60,12 +61,18 @@ export function spans(): OperatorFunction<HarnessEvent, Span> {
 
           const opening = openingOf(event);
           if (opening) open.set(key, { ...opening, ...ids, phase, taskId, start: now });
+          const call = `${runId}/${spanId}`;
+          if (event.topic === 'agent:tool_call')
+            toolsByCall.set(call, (toolsByCall.get(call) ?? new Set<string>()).add(key));
+          if (event.topic === 'agent:tool_result') toolsByCall.get(call)?.delete(key);
+
           const ending = endingOf(event);
           if (!ending) return [];
-          const unanswered = event.topic === 'agent:session_end' ? closeUnder(`${key}/`, 'cancelled') : [];
+          const unanswered = closeAll(toolsByCall.get(key) ?? [], 'cancelled');
+          toolsByCall.delete(key);
           return [...unanswered, ...close(key, ending)];
         }),
-        concatWith(defer(() => closeUnder('', 'unfinished'))),
+        concatWith(defer(() => closeAll(open.keys(), 'unfinished'))),
       );
     });
 }
