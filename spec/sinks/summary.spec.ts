@@ -1,5 +1,5 @@
 import { CodingAgent, defineHarness } from '@openharness/sdk';
-import { catchError, concat, defer, delay, EMPTY, of, throwError, toArray } from 'rxjs';
+import { catchError, concat, defer, delay, EMPTY, merge, of, retry, throwError, toArray } from 'rxjs';
 import { summary } from '../../src/sinks/summary';
 import { marbles } from '../operators/marbles';
 
@@ -33,6 +33,42 @@ it('gives time, attempts, tokens and cost for each task, and counts those that d
         '  ● T2     1m 20s         2   2,468  $0.50',
         '    total                     3,702  $0.75',
         '  Summary: 1/3 passed, 1 failed, 1 not run',
+      ],
+    });
+  }));
+
+it('gives tasks that share an id a row each, and a retried task one, aligned by width', () =>
+  marbles(({ expectObservable }) => {
+    const usage = { inputTokens: 1, outputTokens: 0, costUsd: 0.25 };
+    const Workflow = defineHarness({
+      agents: { coder: CodingAgent },
+      runner: () => of({ kind: 'session_end', output: 'ok', usage }).pipe(delay(10_000)),
+      run({ agents, task, phase }) {
+        const call$ = agents.coder.execute$('x');
+        const failing$ = concat(
+          call$,
+          throwError(() => new Error('no')),
+        );
+        return merge(
+          call$.pipe(task('T1')),
+          concat(call$, call$).pipe(phase('Inner'), task('T1')),
+          failing$.pipe(
+            task('漢字漢'),
+            retry(2),
+            catchError(() => EMPTY),
+          ),
+        );
+      },
+    });
+    expectObservable(Workflow.stream().pipe(summary(), toArray())).toBe('30s (a|)', {
+      a: [
+        expect.stringContaining('═'),
+        '    task    time  attempts  tokens   cost',
+        '  ● T1       10s         1       1  $0.25',
+        '  ● T1       20s         1       2  $0.50',
+        '  ✗ 漢字漢   30s         3       3  $0.75',
+        '    total                        6  $1.50',
+        '  Summary: 2/3 passed, 1 failed',
       ],
     });
   }));

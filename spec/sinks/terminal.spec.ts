@@ -6,7 +6,7 @@ import { Subject } from 'rxjs';
 import { until } from '../support/exec';
 
 /** A run of these tasks, all at once, on an emulated terminal. `agents[id]` speaks for each task's Coder. */
-function onScreen(descriptions, { cols = 70, rows = 24, verbose = false } = {}) {
+function onScreen(descriptions, { cols = 70, rows = 24, verbose = false, id = undefined } = {}) {
   const screen = new Terminal({ cols, rows, convertEol: true, allowProposedApi: true });
   let raw = '';
   const write = (chunk, _, done) => ((raw += chunk), screen.write(chunk, done));
@@ -23,7 +23,9 @@ function onScreen(descriptions, { cols = 70, rows = 24, verbose = false } = {}) 
           return agents.coder.execute(id);
         };
         await Promise.allSettled(
-          descriptions.map((description, i) => task(`T${i + 1}`, () => work(`T${i + 1}`), { description })),
+          descriptions.map((description, i) =>
+            task(id ?? `T${i + 1}`, () => work(`T${i + 1}`), { description }),
+          ),
         );
       }),
   }).create();
@@ -73,6 +75,15 @@ it('scrolls finished work up, above each running task with its attempt and lates
   await run.ended;
   expect(run.text()).toMatch(/Summary: 2\/3 passed, 1 failed$/);
   expect(run.text()).not.toMatch(/[█░]|I write/);
+});
+
+it('gives tasks that share an id a line each', async () => {
+  const run = onScreen(['one', 'two'], { id: 'T1' });
+  await run.shows(/0\/2/);
+  run.emits['T1']('narrative', { agent: 'Coder', text: 'I read.' });
+  await run.shows(/\[T1\] one .*\n.*I read\.\n.*\[T1\] two /);
+  run.harness.abort();
+  await run.ended;
 });
 
 it('shows a wait with its end', async () => {

@@ -14,17 +14,27 @@ import {
 } from 'rxjs';
 import { codeOf } from '../events/HarnessError';
 import type { HarnessEvent } from '../events/HarnessEvent';
-import { NOTHING_USED, type Tally } from '../events/Tally';
+import { NOTHING_USED, plus, type Tally } from '../events/Tally';
 import { ofType } from '../operators/ofType';
 import { progress } from '../operators/progress';
-import { spans } from '../operators/spans';
-import { usage, type UsageReport } from '../operators/usage';
+import { usage } from '../operators/usage';
 import { cost, duration, tokens } from './figures';
 import { excerpt } from './printable';
+import { type TaskIdentity, withTask } from './withTask';
 
 export const RULE = `\n${'═'.repeat(50)}`;
 
-type Rows = Map<string, { ms: number; passed: boolean }>;
+interface Row {
+  ms: number;
+  /** When the time was last brought up to date. */
+  since: number;
+  starts: number;
+  attempt: number;
+  passed: boolean;
+  used?: Tally;
+}
+
+type Rows = Map<TaskIdentity, Row>;
 
 /** When the run ends: time, attempts, tokens and cost for each task that made a call, then the count. */
 export function summary(): OperatorFunction<HarnessEvent, string> {
@@ -43,33 +53,34 @@ export function summary(): OperatorFunction<HarnessEvent, string> {
         ),
       ),
       rows: rowsOf(events$),
-      attempts: attemptsOf(events$),
       warnings: events$.pipe(
         ofType('harness:status'),
         filter(({ metadata }) => metadata.importance === 'critical'),
         map(({ message }) => `  ! ${message}`),
         toArray(),
       ),
-      used: events$.pipe(usage(), startWith({ total: NOTHING_USED, tasks: {} })),
+      used: events$.pipe(
+        usage(),
+        map(({ total }) => total),
+        startWith(NOTHING_USED),
+      ),
     }).pipe(
       filter(({ tasks }) => tasks.total > 0),
-      concatMap(
-        ({ tasks: { total, completed, failed }, rejected, stopped, rows, attempts, used, warnings }) => {
-          const left = total - completed - failed;
-          const verdict = [
-            `${completed - rejected}/${total} passed`,
-            `${Math.max(0, failed - stopped) + rejected} failed`,
-            stopped > 0 && `${Math.min(stopped, failed)} stopped`,
-            left > 0 && `${left} not run`,
-          ];
-          return [
-            RULE,
-            ...tableOf(rows, attempts, used),
-            ...warnings,
-            `  Summary: ${verdict.filter(Boolean).join(', ')}`,
-          ];
-        },
-      ),
+      concatMap(({ tasks: { total, completed, failed }, rejected, stopped, rows, used, warnings }) => {
+        const left = total - completed - failed;
+        const verdict = [
+          `${completed - rejected}/${total} passed`,
+          `${Math.max(0, failed - stopped) + rejected} failed`,
+          stopped > 0 && `${Math.min(stopped, failed)} stopped`,
+          left > 0 && `${left} not run`,
+        ];
+        return [
+          RULE,
+          ...tableOf(rows, used),
+          ...warnings,
+          `  Summary: ${verdict.filter(Boolean).join(', ')}`,
+        ];
+      }),
     ),
   );
 }
@@ -82,49 +93,49 @@ export function isRejection(data: unknown): boolean {
 function rowsOf(events$: Observable<HarnessEvent>): Observable<Rows> {
   return defer(() =>
     events$.pipe(
-      spans(),
-      reduce((rows, { kind, taskId = '', duration, outcome, data }) => {
-        const row = rows.get(taskId);
-        if (kind === 'call' && taskId && !row) rows.set(taskId, { ms: 0, passed: false });
-        if (kind === 'task' && row)
-          rows.set(taskId, { ms: row.ms + duration, passed: outcome === 'complete' && !isRejection(data) });
+      withTask(),
+      reduce((rows, [event, task]) => {
+        if (!task) return rows;
+        const row = rows.get(task) ?? { ms: 0, since: 0, starts: 0, attempt: 1, passed: false };
+        note(row, event);
+        // A task that passed with no call has no row, and so takes no memory.
+        if (event.topic === 'task:complete' && !row.used) rows.delete(task);
+        else rows.set(task, row);
         return rows;
       }, new Map() as Rows),
     ),
   );
 }
 
-function attemptsOf(events$: Observable<HarnessEvent>): Observable<Map<string, number>> {
-  return defer(() =>
-    events$.pipe(
-      ofType('harness:status'),
-      reduce(
-        (attempts, { attempt, metadata: { taskId } }) =>
-          attempt && taskId ? attempts.set(taskId, attempt) : attempts,
-        new Map<string, number>(),
-      ),
-    ),
-  );
+function note(row: Row, event: HarnessEvent): void {
+  if (event.topic === 'task:start') row.starts++;
+  else row.ms += +event.timestamp - row.since;
+  row.since = +event.timestamp;
+  if (event.topic === 'task:complete') row.passed = !isRejection(event.data);
+  if (event.topic === 'harness:status') row.attempt = event.attempt ?? row.attempt;
+  if (event.topic === 'agent:session_end') row.used = plus(row.used ?? NOTHING_USED, event);
 }
 
-function tableOf(rows: Rows, attempts: Map<string, number>, { total, tasks }: UsageReport): string[] {
-  if (rows.size === 0) return [];
-  const used = (tally: Tally = NOTHING_USED): string[] => [tokens(tally), cost(tally) || '-'];
+function tableOf(rows: Rows, total: Tally): string[] {
+  const figures = (used: Tally): string[] => [tokens(used), cost(used) || '-'];
+  const body = [...rows].flatMap(([{ id }, { ms, starts, attempt, passed, used }]) => {
+    const name = `${passed ? '●' : '✗'} ${excerpt(id, 30)}`;
+    return used ? [[name, duration(ms), String(Math.max(starts, attempt)), ...figures(used)]] : [];
+  });
+  if (body.length === 0) return [];
   const table = [
     ['  task', 'time', 'attempts', 'tokens', 'cost'],
-    ...[...rows].map(([id, { ms, passed }]) => [
-      `${passed ? '●' : '✗'} ${excerpt(id, 30)}`,
-      duration(ms),
-      String(attempts.get(id) ?? 1),
-      ...used(tasks[id]),
-    ]),
-    ['  total', '', '', ...used(total)],
+    ...body,
+    ['  total', '', '', ...figures(total)],
   ];
+  const stringWidth = require('string-width') as typeof import('string-width');
   const widths = table.reduce(
-    (widest, row) => row.map((cell, at) => Math.max(cell.length, widest[at] ?? 0)),
+    (widest, row) => row.map((cell, at) => Math.max(stringWidth(cell), widest[at] ?? 0)),
     [] as number[],
   );
-  const pad = (cell: string, at: number): string =>
-    at === 0 ? cell.padEnd(widths[at] ?? 0) : cell.padStart(widths[at] ?? 0);
+  const pad = (cell: string, at: number): string => {
+    const gap = ' '.repeat((widths[at] ?? 0) - stringWidth(cell));
+    return at === 0 ? cell + gap : gap + cell;
+  };
   return table.map((row) => `  ${row.map(pad).join('  ')}`);
 }

@@ -1,6 +1,7 @@
 import { defer, filter, map, type OperatorFunction } from 'rxjs';
 import type { HarnessEvent } from '../../events/HarnessEvent';
 import { NARRATOR } from '../../events/Tally';
+import { type TaskIdentity, withTask } from '../withTask';
 
 /** A task at work, or the calls and checks that are in no task. */
 export interface Activity {
@@ -15,26 +16,29 @@ export interface Activity {
   until?: Date;
 }
 
-/** What is at work, oldest first, each time that this changes. */
-export function activities(): OperatorFunction<HarnessEvent, Iterable<Activity>> {
+/** What is at work, oldest first. */
+export type Work = ReadonlyMap<unknown, Activity>;
+
+/** Gives the same map each time that it changes. */
+export function activities(): OperatorFunction<HarnessEvent, Work> {
   return (events$) =>
     defer(() => {
-      const all = new Map<string | undefined, Activity & { open: number }>();
-      const changes = (event: HarnessEvent): boolean => {
+      const all = new Map<TaskIdentity | undefined, Activity & { open: number }>();
+      const changes = ([event, task]: [HarnessEvent, TaskIdentity | undefined]): boolean => {
         const change = changeOf(event);
-        const id = event.metadata.taskId;
         const { opens = 0, ...fields } = change ?? {};
         const activity =
-          all.get(id) ?? (opens > 0 ? { id, start: event.timestamp, attempt: 1, open: 0 } : undefined);
+          all.get(task) ??
+          (opens > 0 ? { id: task?.id, start: event.timestamp, attempt: 1, open: 0 } : undefined);
         if (!change || !activity) return false;
-        all.set(id, { ...activity, ...fields, open: activity.open + opens });
-        if (activity.open + opens === 0) all.delete(id);
+        all.set(task, { ...activity, ...fields, open: activity.open + opens });
+        if (activity.open + opens === 0) all.delete(task);
         return true;
       };
-      const view = { [Symbol.iterator]: () => all.values() };
       return events$.pipe(
+        withTask(),
         filter(changes),
-        map(() => view),
+        map(() => all),
       );
     });
 }

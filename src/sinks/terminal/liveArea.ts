@@ -3,13 +3,13 @@ import type { Tally } from '../../events/Tally';
 import type { Progress } from '../../operators/progress';
 import { cost, duration } from '../figures';
 import { excerpt } from '../printable';
-import type { Activity } from './activities';
+import type { Activity, Work } from './activities';
 import { paint } from './paint';
 import { fit } from './width';
 
 /** All that the live area shows. */
 export interface Picture {
-  work: Iterable<Activity>;
+  work: Work;
   progress: Progress;
   used: Tally;
   start: number;
@@ -23,11 +23,11 @@ const SPINNER = [...'⠋⠙⠹⠸⠼⠴⠦⠧⠇⠏'];
 
 /** The lines of the live area. None is wider than the window, and together they take half its height at most. */
 export function liveArea(picture: Picture): string[] {
-  const work = [...picture.work];
+  const { work } = picture;
   const room = Math.max(1, Math.floor(picture.rows / 2) - 2);
   const width = Math.min(picture.columns - 1, 120);
-  const shown = work.length <= room ? work : work.slice(0, room - 1);
-  const hasDetails = work.length * 2 <= room;
+  const shown = firstOf(work, work.size <= room ? room : room - 1);
+  const hasDetails = work.size * 2 <= room;
 
   const lines = shown.flatMap((activity) => {
     const wait = waitOf(activity, picture.now);
@@ -39,9 +39,18 @@ export function liveArea(picture: Picture): string[] {
       ...(hasDetails && detail ? [detail] : []),
     ];
   });
-  if (shown.length < work.length)
-    lines.push(paint('dim', fit(`  … ${work.length - shown.length} more at work`, width)));
+  if (shown.length < work.size)
+    lines.push(paint('dim', fit(`  … ${work.size - shown.length} more at work`, width)));
   return [...lines, barOf(picture, width)].slice(-Math.max(1, picture.rows - 2));
+}
+
+function firstOf(work: Work, count: number): Activity[] {
+  const first: Activity[] = [];
+  for (const activity of work.values()) {
+    if (first.length === count) break;
+    first.push(activity);
+  }
+  return first;
 }
 
 function titleOf(

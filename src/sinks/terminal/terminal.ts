@@ -25,7 +25,7 @@ import { usage } from '../../operators/usage';
 import { linesOf } from '../linesOf';
 import { printable } from '../printable';
 import { summary } from '../summary';
-import { type Activity, activities } from './activities';
+import { activities, type Work } from './activities';
 import { FRAME_MS, liveArea } from './liveArea';
 import { tint } from './paint';
 import { rowsOf } from './width';
@@ -76,7 +76,7 @@ function areaOf(events$: Observable<HarnessEvent>, stream: WriteStream): Observa
       take(1),
       map(({ timestamp }) => +timestamp),
     ),
-    work: events$.pipe(activities(), startWith<Iterable<Activity>>([])),
+    work: events$.pipe(activities(), startWith<Work>(new Map())),
     progress: events$.pipe(progress(), startWith({ total: 0, completed: 0, failed: 0, running: [] })),
     used: events$.pipe(
       usage(),
@@ -93,8 +93,7 @@ function areaOf(events$: Observable<HarnessEvent>, stream: WriteStream): Observa
     takeUntil(events$.pipe(ignoreElements(), endWith(true))),
     map((state) => {
       // Between two tasks the bar stays. Between two phases the terminal is free, so a workflow can ask a question.
-      const isIdle =
-        state.work[Symbol.iterator]().next().done && (state.phases === 0 || state.progress.total === 0);
+      const isIdle = state.work.size === 0 && (state.phases === 0 || state.progress.total === 0);
       const size = { columns: stream.columns || 80, rows: stream.rows || 24 };
       return isIdle ? [] : ['', ...liveArea({ ...state, ...size, now: asyncScheduler.now() })];
     }),
