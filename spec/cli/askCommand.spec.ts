@@ -35,6 +35,13 @@ it('prints the answer to a question, and nothing else, on stdout', async () => {
   });
 });
 
+it('begins by naming the command that shows the run', async () => {
+  const { dir, ask } = project();
+  const { stdout } = await ask('Add hello', '--yes');
+  const id = /^To watch it in a browser: harness view (\S+)\n/.exec(stdout)![1];
+  expect((await harness(dir, ['view', id, '--out', 'run.html'])).status).toBe(0);
+});
+
 it('with no terminal, prints the clarifying question and names --intent', async () => {
   const { ask } = project();
   const { status, stderr } = await ask('Review the parser');

@@ -35,7 +35,7 @@ export function launch(invocation: Invocation<RunFlags>, resumed?: Journal): Pro
       const recordings = [journal?.recording, record].filter((path) => path !== undefined);
       await harnessOf(invocation, { cwd, signal, record: recordings, resume: resumed?.recording })
         .pipeTo(tap(watch))
-        .pipeTo(outputOf(invocation.flags))
+        .pipeTo(outputOf(invocation.flags, journal?.id))
         .run();
     } catch (error) {
       reportFailure(error);

@@ -1,4 +1,4 @@
-import { concatMap, from, map, merge } from 'rxjs';
+import { concatMap, map, merge } from 'rxjs';
 import type { Sink } from '../events/Sink';
 import { writeTo } from '../events/writeTo';
 import { ofType } from '../operators/ofType';
@@ -19,9 +19,19 @@ const answer: Sink = (events$) =>
     writeTo(process.stdout),
   );
 
+const invitation =
+  (journalId: string): Sink =>
+  (events$) =>
+    events$.pipe(
+      ofType('harness:start'),
+      map(() => `To watch it in a browser: harness view ${journalId}\n`),
+      writeTo(process.stdout),
+    );
+
 /** What a run prints. For a question, stdout holds the answer alone. */
-export function outputOf({ json, verbose, intent }: RunFlags): Sink {
+export function outputOf({ json, verbose, intent }: RunFlags, journalId?: string): Sink {
   if (json) return jsonLines;
   const progress = consoleSink({ verbose, stream: intent === 'read' ? process.stderr : process.stdout });
-  return (events$) => merge(from(progress(events$)), from(answer(events$)));
+  const sinks = [...(journalId && intent !== 'read' ? [invitation(journalId)] : []), progress, answer];
+  return (events$) => merge(...sinks.map((sink) => sink(events$)));
 }
