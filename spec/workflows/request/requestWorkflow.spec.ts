@@ -1,4 +1,4 @@
-import { readdirSync } from 'node:fs';
+import { readdirSync, rmSync } from 'node:fs';
 import { join } from 'node:path';
 import { requestWorkflow } from '@openharness/sdk';
 import { defer, of } from 'rxjs';
@@ -120,6 +120,23 @@ it('gives up on the Planner after three tries, and asks anew on resume', async (
   await expect(run()).rejects.toMatchObject({ code: 'AGENT_BAD_REPLY' });
   await run();
   expect([about('plan').length, about('tasks').length]).toEqual([1, 4]);
+});
+
+it('shows a Coder the requirements and the plan in a worktree that lacks them', async () => {
+  const cwd = repository({ '.gitignore': '.harness\n' });
+  const { about, run, replay } = project({ tasks: ['- [ ] T001 [P] one\n- [ ] T002 [P] two'] }, cwd);
+  await run({ parallel: 2 });
+  expect(about('T001')[0].cwd).not.toBe(cwd);
+  expect(about('T001')[0].prompt).toMatch(/# requirements[^]*# plan/);
+  expect((await replay()).result).toMatchObject({ verified: true });
+});
+
+it('goes on without a document that the user has deleted', async () => {
+  const { cwd, about, run } = project();
+  await run({ approve: false }).catch(() => {});
+  rmSync(join(cwd, FOLDER, 'research.md'));
+  expect((await run()).result).toMatchObject({ verified: true });
+  expect(about('verification')[0].prompt).not.toContain('research.md');
 });
 
 it.each([undefined, false, async () => false, () => 'no'])(

@@ -33,6 +33,13 @@ export class RequestFolder {
     return `${this.path}/${name}.md`;
   }
 
+  /** These documents as a prompt shows them, less any that is empty. */
+  documents(names: DocumentName[]): { path: string; text: string }[] {
+    return names
+      .map((name) => ({ path: this.pathOf(name), text: this.texts[name]?.trim() ?? '' }))
+      .filter(({ text }) => text);
+  }
+
   /** A resumed run does not write it again: the user may have edited it, and boxes may be ticked. */
   async save(name: DocumentName, text: string): Promise<void> {
     this.texts[name] = text;
@@ -40,10 +47,10 @@ export class RequestFolder {
     if (isReplay()) this.write(name);
   }
 
-  /** The documents that the user has edited since they were saved. */
+  /** The documents that the user has edited since they were saved. One that is deleted counts as empty. */
   edits(): Documents {
     const now = (Object.keys(this.texts) as DocumentName[]).map(
-      (name) => [name, readTaskFile(this.fileOf(name)).text] as const,
+      (name) => [name, existsSync(this.fileOf(name)) ? readTaskFile(this.fileOf(name)).text : ''] as const,
     );
     return Object.fromEntries(now.filter(([name, text]) => text !== this.texts[name]));
   }

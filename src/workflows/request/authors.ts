@@ -66,9 +66,9 @@ export class Verifier extends Agent {
 }
 
 function promptOf({ name, request, folder, rejected }: Assignment): string {
-  const documents = (Object.keys(folder.texts) as DocumentName[])
-    .filter((other) => other !== name)
-    .map((other) => ({ path: folder.pathOf(other), text: folder.texts[other]?.trim() }));
+  const documents = folder.documents(
+    (Object.keys(folder.texts) as DocumentName[]).filter((other) => other !== name),
+  );
   return authorPrompt({ target: folder.pathOf(name), request, documents, rejected });
 }
 

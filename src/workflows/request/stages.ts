@@ -3,6 +3,7 @@ import type { ReviewAgent } from '../../agents/ReviewAgent';
 import { codeOf, HarnessError } from '../../events/HarnessError';
 import type { Context } from '../../harness/Context';
 import { isReplay, note, recall, remember } from '../../runners/remember';
+import { template } from '../../runners/template';
 import { parseTasks } from '../../tasks/parseTasks';
 import { checkRepository, executeTasks } from '../executeTasks';
 import { TaskTree } from '../TaskTree';
@@ -10,6 +11,8 @@ import type { Analyst, Author, Planner, Researcher, Verifier } from './authors';
 import { type DocumentName, type Documents, RequestFolder } from './RequestFolder';
 import type { RequestInput, RequestResult } from './RequestInput';
 import { writeDocument } from './writeDocument';
+
+const backgroundPrompt = template(__dirname, 'background');
 
 type StageContext = Context<{
   analyst: typeof Analyst;
@@ -39,7 +42,7 @@ export async function stages(context: StageContext, input: RequestInput): Promis
 
   const tasksPath = folder.pathOf('tasks');
   const { tasks } = parseTasks(folder.texts.tasks ?? '');
-  const background = `The requirements and the plan are ${folder.pathOf('requirements')} and ${folder.pathOf('plan')}.`;
+  const background = backgroundOf(folder, input);
   const passed = await phase('Execute', () =>
     executeTasks(context, tasks, { ...input, tasksPath, background }),
   );
@@ -55,6 +58,18 @@ export async function stages(context: StageContext, input: RequestInput): Promis
     renewedOnResume('verification', () => verify(agents.verifier, request, folder)),
   );
   return { ...result, verified: true };
+}
+
+/** A worktree lacks the folder when git ignores it, so parallel work gets the documents whole. */
+function backgroundOf(folder: RequestFolder, { parallel = 1 }: RequestInput): string {
+  // Replay and resume compare this text, so the first choice holds.
+  const isWhole = note(
+    'whole background',
+    recall<boolean>('whole background') ?? (parallel > 1 && !isReplay()),
+  );
+  return isWhole
+    ? backgroundPrompt({ documents: folder.documents(['requirements', 'plan']) })
+    : `The requirements and the plan are ${folder.pathOf('requirements')} and ${folder.pathOf('plan')}.`;
 }
 
 /** Gives what the user edited while deciding. */
