@@ -35,11 +35,22 @@ function isSubject(text: string): boolean {
   return !words.SUBORDINATORS.test(between) && !(verbAt > 0 && words.TAKES_A_CLAUSE.test(text));
 }
 
+/** Whether it opens like an order or a statement, and turns out to ask: "update hook fires twice why". */
+function asksInPlace(text: string): boolean {
+  if (words.ALTERNATIVES.test(text)) return true;
+  if (!words.TRAILING_QUESTIONS.test(text) && !words.OR_NOT.test(text)) return false;
+  const [, object = '', ...rest] = text.split(' ');
+  // After a clear object, the question is part of what is ordered: "add a toggle to cache or not".
+  if (words.CLEAR_OBJECTS.test(object)) return rest.length <= 2;
+  return !words.SUBORDINATORS.test(rest.slice(0, -2).join(' '));
+}
+
 function changeOf({ text, requested, own }: Core): Act | undefined {
   const plain = words.CHANGE_VERBS.exec(text);
   const verb = plain ?? words.CHANGE_VERBS_OR_NOUNS.exec(text);
   if (!verb) return undefined;
   const object = text.slice(verb[0].length);
+  if (!requested && words.NAMED.test(text)) return undefined;
   if (requested) return own ? 'aim' : 'order';
   if (words.CLEAR_OBJECTS.test(object)) return plain ? 'order' : 'hint';
   if (object.startsWith('of ')) return undefined;
@@ -62,6 +73,7 @@ export function actOf(clause: Clause, core: Core): Act {
   if (matches(words.RETRACTIONS)) return 'retraction';
   if (matches(words.CONSENT)) return 'consent';
   if (clause.asked && words.TAGS.test(clause.words)) return 'question';
+  if (clause.last && clause.joint === 'comma' && clause.words === 'right') return 'doubt';
   if (matches(words.FEASIBILITY)) return 'question';
   if (!text) return core.social ? 'pleasantry' : 'nothing';
   if (words.OPEN_QUESTIONS.test(text)) return 'open question';
@@ -72,6 +84,8 @@ export function actOf(clause: Clause, core: Core): Act {
   if (words.STUDY_VERBS.test(text)) return 'study';
   if (commands(words.LOOK_VERBS)) return 'look';
   if (proposed && !words.QUESTIONS.test(text)) return 'proposal';
+
+  if (!requested && !proposed && asksInPlace(text)) return 'question';
 
   const change = changeOf(core);
   if (change) {

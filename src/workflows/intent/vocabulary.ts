@@ -79,7 +79,7 @@ const CHANGE_OR_NOUN = `set, cache, log, sort, filter, import, export, document,
   hash, guard, protect, secure, lock, block, skip, mark, flag, group, batch, index, copy, duplicate, separate,
   register, emit, load, parse, cover, type, lint, polish, cut, clear, reset, refresh, sync, default, keep, point,
   route, mask, round, pad, indent, double, halve, flip, toggle, bundle, vendor, bootstrap, complete, instrument,
-  await, wipe, archive, lowercase, stick`;
+  await, gitignore, wipe, archive, lowercase, stick`;
 
 export const CHANGE_VERBS = starts(`(?:re-?|un-?|auto-?)?${anyOf(CHANGE)}`);
 export const CHANGE_VERBS_OR_NOUNS = starts(`(?:re-?|un-?|auto-?)?${anyOf(CHANGE_OR_NOUN)}`);
@@ -97,7 +97,7 @@ const REPLY = anyOf(`poem, haiku, joke, essay, analogy, metaphor, quiz, argument
 export const ANSWER_VERBS = starts(`tell, show me, show us, show ${anyOf(WH)}, show the(?! .* (?:in|on) the ),
   list, summari[sz]e, sum up, describe, compare, count, name (?:the|all|every|some), outline, recap, remind me,
   teach me, enlighten me, let me know, answer, clarify, locate, search (?:for|the), grep, print out, print the,
-  point me, point out, estimate, recommend, enumerate, quote, tldr, (?:walk|talk|take|run) (?:me|us) through,
+  point me, point out, estimate, recommend, enumerate, quote, tl ?dr, (?:walk|talk|take|run) (?:me|us) through,
   (?:update|brief|correct|catch|fill|bring) (?:me|us), add up,
   find (?:me )?(?:where|which|all|every|usages|references|the (?:file|place|definition|function|code)),
   break (?:\\S+ )?down(?!.* into ), write (?:up|down|out) (?:${anyOf(WH)}|the|your|all|for me),
@@ -106,7 +106,11 @@ export const ANSWER_VERBS = starts(`tell, show me, show us, show ${anyOf(WH)}, s
   translate .*(?:plain|simple) (?:english|words|terms), put .*(?:plain|simple) (?:english|words|terms),
   refresh my memory, (?:make|simplify) .*(?:clear(?:er)? (?:to|for) me|me understand),
   (?:drop|cut|avoid|use|make it|keep it) (?:the )?(?:jargon|fluff|short|brief|quick|(?:simple|plain) (?:words|terms|english))$,
-  clear up, give (?:me|us) your, (?:fix|correct|improve|update|build) my (?:understanding|mental),
+  (?:expand|build) on (?:that|this|it)$, (?:make|take) an? (?:\\S+ )?guess,
+  convert \\d\\S* (?:\\S+ )?(?:to|into) (?:ms|seconds|minutes|hours|days|bytes|[kmg]i?b|hex|binary|decimal|utc)$,
+  (?:simplify|shorten|expand|rewrite|rephrase|reword|redo|translate|convert|turn|make) (?:on )?(?:your|that|the last)
+  (?:\\S+ )?(?:answer|reply|explanation|summary)(?: \\S+er)?$, (?:rewrite|rephrase|reword|say) (?:that|it) in \\S+ (?:words|terms),
+  clear (?:this|that|it|something) up, clear up (?:something|my|an? (?:question|doubt)|${anyOf(WH)}), give (?:me|us) your, (?:fix|correct|improve|update|build) my (?:understanding|mental),
   (?:give|write|make|create|generate|build|draft|draw|provide|put together|need|want|like|get)(?: me| us| up)?
   (?:(?:an?|the|some|your) )?(?:\\S+ ){0,2}${REPLY}(?= (?:of|on|about|for|between|with|here|showing|comparing) |$),
   (?:know|learn|ask|hear)(?! more$), (?:i (?:am |was )?)?(?:just )?(?:wonder|wondering|curious),
@@ -202,7 +206,7 @@ export const DEMANDS =
   (?:i |we )?(?:would )?(?:need|want|like) (?:the|it|this|all|every|each|our|users) .*to \\S+,
   (?:i |we )(?:need|want) (?:an?|new) .+ (?:that|which|so), new (?:feature|endpoint|page|route|command)$,
   .+ needs? (?:fixing|updating|refactoring|renaming|removing|rewriting),
-  (?!i |you ).+ should (?!.* but ).+ instead of`);
+  (?!i |you ).+ should (?!.* but )(?!not ).+ (?:instead of|rather than|not(?= \\d))`);
 
 // Questions
 
@@ -216,15 +220,25 @@ export const SUBORDINATE_CLAUSES = starts(`when (?!do|did|is|are|was|were|will|s
   which means, what an?, (?:should|is|was|has|doesnt|didnt|isnt) (?:be|been|not|work|\\S+ing|\\S+ed)`);
 /** With a question mark, these make a statement a question: "this hook does what?". */
 export const QUESTION_MARKERS = holds(`${WH}, right$, correct$, or not$, is, are, does, means?`);
+/** A question word where the answer would stand: "add to cart lives where". */
+export const TRAILING_QUESTIONS = new RegExp(
+  `(?<! (?:me|us|explain|say|know|out|see|matter|sure|idea|note|document|log|and|on|shows?|prints?|explains?|logs|says|\\S+ing)) (?:what|why|how|where|when|who|which \\S+)(?: exactly| again)?$`,
+);
 export const RUN_ON_QUESTIONS = holds(
   `(?:what|why|how|where) (?:does|do|is|can) (?:i|we|it|this|that)(?= \\S)`,
 );
 /** Questions about a change that was just named, which show that it is not decided. */
 export const DOUBTS = starts(`how (?:do|can|could|would|should) (?:i|we|one), how$, how to, should (?:i|we),
-  (?:would|will|does|is|could) (?:that|this|it), what (?:would|happens|breaks)`);
+  (?:would|will|does|is|could) (?:that|this|it|anything|something),
+  what (?:would|happens|breaks)`);
+/** Two changes, of which one is to be chosen. */
+export const ALTERNATIVES = /^(\w+) .+ (?:vs|versus) \1 /;
+/** "Supports rollback or not", but not "whether it is set or not". */
+export const OR_NOT = /^(?!.* (?:whether|if|is|are) ).* or not$/;
 export const TAGS = is(`right, correct, true, (?:wont|doesnt|isnt|dont|arent|didnt) (?:it|they|we)`);
 /** These are worded as requests and ask what is possible. */
-export const FEASIBILITY = starts(`(?:can|could) we (?:.+ )?(?:safely|without|or|even|still|in theory|at all),
+export const FEASIBILITY =
+  starts(`(?:can|could) we (?:.+ )?(?:safely|without|or|even|still|yet$|already|in (?:theory|principle)|at all),
   (?:can|could) you (?:even|actually \\S+ files),
   can you \\S+ (?:files|code|my files)(?: too| directly| yourself| for me)?$, can you \\S+ (?:files|code) or`);
 export const EMBEDDED_QUESTIONS = holds(`${WH}, if`);
@@ -261,6 +275,10 @@ export const COMPOUND_NOUNS =
   starts(`(?:build|install|upgrade|update|delete|setup|merge|write|patch|change|debug)
   (?:errors?|failures?|issues?|problems?|times?|conflicts?|status|speed|
   path|notes|log|history|process|mode|requests?)(?= (?:on|in|with|after|when|again|since)(?: |$)|$)`);
+/** An order that is only named: "fix the login is the title". */
+export const NAMED = holds(
+  `(?:is|was) (?:the|its|our|my) (?:\\S+ )?(?:title|name|label|subject|commit message)$`,
+);
 export const SUBORDINATORS =
   holds(`that, which, who, where, when, why, so, if, because, since, it, the, a, an,
   for, what, until, while, how, me, us, whether, this`);
