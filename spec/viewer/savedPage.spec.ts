@@ -145,6 +145,16 @@ describeWith('chromium')('a saved timeline', () => {
     expect(await press('Home')).toMatch(/^Run sample/);
   });
 
+  it.each([
+    [['ArrowDown'], 'Timeline'],
+    [['f', 'Enter'], 'Details'],
+  ])('takes the keys %j as soon as it has opened', async (keys, focused) => {
+    const { page } = await sample();
+    await page.getByRole('row').first().waitFor();
+    for (const key of keys) await page.keyboard.press(key);
+    expect(await page.evaluate(() => document.activeElement!.ariaLabel)).toBe(focused);
+  });
+
   it('zooms by button, key and wheel, and pans by dragging', async () => {
     const { page } = await sample();
     const bar = page.getByRole('gridcell', { name: 'Check sleep 0.1' });

@@ -47,8 +47,15 @@ export function Lanes({ rows, zoom, choice }: { rows: Rows; zoom: Zoom; choice: 
     const next = event.altKey || event.metaKey ? undefined : step(rows, chosen, event.key, page);
     if (!next) return;
     event.preventDefault();
+    grid.current?.focus();
     choose(next);
   };
+  // On a page that has just opened nothing has the focus, and the keys are the timeline's.
+  useLayoutEffect(() => {
+    const onStrayKey = (event: KeyboardEvent): unknown => event.target === document.body && onKeyDown(event);
+    addEventListener('keydown', onStrayKey);
+    return () => removeEventListener('keydown', onStrayKey);
+  });
 
   return (
     <div class="lanes" {...gestures}>
