@@ -1,25 +1,62 @@
 // Exports whose code loads when they are first called, so that importing the package stays quick.
-import type * as Intent from './workflows/intent/classifyIntent';
-import type * as Check from './workspace/check';
-import type * as Worktree from './workspace/inWorktree';
-import type * as Commit from './workspace/withCommit';
+import type { Observable } from 'rxjs';
+import { awaited } from './events/awaited';
+import type { Work } from './events/fromBody';
+import type { Intent } from './workflows/intent/classifyIntent';
+import type { CheckOptions } from './workspace/check';
+import type { WorktreeContext, WorktreeOptions } from './workspace/inWorktree';
+import type { CheckResult } from './workspace/runShell';
 
-/** Runs a line of shell between two `validation` events. A command that fails is a result, not an error. */
-export const check$: typeof Check.check$ = (...args) =>
-  (require('./workspace/check') as typeof Check).check$(...args);
+/**
+ * Runs a line of shell in the enclosing task's directory, between two `validation` events. A command
+ * that fails is a result, not an error. A resumed or replayed run gets the recorded result.
+ *
+ * @example
+ * agents.coder.execute$(ticket).pipe(concatMap(() => check$('npm test')), task(ticket.id))
+ */
+export function check$(command: string, options?: CheckOptions): Observable<CheckResult> {
+  return (require('./workspace/check') as typeof import('./workspace/check')).check$(command, options);
+}
 
 /** `check$`, awaited. */
-export const check: typeof Check.check = (...args) =>
-  (require('./workspace/check') as typeof Check).check(...args);
+export function check(command: string, options?: CheckOptions): Promise<CheckResult> {
+  return awaited(check$(command, options));
+}
 
-/** Runs a body in a private checkout of the present files, then merges its changes back. */
-export const inWorktree: typeof Worktree.inWorktree = (...args) =>
-  (require('./workspace/inWorktree') as typeof Worktree).inWorktree(...args);
+/**
+ * Runs `body` in a private checkout of the present files, then merges its changes back. On a conflict
+ * it runs again, on the merged files. If it fails, its changes are kept as a patch, which a status names.
+ *
+ * @example
+ * await Promise.all(tickets.map((t) => task(t.id, () => inWorktree(() => agents.coder.execute(t)))));
+ */
+export function inWorktree<T>(
+  body: (context: WorktreeContext) => Work<T>,
+  options?: WorktreeOptions<T>,
+): Promise<T> {
+  return (require('./workspace/inWorktree') as typeof import('./workspace/inWorktree')).inWorktree(
+    body,
+    options,
+  );
+}
 
-/** Commits what some work changes, and nothing else. */
-export const withCommit: typeof Commit.withCommit = (...args) =>
-  (require('./workspace/withCommit') as typeof Commit).withCommit(...args);
+/**
+ * Commits what `work` changes, on the present branch, once it has succeeded. What was uncommitted or
+ * staged stays so. A resumed run commits once, and a replay not at all.
+ *
+ * @example
+ * await withCommit(ticket.title, () => agents.coder.execute(ticket));
+ */
+export function withCommit<T>(message: string, work: () => T | Promise<T>): Promise<T> {
+  return (require('./workspace/withCommit') as typeof import('./workspace/withCommit')).withCommit(
+    message,
+    work,
+  );
+}
 
-/** Whether a request asks for a change or for an answer, by rules and with no model. */
-export const classifyIntent: typeof Intent.classifyIntent = (text) =>
-  (require('./workflows/intent/classifyIntent') as typeof Intent).classifyIntent(text);
+/** Whether a request asks for a change or for an answer, by rules and with no model. When unsure, it is ambiguous. */
+export function classifyIntent(text: string): Intent {
+  const rules =
+    require('./workflows/intent/classifyIntent') as typeof import('./workflows/intent/classifyIntent');
+  return rules.classifyIntent(text);
+}

@@ -58,6 +58,13 @@ it('with no terminal, shows the plan and changes no code until it is resumed wit
   expect([(await harness(dir, ['resume', '--yes'])).status, isDone()]).toEqual([0, true]);
 });
 
+it('resumes the run that stopped, though a question was answered since', async () => {
+  const { dir, ask, isDone } = project();
+  await ask('Add hello');
+  await ask('What does this do?');
+  expect([(await harness(dir, ['resume', '--yes'])).status, isDone()]).toEqual([0, true]);
+});
+
 describeWith('script')('on a terminal', () => {
   async function converse(dir, ...exchanges) {
     const command = `exec node '${CLI}' ask --agent script 'Review the parser'`;

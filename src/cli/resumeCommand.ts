@@ -18,7 +18,10 @@ export function resumeCommand(): Command {
 }
 
 async function resume(run: string | undefined, given: RunFlags, command: Command): Promise<void> {
-  const journal = Journal.find(process.cwd(), run);
+  // A question that was answered meanwhile must not hide the run that stopped.
+  const isAnswered = (one: Journal): boolean =>
+    (one.load().flags as RunFlags).intent === 'read' && one.isComplete();
+  const journal = Journal.find(process.cwd(), run, (one) => !isAnswered(one));
   const stored = journal.load();
   if (journal.isComplete()) {
     return void process.stderr.write(`The run ${journal.id} is complete, so there is nothing to resume.\n`);

@@ -9,7 +9,7 @@ export interface Progress {
   completed: number;
   failed: number;
   /** The ids of those at work. */
-  running: readonly string[];
+  readonly running: readonly string[];
 }
 
 /** A task at work. `order` counts the starts before it. */

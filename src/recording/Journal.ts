@@ -40,12 +40,14 @@ export class Journal {
     );
   }
 
-  /** The journal that `run` names by its id or its path, or else the latest. */
-  static find(cwd: string, run?: string): Journal {
+  /** The journal that `run` names by its id or its path, or else the latest that `counts`. */
+  static find(cwd: string, run?: string, counts: (journal: Journal) => boolean = () => true): Journal {
     const runs = join(cwd, '.harness', 'runs');
     const ids = idsIn(runs);
     const path = resolve(cwd, run ?? '');
-    const wanted = run === undefined ? ids.slice(-1) : [run, path, dirname(path)];
+    const latest = (): string | undefined =>
+      ids.findLast((id) => counts(new Journal(cwd, join(runs, id)))) ?? ids.at(-1);
+    const wanted = run === undefined ? [latest() ?? []].flat() : [run, path, dirname(path)];
     const folder = wanted.map((one) => resolve(runs, one)).find(isJournal);
     if (folder) return new Journal(cwd, folder);
     throw new HarnessError(

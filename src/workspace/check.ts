@@ -15,13 +15,7 @@ export interface CheckOptions {
 
 type Checked = CheckResult & { patch?: string };
 
-/**
- * Runs a line of shell in the enclosing task's directory, between two `validation` events. A command
- * that fails is a result, not an error. A resumed or replayed run gets the recorded result.
- *
- * @example
- * agents.coder.execute$(ticket).pipe(concatMap(() => check$('npm test')), task(ticket.id))
- */
+/** Runs a line of shell between two `validation` events, or gives its recorded result. */
 export function check$(command: string, options: CheckOptions = {}): Observable<CheckResult> {
   return defer(() => {
     let callId: string;

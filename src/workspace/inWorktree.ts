@@ -39,13 +39,7 @@ const MAX_OUTSIDE_CONFLICTS = 3;
 
 type Body<T> = (context: WorktreeContext) => Work<T>;
 
-/**
- * Runs `body` in a private checkout of the present files, then merges its changes back. On a conflict
- * it runs again, on the merged files. If it fails, its changes are kept as a patch, which a status names.
- *
- * @example
- * await Promise.all(tickets.map((t) => task(t.id, () => inWorktree(() => agents.coder.execute(t)))));
- */
+/** Runs `body` in a worktree and merges its changes back, in as many rounds as conflicts call for. */
 export async function inWorktree<T>(body: Body<T>, options: WorktreeOptions<T> = {}): Promise<T> {
   let outside = 0;
   const onOutsideConflict = ({ conflicts }: Conflict): void => {
