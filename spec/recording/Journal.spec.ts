@@ -71,10 +71,12 @@ describe("a folder's lock", () => {
 
   it("clears a dead holder's agents and temporary files", async () => {
     const runId = randomUUID();
-    const agent = spawn('sleep', ['600'], {
+    const agent = spawn('sh', ['-c', 'echo; read -r line'], {
       env: { PATH: process.env.PATH, HARNESS_PROCESS_TREE: `${runId}/call` },
     });
     const ended = once(agent, 'exit');
+    // For a moment after its start, a process shows no environment.
+    await once(agent.stdout, 'data');
     writeFileSync(`${tempPrefix(runId)}prompt`, '');
     const cwd = folder({ '.harness/runs/locks/1-gone': runId });
 
