@@ -1,6 +1,7 @@
 import { randomBytes } from 'node:crypto';
 import { join } from 'node:path';
 import { Launcher, NO_FOLDER } from '../../src/workspace/Launcher';
+import { exec } from '../support/exec';
 import { folder } from '../support/folders';
 
 const ODD = `it's "$(touch x)" \`y\` \\\n; *é`;
@@ -38,4 +39,27 @@ it('fails, and does not hang, when its shell is killed', async () => {
     'has gone',
   );
   await expect(launcher.run({ cwd: '/', command: ['true'] })).rejects.toThrow('has gone');
+});
+
+it('ends a command whose leftover process keeps writing', async () => {
+  const { code, stdout } = await launcher.run({
+    cwd: '/',
+    command: ['sh', '-c', 'yes >&2 & sleep 0.1; printf ok; exit 3'],
+  });
+  expect([code, String(stdout)]).toEqual([3, 'ok']);
+});
+
+it('fails, and does not crash, when no file can be opened', async () => {
+  const program = `
+    const { Launcher } = require('./dist/workspace/Launcher');
+    const { log } = console;
+    log('full');
+    try { for (;;) fs.openSync('/dev/null'); } catch {}
+    const launcher = new Launcher({});
+    launcher.run({ cwd: '/', command: ['true'] }).catch(({ code }) => log(code)).then(() => launcher.close());`;
+  expect(await exec('sh', ['-c', 'ulimit -n 100; exec node -e "$0"', program])).toEqual({
+    status: 0,
+    stdout: 'full\nEMFILE\n',
+    stderr: '',
+  });
 });

@@ -37,14 +37,20 @@ export class Launcher {
   constructor(env: NodeJS.ProcessEnv) {
     // In a group of its own, neither Ctrl-C nor a kill of ours stops a program halfway through writing a file.
     this.shell = spawn('/bin/sh', [], { env, cwd: '/', detached: true });
-    this.shell.stdin.on('error', () => undefined);
     this.gone = once(this.shell, 'close').then(() =>
       Promise.reject(new Error('the shell that starts git has gone')),
     );
     this.gone.catch(() => undefined);
+    if (this.hasStarted) this.shell.stdin.on('error', () => undefined);
+  }
+
+  /** With no file descriptors left, Node gives a child no pipes, and says why a moment later. */
+  private get hasStarted(): boolean {
+    return this.shell.pid !== undefined;
   }
 
   async run({ cwd, command, env = {}, input }: Launch): Promise<Ended> {
+    if (!this.hasStarted) return this.gone;
     const inputFile = input === undefined ? undefined : `${tempPrefix()}input-${this.id}`;
     const variables = Object.entries(env).map(([name, value]) =>
       value === undefined ? `unset ${name};` : `export ${name}=${quoted(value)};`,
@@ -66,25 +72,28 @@ export class Launcher {
   }
 
   async close(): Promise<void> {
+    if (!this.hasStarted) return;
     this.shell.stdin.end();
     // What a program left running, such as git's file monitor, may hold the pipes open.
     for (const output of [this.shell.stdout, this.shell.stderr]) output.destroy();
     await this.gone.catch(() => undefined);
   }
 
-  /** What a stream gives before our mark, and the exit code in that. */
+  /** What a stream gives before our mark, and the exit code in that. What a program left running may write on after it. */
   private untilMark(stream: Readable): Promise<[Buffer, number]> {
     const length = this.id.length + 3;
     const chunks: Buffer[] = [];
-    let tail = '';
+    let tail = Buffer.alloc(0);
     return new Promise((resolve, reject) => {
       const onClose = (): void => void this.gone.catch(reject);
       const onData = (chunk: Buffer): void => {
         chunks.push(chunk);
-        tail = (tail + chunk.toString('latin1', Math.max(0, chunk.length - length))).slice(-length);
-        if (tail.length < length || !tail.startsWith(this.id)) return;
+        tail = Buffer.concat([tail.subarray(-length), chunk]);
+        const at = tail.indexOf(this.id);
+        if (at < 0 || at + length > tail.length) return;
         stream.off('data', onData).off('close', onClose);
-        resolve([Buffer.concat(chunks).subarray(0, -length), Number(tail.slice(-3))]);
+        const code = Number(tail.toString('latin1', at + this.id.length, at + length));
+        resolve([Buffer.concat(chunks).subarray(0, at - tail.length), code]);
       };
       if (stream.destroyed) onClose();
       else stream.on('data', onData).on('close', onClose);
