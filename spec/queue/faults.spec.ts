@@ -1,5 +1,7 @@
 import { readdirSync, rmSync } from 'node:fs';
 import { join } from 'node:path';
+import { setTimeout as sleep } from 'node:timers/promises';
+import { Channel } from '../../src/queue/Channel';
 import { bareEnv, CLI, filesOf, harness, read, start, until } from '../support/exec';
 import { repository, write } from '../support/folders';
 import { freePort } from '../support/pool';
@@ -136,6 +138,17 @@ describeWith('redis-server')('when the coordinator', () => {
   });
 });
 
+describeWith('redis-server')('a worker that asks a long-dead coordinator for files', () => {
+  it('gives up at its first look, so that other calls get their turn', async () => {
+    const pool = await startPool();
+    const channel = new Channel(pool.client, 'job');
+    await channel.open();
+    await channel.leave('coordinator');
+    const isWanted = jest.fn(() => true);
+    expect([await channel.receiveFiles(1, isWanted), isWanted.mock.calls.length]).toEqual([undefined, 1]);
+  });
+});
+
 describeWith('redis-server')('when Redis', () => {
   const kill = ({ redis }) => (redis.child.kill('SIGKILL'), redis.ended);
 
@@ -146,6 +159,80 @@ describeWith('redis-server')('when Redis', () => {
     await Promise.all([hears('does not answer'), until(() => !agent.isAlive())]);
     await pool.startRedis();
     expect([await ended, read(cwd, 'a'), callsOf(pool)]).toEqual(['done', 'once\n', 1]);
+  });
+
+  /** A call at work through an outage that outlasts its lock, which BullMQ has then handed out again. */
+  async function afterLongOutage() {
+    const call = await midCall();
+    const { pool } = call;
+    const other = await pool.worker(OBEY);
+    const [lock] = await pool.client.keys('bull:*:lock');
+    await kill(pool);
+    await sleep(10_500);
+    await pool.startRedis();
+    await until(
+      async () => Number(await pool.client.hget(lock.replace(/:lock$/, ''), 'ats')) > 2 || callsOf(pool) > 1,
+    );
+    return { ...call, other };
+  }
+
+  it('is away for longer than a lock holds, a living call is not started afresh', async () => {
+    const { pool, cwd, worker, other, ended } = await afterLongOutage();
+    go(pool);
+    expect([await ended, read(cwd, 'a'), callsOf(pool)]).toEqual(['done', 'once\n', 1]);
+    await until(async () => (await keysOfCalls(pool)).length === 0);
+    expect(worker.log() + other.log()).not.toContain('lock');
+  });
+
+  it('was away that long, a call is still taken over once its worker dies', async () => {
+    const { pool, cwd, worker, ended } = await afterLongOutage();
+    worker.child.kill('SIGKILL');
+    go(pool);
+    expect([await ended, read(cwd, 'a'), callsOf(pool)]).toEqual(['done', 'once\n', 2]);
+  });
+
+  it('is full, the call fails with the remedy, and makes room', async () => {
+    const [pool, cwd] = [await startPool(), repository({ a: '' })];
+    await pool.worker(OBEY);
+    const failed = calling(pool, cwd, WORK)
+      .harness.run()
+      .catch((error) => error.message);
+    await waitingAgent(pool);
+    await pool.client.config('SET', 'maxmemory', '1');
+    go(pool);
+    expect(await failed).toMatch(/OOM.*more memory/);
+    await until(async () => (await pool.client.keys('harness:[cj]*')).length === 0);
+  });
+
+  const USER = ['on', '>word', '~harness:*', '~bull:harness:*', '+@all', '-@dangerous', '+info'];
+  const withUser = async (...more) => {
+    const pool = await startPool({ args: ['--user', 'ann', ...USER, ...more] });
+    return { pool, url: `redis://ann:word@127.0.0.1:${pool.port}/3` };
+  };
+
+  it.each(['-info', 'resetkeys'])(
+    'gives its user too little (%s), a worker says so and ends',
+    async (rule) => {
+      const { url } = await withUser(rule);
+      expect(await harness(repository(), ['worker', '--queue', url])).toMatchObject({
+        status: 1,
+        stderr: expect.stringContaining(`Allow its user: ${USER.slice(2).join(' ')}`),
+      });
+    },
+  );
+
+  it('refuses a worker for a while, that rests between tries, and then goes on', async () => {
+    const { pool, url } = await withUser();
+    const worker = await pool.worker(OBEY, { url });
+    await pool.client.acl('SETUSER', 'ann', '-@scripting');
+    await pool.client.select(3);
+    await pool.client.zadd('bull:harness:marker', 0, '0');
+    await until(() => worker.log().split('NOPERM').length > 2);
+    await pool.client.acl('SETUSER', 'ann', '+@scripting');
+    expect((await calling({ url }, repository(), 'printf hi').harness.run()).result).toEqual(['hi']);
+    expect(Number(/errorstat_NOPERM:count=(\d+)/.exec(await pool.client.info('errorstats'))[1])).toBeLessThan(
+      30,
+    );
   });
 
   it('comes back without its data, the call fails and its agent is stopped', async () => {

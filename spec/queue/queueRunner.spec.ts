@@ -2,6 +2,7 @@ import { execFileSync } from 'node:child_process';
 import { randomBytes } from 'node:crypto';
 import { existsSync, readdirSync, statSync, symlinkSync } from 'node:fs';
 import { join } from 'node:path';
+import { waitOutLimits } from '@openharness/sdk';
 import { queueRunner } from '@openharness/sdk/queue';
 import { Queue, Worker } from 'bullmq';
 import { lastValueFrom } from 'rxjs';
@@ -16,12 +17,16 @@ import { calling, keysOfCalls, OBEY, startPool, WAIT, waitingAgent } from './rem
 const claudeLine = (message) => `printf '%s\\n' '${JSON.stringify(message)}'`;
 const INIT = claudeLine({ type: 'system', subtype: 'init', session_id: 's' });
 
-it.each(['localhost:6379', 'http://x', 'redis://:sec/ret@host', 'redis://user:12#secret@host', ''])(
-  'refuses the URL %j without repeating it',
-  (url) => {
-    expect(() => queueRunner({ url })).toThrow(/^The queue is not a Redis URL(?!.*ret@)/);
-  },
-);
+it.each([
+  'localhost:6379',
+  'http://x',
+  'redis://:sec/ret@host',
+  'redis://user:12#secret@host',
+  'redis://:100%secret@host',
+  '',
+])('refuses the URL %j without repeating it', (url) => {
+  expect(() => queueRunner({ url })).toThrow(/^The queue is not a Redis URL(?!.*ret@)/);
+});
 
 describeWith('redis-server')('a call on a worker', () => {
   it('gets the exact files, and brings back every kind of change', async () => {
@@ -121,6 +126,36 @@ describeWith('redis-server')('a call on a worker', () => {
       calling(pool, cwd, 'sleep 600', { queue: { timeoutMs: 200 } }).harness.run(),
     ).rejects.toMatchObject({ code: 'AGENT_TIMEOUT' });
     expect(read(cwd, 'a')).toBe('half\n');
+  });
+
+  it('takes Infinity for no limit, and an empty model for none', async () => {
+    const pool = await startPool();
+    await pool.worker(OBEY);
+    const options = { queue: { timeoutMs: Infinity, idleTimeoutMs: Infinity }, ask: { model: '' } };
+    expect((await calling(pool, repository(), 'printf hi', options).harness.run()).result).toEqual(['hi']);
+  });
+
+  it("is told where the files are, if its prompt names the coordinator's folder", async () => {
+    const pool = await startPool();
+    await pool.worker(OBEY);
+    const cwd = repository();
+    const show = (name) => `echo "$KO_SYSTEM_PROMPT" > ${name}; printf %s "$PWD" > ${name}.dir; echo ok`;
+    await calling(pool, cwd, [show('plain'), `${show('named')} # ${cwd}/plain`]).harness.run();
+    expect([read(cwd, 'plain'), read(cwd, 'named')]).toEqual([
+      expect.not.stringContaining(cwd),
+      expect.stringContaining(`${cwd} is at ${read(cwd, 'named.dir')} `),
+    ]);
+  });
+
+  it('waits out a usage limit, as a local one does', async () => {
+    const pool = await startPool();
+    await pool.worker(OBEY);
+    const limit = `printf '{"type":"rate_limit_event","rate_limit_info":{"status":"rejected","resetsAt":%s}}\\n' $(($(date +%s) + 2))`;
+    const result = claudeLine({ type: 'result', subtype: 'success', result: 'ok' });
+    const prompt = `${INIT}; [ -e tried ] || ${limit}; touch tried; ${result}`;
+    const runner = waitOutLimits(queueRunner({ url: pool.url }));
+    const { harness, said } = calling(pool, repository(), prompt, { runner });
+    expect([(await harness.run()).result, said]).toEqual([['ok'], [expect.stringContaining('usage limit')]]);
   });
 
   it('keeps a patch that no longer fits', async () => {
@@ -226,7 +261,14 @@ describeWith('redis-server')("a worker's owner", () => {
   });
 
   const request = { callId: 'c', agent: 'A', prompt: 'touch "$OUT/ran"', access: 'read' };
-  const files = { tree: 'a'.repeat(40), objectFormat: 'sha1', name: 'p', workspace: '', cwd: '' };
+  const files = {
+    tree: 'a'.repeat(40),
+    objectFormat: 'sha1',
+    name: 'p',
+    workspace: '',
+    cwd: '',
+    origin: '/p',
+  };
   it.each([
     [{ version: 2 }, 'job version 2, and the worker reads version 1'],
     [{ request: { ...request, model: '--dangerous' } }, 'its model is not valid'],

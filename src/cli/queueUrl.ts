@@ -7,8 +7,12 @@ delete process.env.HARNESS_QUEUE_PASSWORD;
 /** The URL of `--queue`, with the password from the environment if it has none. */
 export function queueUrl(given: string): string {
   const url = new URL(withoutPassword(given));
-  // This replaces the arguments that `ps` shows.
-  if (new URL(given).href !== url.href) return ((process.title = `harness ${process.argv[2]}`), given);
+  const hasPassword = new URL(given).href !== url.href;
+  if (hasPassword) {
+    // This replaces the arguments that `ps` shows.
+    process.title = `harness ${process.argv[2]}`;
+    return given;
+  }
   url.password = encodeURIComponent(password ?? '');
   return url.href;
 }

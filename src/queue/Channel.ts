@@ -32,6 +32,10 @@ export const KEPT_SECONDS = 3 * 86_400;
 export const WORKERS_KEY = 'harness:workers';
 const CHUNK_BYTES = 1 << 20;
 const FILES_SECONDS = 3600;
+/** How long a sign of life holds. A worker's is gone before BullMQ's lock, so it delays no takeover. */
+const LIFE_SECONDS = { worker: 5, coordinator: 10 };
+
+type Party = keyof typeof LIFE_SECONDS;
 
 /**
  * The keys of one job. Its messages are a Redis stream whose ids are `attempt-count`, and Redis takes only
@@ -53,6 +57,7 @@ export class Channel {
     await Promise.all([
       this.redis.xadd(this.messages, '0-1', 'json', '{}').catch(ignoreOld),
       this.redis.expire(this.messages, KEPT_SECONDS),
+      this.showLife('coordinator'),
     ]);
   }
 
@@ -78,6 +83,19 @@ export class Channel {
 
   async isAskedToStop(): Promise<boolean> {
     return (await this.redis.exists(this.stop)) > 0;
+  }
+
+  /** A full Redis refuses this, which must not keep anyone from reading. */
+  async showLife(party: Party): Promise<void> {
+    await this.redis.set(this.lifeOf(party), '', 'EX', LIFE_SECONDS[party]).catch(() => undefined);
+  }
+
+  async isAlive(party: Party): Promise<boolean> {
+    return (await this.redis.exists(this.lifeOf(party))) > 0;
+  }
+
+  async leave(party: Party): Promise<void> {
+    await this.redis.unlink(this.lifeOf(party));
   }
 
   /** Says at once that the files will come, then sends their pack in pieces. An empty one ends it. */
@@ -112,6 +130,8 @@ export class Channel {
       pieces.push(...entries.map(([, [, bytes]]) => bytes as Buffer));
       silent = entries.length > 0 ? 0 : silent + 1;
       if (pieces.at(-1)?.length === 0) break;
+      // Other calls wait their turn behind this one, and a killed run may have left many.
+      if (pieces.length === 0 && !(await this.isAlive('coordinator'))) break;
     }
     await this.redis.unlink(key);
     return pieces.at(-1)?.length === 0 ? Buffer.concat(pieces.slice(1)) : undefined;
@@ -121,8 +141,14 @@ export class Channel {
     await this.redis.unlink(
       this.messages,
       this.stop,
+      this.lifeOf('worker'),
+      this.lifeOf('coordinator'),
       ...Array.from({ length: attempts }, (_, at) => this.filesOf(at + 1)),
     );
+  }
+
+  private lifeOf(party: Party): string {
+    return `${this.messages}:${party}`;
   }
 
   private filesOf(attempt: number): string {

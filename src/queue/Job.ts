@@ -16,6 +16,8 @@ export interface JobFiles {
   /** What the patch covers, and where the agent starts, from the top. */
   workspace: string;
   cwd: string;
+  /** The coordinator's own path to the workspace, which a prompt may name. */
+  origin: string;
 }
 
 /** One call, as a worker is given it. Nothing in it names a program. */
@@ -61,6 +63,7 @@ export function readJob(data: unknown): Job {
             name: (name) => isInside(name) && !name.includes('/'),
             workspace: isInside,
             cwd: isInside,
+            origin: isText,
           }),
   };
 }

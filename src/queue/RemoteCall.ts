@@ -73,7 +73,8 @@ export class RemoteCall {
     const { submission, isOver } = this;
     const deadline = Date.now() + STOP_MS;
     const clearing = async (): Promise<void> => {
-      if (!isOver) await submission?.stop(() => Date.now() < deadline);
+      // A full Redis refuses the request to stop. Removal makes room, and stops the agent too.
+      if (!isOver) await submission?.stop(() => Date.now() < deadline).catch(() => undefined);
       await submission?.remove();
     };
     return this.coordinator.finish(clearing(), this.watchdog.isSilent ? 0 : STOP_MS + 1000);
@@ -107,8 +108,9 @@ export class RemoteCall {
   }
 
   private async job(): Promise<Job> {
-    const { cwd, signal, input, ...request } = this.request;
-    const { timeoutMs, idleTimeoutMs } = this.options;
+    const { cwd, signal, input, ...asked } = this.request;
+    const request = { ...asked, model: asked.model || undefined, maxCostUsd: finite(asked.maxCostUsd) };
+    const [timeoutMs, idleTimeoutMs] = [this.options.timeoutMs, this.options.idleTimeoutMs].map(finite);
     const files = request.access === 'none' ? undefined : await this.files();
     return { format: JOB_FORMAT, version: JOB_VERSION, request, files, timeoutMs, idleTimeoutMs };
   }
@@ -121,6 +123,7 @@ export class RemoteCall {
       objectFormat: repository.objectFormat as JobFiles['objectFormat'],
       name: basename(repository.top),
       workspace: folder,
+      origin: this.workspace,
       cwd: inner ? join(folder, inner) : folder,
     };
   }
@@ -189,4 +192,9 @@ export class RemoteCall {
       });
     this.emit({ kind: 'changes', patch });
   }
+}
+
+/** JSON has no Infinity, and no limit means the same. */
+function finite(limit: number | undefined): number | undefined {
+  return limit === Infinity ? undefined : limit;
 }

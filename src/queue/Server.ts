@@ -7,6 +7,15 @@ import { withoutPassword } from './withoutPassword';
 const CONNECT_MS = 5000;
 const PEERS = 'bullmq@6 ioredis@6';
 
+const REMEDIES: [RegExp, string][] = [
+  [
+    /AUTH|WRONGPASS/,
+    'Give its password in the URL, or in HARNESS_QUEUE_PASSWORD. A journal does not keep it.',
+  ],
+  [/NOPERM|can't access/, 'Allow its user: ~harness:* ~bull:harness:* +@all -@dangerous +info'],
+  [/OOM/, 'Give Redis more memory, or raise its maxmemory.'],
+];
+
 /** The Redis server at a URL. Its password is in nothing that this says. */
 export class Server {
   readonly name: string;
@@ -57,10 +66,12 @@ export class Server {
   /** No `cause` is kept: the error of a login holds the command, password and all. */
   failure(error: unknown): HarnessError {
     const { message, code } = toError(error) as NodeJS.ErrnoException;
-    const remedy = /NOAUTH|WRONGPASS|AUTH/.test(message)
-      ? 'Give its password in the URL, or in HARNESS_QUEUE_PASSWORD. A journal does not keep it.'
-      : 'Check the URL, and that Redis is running.';
-    const why = (message.split(/\s*(?:\n|, with args)/)[0] || (code ?? 'no reason')).replace(/\.$/, '');
+    const remedy =
+      REMEDIES.find(([sign]) => sign.test(message))?.[1] ?? 'Check the URL, and that Redis is running.';
+    const why = (message.split(/\s*(?:\n|, with args|script: )/)[0] || (code ?? 'no reason')).replace(
+      /\.$/,
+      '',
+    );
     return new HarnessError('QUEUE_UNREACHABLE', `Cannot use Redis at ${this.name}: ${why}. ${remedy}`);
   }
 }

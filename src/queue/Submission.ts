@@ -38,12 +38,13 @@ export class Submission {
     const jobId = await link.redis.get(key);
     if (!jobId) return undefined;
     const found = new Submission(link, key, jobId);
-    const [state, last, isStopped] = await Promise.all([
+    const [state, last, isStopped, isAtWork] = await Promise.all([
       link.queue.getJobState(jobId),
       found.channel.last(),
       found.channel.isAskedToStop(),
+      found.channel.isAlive('worker'),
     ]);
-    const isOfUse = last && !isStopped && (isFinal(last) || state === 'active');
+    const isOfUse = last && !isStopped && (isFinal(last) || isAtWork || state === 'active');
     if (isOfUse) return found;
     found.attempts = last?.attempt ?? 0;
     await found.remove();
@@ -69,7 +70,7 @@ export class Submission {
       return { entries, hasWorker: true };
     }
     const { redis, queue } = this.link;
-    const state = await queue.getJobState(this.jobId);
+    const [state] = await Promise.all([queue.getJobState(this.jobId), this.channel.showLife('coordinator')]);
     // Asked after its state, since a job is removed once its last entry is written.
     const [last, workers] = await Promise.all([this.channel.last(), redis.exists(WORKERS_KEY)]);
     const isOver = state === 'unknown' || state === 'failed' || state === 'completed';
@@ -90,7 +91,8 @@ export class Submission {
   /** Stops the agent, if one has started, and waits until its worker says that it is gone. */
   async stop(isPatient: () => boolean): Promise<void> {
     await this.channel.askToStop();
-    if ((await this.link.queue.remove(this.jobId)) === 1) return;
+    // After an outage, BullMQ may take a job for a waiting one while its agent is still at work.
+    if ((await this.link.queue.remove(this.jobId)) === 1 && !(await this.channel.isAlive('worker'))) return;
     for (
       let last = await this.channel.last();
       last && !isFinal(last) && isPatient();
@@ -111,7 +113,7 @@ function lost(reason?: string): HarnessError {
   return new HarnessError(
     'QUEUE_JOB_LOST',
     reason
-      ? `The workers lost the call (${reason}). Their logs say why.`
+      ? `The workers lost the call, and their logs may say more: ${reason}`
       : 'Redis has lost the call: it was flushed, or restarted without its data. Run it with appendonly yes and maxmemory-policy noeviction.',
   );
 }

@@ -8,6 +8,7 @@ export function withoutPassword(url: string): string {
     !/^rediss?:$/.test(parsed.protocol) ||
     !/^\/?\d*$/.test(parsed.pathname) ||
     parsed.hash ||
+    !isEncoded(parsed.username + parsed.password) ||
     url.split('?')[1]?.includes('@')
   ) {
     throw new HarnessError(
@@ -18,4 +19,13 @@ export function withoutPassword(url: string): string {
   parsed.password = '';
   parsed.searchParams.delete('password');
   return parsed.href;
+}
+
+function isEncoded(text: string): boolean {
+  try {
+    decodeURIComponent(text);
+    return true;
+  } catch {
+    return false;
+  }
 }

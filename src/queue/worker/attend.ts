@@ -59,7 +59,11 @@ export async function attend(
   // BullMQ may hand the job to another after an outage. The channel decides, not the lock: this attempt
   // goes on until a later one has written there, or nobody wants the call any more.
   const check = async (): Promise<void> => {
-    const [last, isStopped] = await Promise.all([channel.last(), channel.isAskedToStop()]);
+    const [last, isStopped] = await Promise.all([
+      channel.last(),
+      channel.isAskedToStop(),
+      channel.showLife('worker'),
+    ]);
     if (isStopped || last?.attempt !== attempt)
       stop.abort('its coordinator stopped it, or another worker has it');
   };
@@ -90,7 +94,7 @@ export async function attend(
     );
   watching.unsubscribe();
   unmark?.();
-  if (leaving.aborted) return undefined;
-  await write(JSON.stringify(last));
-  return last;
+  const isHandedBack = leaving.aborted;
+  await Promise.all([isHandedBack || write(JSON.stringify(last)), channel.leave('worker')]);
+  return isHandedBack ? undefined : last;
 }

@@ -53,9 +53,10 @@ export async function doJob(job: Job, place: Workplace): Promise<Message> {
     });
     if (settings.access !== 'all' && withholdSettings(checkout.top, checkout.cwd)) await checkout.begin(true);
     if (settings.setup && mayEdit(request)) await checkout.setUp(settings.setup, settings.timeoutMs);
-    send({ kind: 'ready', dir: join(checkout.top, files.workspace) });
+    const dir = join(checkout.top, files.workspace);
+    send({ kind: 'ready', dir });
 
-    const end = await callAgent(job, checkout.cwd, place);
+    const end = await callAgent({ ...job, request: moved(request, files.origin, dir) }, checkout.cwd, place);
     // What a failed call did comes back too, as it would be in the files of a local run.
     const patch = mayEdit(request) && !scopeOf().closed ? await checkout.changes(files.workspace) : '';
     const submodule = checkout.submoduleIn(patch, files.workspace);
@@ -70,6 +71,14 @@ export async function doJob(job: Job, place: Workplace): Promise<Message> {
     await lastValueFrom(scopeOf().run.stopped$());
     await checkout.remove();
   }
+}
+
+/** The prompt stays as it is, since an origin such as /app may mean something else there. */
+function moved(request: Job['request'], origin: string, dir: string): Job['request'] {
+  const { prompt, systemPrompt } = request;
+  if (!prompt.includes(origin) && !systemPrompt?.includes(origin)) return request;
+  const note = `The project's folder ${origin} is at ${dir} on this machine. Read and change its files there.`;
+  return { ...request, systemPrompt: systemPrompt ? `${systemPrompt}\n\n${note}` : note };
 }
 
 async function callAgent(

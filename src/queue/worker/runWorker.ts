@@ -1,9 +1,9 @@
 import { setTimeout as sleep } from 'node:timers/promises';
-import type { Job as QueuedJob } from 'bullmq';
-import { exhaustMap, timer } from 'rxjs';
+import type { Job as QueuedJob, Worker } from 'bullmq';
+import { exhaustMap, filter, fromEvent, interval } from 'rxjs';
 import { toError } from '../../events/HarnessError';
 import { findAgentHarness } from '../../runners/findAgentHarness';
-import { type Message, WORKERS_KEY } from '../Channel';
+import { Channel, type Message, WORKERS_KEY } from '../Channel';
 import { type Job, QUEUE, readJob } from '../Job';
 import { Server } from '../Server';
 import { attend } from './attend';
@@ -12,6 +12,9 @@ import { Home } from './Home';
 
 /** The calls of a killed worker go to another in 10 to 15 seconds, and a call outlives three such deaths. */
 const TAKEOVER = { lockDuration: 10_000, lockRenewTime: 2500, stalledInterval: 2500, maxStalledCount: 3 };
+/** After an outage, every worker that lives has shown it within this time. */
+const ROLL_CALL_MS = 3000;
+const REST_MS = 3000;
 
 export interface WorkerOptions extends WorkerSettings {
   url: string;
@@ -36,8 +39,15 @@ export async function runWorker({
   findAgentHarness(settings.agent, process.cwd());
   const redis = await server.reach();
   await Home.clearDead();
-  const home = new Home();
   const atWork = new Set<Promise<unknown>>();
+  /** When Redis came back from its last outage. Absent during one. */
+  let backAt: number | undefined = 0;
+
+  // An outage outlasts BullMQ's locks, so it hands out again the calls of workers that are well.
+  const mayBeAtWork = async ({ id, attemptsStarted }: QueuedJob<unknown>): Promise<boolean> =>
+    attemptsStarted > 1 &&
+    ((await new Channel(redis, String(id)).isAlive('worker')) ||
+      Date.now() < (backAt ?? Infinity) + ROLL_CALL_MS);
 
   const take = async (queued: QueuedJob<unknown>, token?: string): Promise<void> => {
     let job: Job;
@@ -47,8 +57,18 @@ export async function runWorker({
       log(toError(error).message);
       throw new server.bullmq.UnrecoverableError(toError(error).message);
     }
+    if (await mayBeAtWork(queued)) {
+      await queued.moveToDelayed(Date.now() + ROLL_CALL_MS, token);
+      throw new server.bullmq.DelayedError();
+    }
     log(`○ ${job.request.callId}`);
-    const last = await attend(String(queued.id), job, { server, redis, home, settings, leaving });
+    const last = await attend(String(queued.id), job, { server, redis, home, settings, leaving }).catch(
+      (error: unknown) => {
+        const failure = server.failure(error);
+        log(`✗ ${job.request.callId}: ${failure.message}`);
+        throw failure;
+      },
+    );
     log(outcomeOf(job.request.callId, last));
     if (last || !leaving.aborted) return;
     await queued.moveToWait(token);
@@ -60,17 +80,49 @@ export async function runWorker({
     return work;
   };
 
-  const worker = new server.bullmq.Worker(QUEUE, tracked, { connection: redis, concurrency, ...TAKEOVER });
-  worker.on('error', (error) => redis.status === 'ready' && log(server.failure(error).message));
-  let isUp = true;
-  redis.on(
-    'reconnecting',
-    () => isUp && ((isUp = false), log(`Redis at ${server.name} does not answer. Calls at work go on.`)),
-  );
-  redis.on('ready', () => ((isUp = true), log('Redis is back.')));
-  const presence = timer(0, 1000)
-    .pipe(exhaustMap(() => redis.set(WORKERS_KEY, '', 'PX', 4000).catch(() => undefined)))
+  const worker = new server.bullmq.Worker(QUEUE, tracked, {
+    connection: redis,
+    concurrency,
+    autorun: false,
+    ...TAKEOVER,
+  });
+  worker.on('error', () => undefined);
+  const announce = (): Promise<unknown> => redis.set(WORKERS_KEY, '', 'PX', 4000);
+  await worker
+    .waitUntilReady()
+    .then(announce)
+    .catch(async (error: unknown) => {
+      await worker.close(true).catch(() => undefined);
+      redis.disconnect();
+      throw server.failure(error);
+    });
+  const home = new Home();
+  redis.on('reconnecting', () => {
+    if (backAt !== undefined) log(`Redis at ${server.name} does not answer. Calls at work go on.`);
+    backAt = undefined;
+  });
+  redis.on('ready', () => {
+    backAt = Date.now();
+    log('Redis is back.');
+  });
+  const upkeep = interval(1000)
+    .pipe(exhaustMap(() => announce().catch(() => undefined)))
     .subscribe();
+  // BullMQ repeats a refused command at once, without end. A lost lock is no fault: the channel decides.
+  const faults$ = fromEvent(worker, 'error').pipe(
+    filter((error) => redis.status === 'ready' && !/\block\b|Missing key/i.test(toError(error).message)),
+  );
+  upkeep.add(
+    faults$
+      .pipe(
+        exhaustMap((error) => {
+          log(server.failure(error).message);
+          return rest(worker);
+        }),
+      )
+      .subscribe(),
+  );
+  void worker.run();
   log(`Taking calls from ${server.name}, ${concurrency} at a time, for the agent harness ${settings.agent}.`);
 
   await aborted(draining);
@@ -83,9 +135,15 @@ export async function runWorker({
   ]);
   await Promise.race([closed, sleep(3000, undefined, { ref: false })]);
   await Promise.race([Promise.allSettled(atWork), aborted(leaving)]);
-  presence.unsubscribe();
+  upkeep.unsubscribe();
   redis.disconnect();
   home.remove();
+}
+
+async function rest(worker: Worker): Promise<void> {
+  await worker.pause(true);
+  await sleep(REST_MS, undefined, { ref: false });
+  await worker.resume();
 }
 
 function aborted(signal: AbortSignal): Promise<unknown> {
