@@ -43,6 +43,8 @@ export function harnessOf({ command, argument, flags }: Invocation<RunFlags>, mo
 function runnerOf({ agent, queue, replay, timeout, idleTimeout }: RunFlags): Runner {
   const limits = { timeoutMs: timeout, idleTimeoutMs: idleTimeout };
   if (queue !== undefined && replay === undefined) {
+    if (agent !== 'claude')
+      process.stderr.write('With --queue, each worker chooses its agent, so --agent has no effect here.\n');
     const { queueRunner } = require('../queue') as typeof import('../queue');
     return queueRunner({ url: queueUrl(queue), ...limits });
   }

@@ -1,5 +1,7 @@
 import { Command } from 'commander';
+import { noop } from 'rxjs';
 import { HarnessError } from '../events/HarnessError';
+import { FolderLock } from '../recording/FolderLock';
 import { Journal } from '../recording/Journal';
 import { launch } from './launch';
 import { type RunFlags, withRunFlags } from './runFlags';
@@ -24,6 +26,8 @@ async function resume(run: string | undefined, given: RunFlags, command: Command
   const journal = Journal.find(process.cwd(), run, (one) => !isAnswered(one));
   const stored = journal.load();
   if (journal.isComplete()) {
+    // It may have been killed before it had cleared up, which taking its lock does.
+    await FolderLock.take(process.cwd()).then((lock) => lock.release(), noop);
     return void process.stderr.write(`The run ${journal.id} is complete, so there is nothing to resume.\n`);
   }
   const successor = stored.command === 'run' && journal.successor();

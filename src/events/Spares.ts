@@ -1,5 +1,7 @@
 import { perRun } from './perRun';
 
+const MAX_KEPT = 16;
+
 /** Things that are costly to make, kept for the next use within a run. Outside one, each is used once. */
 export class Spares<T> {
   private readonly shelf = perRun((run) => {
@@ -25,7 +27,7 @@ export class Spares<T> {
     let isKept = false;
     try {
       const result = await work(spare);
-      isKept = shelf.isOpen;
+      isKept = shelf.isOpen && shelf.spares.length < MAX_KEPT;
       return result;
     } finally {
       if (isKept) shelf.spares.push(spare);
