@@ -86,7 +86,7 @@ export function summary(): OperatorFunction<HarnessEvent, string> {
 }
 
 /** A task can complete with a review that did not pass. */
-export function isRejection(data: unknown): boolean {
+function isRejection(data: unknown): boolean {
   return (data as { passed?: unknown } | null | undefined)?.passed === false;
 }
 
