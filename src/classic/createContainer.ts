@@ -1,5 +1,5 @@
 import { resolve } from 'node:path';
-import { lastValueFrom, noop, Subject } from 'rxjs';
+import { lastValueFrom, NEVER, noop, Subject } from 'rxjs';
 import { Run } from '../events/Scope';
 import { execution } from '../harness/execution';
 import type { HarnessOptions } from '../harness/HarnessOptions';
@@ -24,7 +24,7 @@ export function createContainer(
   const run = new Run(resolve(options.cwd ?? '.'));
   const open$ = new Subject<never>();
   const closed = lastValueFrom(
-    execution(run, named, new AbortController().signal, [], () => open$),
+    execution(run, named, NEVER, [], () => open$),
     { defaultValue: undefined },
   );
   // Whatever ends a container early also fails its calls, and that is where the caller hears of it.

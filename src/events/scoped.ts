@@ -1,7 +1,7 @@
 import { Observable } from 'rxjs';
 import { cancellation, type Run, Scope, type ScopeOptions } from './Scope';
 import { scopeOf } from './scopeOf';
-import { type Lifecycle, within } from './within';
+import { type Lifecycle, Supervision } from './within';
 
 /** Past this, a cancelled scope stops answering: `retry()` without a limit would spin for ever. */
 const MAX_REFUSALS = 10_000;
@@ -17,7 +17,8 @@ export function scoped<T>(
     const parent = scopeOf(run, subscriber);
     onShallowStack(() => {
       if (subscriber.closed) return;
-      if (!parent.closed) within(new Scope(parent.run, parent, options), lifecycle).subscribe(subscriber);
+      if (!parent.closed)
+        new Supervision(new Scope(parent.run, parent, options), lifecycle, subscriber).start();
       else if (parent.refusals++ < MAX_REFUSALS)
         subscriber.error(parent.reason ?? cancellation('the run is over'));
     });

@@ -2,6 +2,7 @@ import { publishStep } from '../events/fromBody';
 import type { Step } from '../events/HarnessEvent';
 import type { Run } from '../events/Scope';
 import { scopeOf } from '../events/scopeOf';
+import { SignalOfScope } from '../events/SignalOfScope';
 import { type phase, phaseOf } from '../operators/phase';
 import { type task, taskOf } from '../operators/task';
 import { type Emit, emitIn } from './emitIn';
@@ -28,7 +29,7 @@ export function contextOf<A extends AgentClasses, State extends object>(
   agents: Agents<A>,
   state: State,
 ): Context<A, State> {
-  return {
+  const tools: Omit<Context<A, State>, 'signal'> = {
     agents,
     state,
     updateState: (update) => void Object.assign(state, typeof update === 'function' ? update(state) : update),
@@ -36,8 +37,6 @@ export function contextOf<A extends AgentClasses, State extends object>(
     task: taskOf(run),
     step: (step) => publishStep(scopeOf(run), step),
     emit: emitIn(run),
-    get signal() {
-      return run.root.signal;
-    },
   };
+  return Object.assign(new SignalOfScope(run.root), tools);
 }

@@ -1,6 +1,7 @@
 import { resolve } from 'node:path';
 import {
   asyncScheduler,
+  AsyncSubject,
   endWith,
   ignoreElements,
   lastValueFrom,
@@ -53,22 +54,21 @@ export class Harness<State extends object = object, Input = void, Result = unkno
   private readonly runComplete$: Observable<unknown>;
   private readonly sinks: Observable<never>[] = [];
   private readonly start: (input: Input) => Observable<Result>;
-  private readonly aborter = new AbortController();
+  private readonly aborted$ = new AsyncSubject<Error>();
   private started = false;
 
   /** @internal */
   constructor(private readonly setup: Setup<State, Input, Result>) {
     const { options, state, body } = setup;
     checkOptions(options);
-    const run = new Run(resolve(options.cwd ?? '.'));
+    const run = new Run(options.cwd === undefined ? process.cwd() : resolve(options.cwd));
     run.pending = true;
     const context = contextOf(run, resolveAgents(run, setup.agents, options.overrides), state);
     this.state = state;
     this.bus$ = run.bus.events$;
     this.events$ = new GuardedObservable(this.bus$);
     this.runComplete$ = this.bus$.pipe(ignoreElements(), endWith(true));
-    this.start = (input) =>
-      execution(run, options, this.aborter.signal, this.sinks, () => body(context, input));
+    this.start = (input) => execution(run, options, this.aborted$, this.sinks, () => body(context, input));
 
     const { onNarrative, onPhase, onTask, onStep, onError } = options.events ?? {};
     if (typeof onNarrative === 'function') this.on('narrative', onNarrative);
@@ -115,7 +115,8 @@ export class Harness<State extends object = object, Input = void, Result = unkno
 
   /** Cancels all that runs. `run()` rejects with `reason` if that is an Error, else with code `ABORTED`. */
   abort(reason?: unknown): void {
-    this.aborter.abort(abortError(reason));
+    this.aborted$.next(abortError(reason));
+    this.aborted$.complete();
   }
 
   /** The run as its events. @internal */

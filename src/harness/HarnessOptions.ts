@@ -61,5 +61,6 @@ export type RunOptions = HarnessOptions & { name: string };
 /** `more` over `base`, where an option that is `undefined` is not given. */
 export function mergeOptions(base: RunOptions, more: HarnessOptions = {}): RunOptions {
   const given = Object.entries(more).filter(([, value]) => value !== undefined);
-  return { ...base, ...Object.fromEntries(given), events: { ...base.events, ...more.events } };
+  // Not spread: V8 would give each result a shape of its own, and every read of an option would be slow.
+  return Object.assign({}, base, Object.fromEntries(given), { events: { ...base.events, ...more.events } });
 }

@@ -24,7 +24,7 @@ import { prepareRun } from './prepareRun';
 export function execution<Result>(
   run: Run,
   options: RunOptions,
-  aborted: AbortSignal,
+  aborted$: Observable<Error>,
   sinks: readonly Observable<never>[],
   body: () => Work<Result>,
 ): Observable<Result> {
@@ -41,8 +41,8 @@ export function execution<Result>(
       }
       root.publish({ type: 'harness', topic: 'harness:start', name });
       if (failure) root.cancel?.(failure as Error);
-      listeners.add(cancelOn(aborted, root));
-      listeners.add(cancelOn(options.signal, root));
+      listeners.add(aborted$.subscribe((reason) => root.cancel?.(reason)));
+      if (options.signal) listeners.add(cancelOn(options.signal, root));
     },
     // What a killed run left at work must be gone before this one touches a file.
     work: (root) => released(run).pipe(concatWith(fromBody(() => body(), root))),

@@ -4,6 +4,7 @@ import { fromBody, type Work } from '../events/fromBody';
 import { isPromiseLike } from '../events/guarded';
 import { HarnessError } from '../events/HarnessError';
 import type { Scope } from '../events/Scope';
+import { SignalOfScope } from '../events/SignalOfScope';
 
 /** What the body of a phase or task is given. */
 export interface BodyContext {
@@ -43,22 +44,11 @@ function checkArguments(name: unknown, body: unknown, options: unknown): void {
   );
 }
 
-class ContextOfScope implements BodyContext {
-  // An own getter: the signal is made only on demand, and still survives `{ ...context }`. One that all
-  // share, since a getter in an object literal takes longer to make than the rest of a task.
-  private static readonly signal: PropertyDescriptor = {
-    enumerable: true,
-    get(this: ContextOfScope) {
-      return this.#scope.signal;
-    },
-  };
-  declare readonly signal: AbortSignal;
+class ContextOfScope extends SignalOfScope implements BodyContext {
   readonly cwd: string;
-  readonly #scope: Scope;
 
   constructor(scope: Scope) {
+    super(scope);
     this.cwd = scope.cwd;
-    this.#scope = scope;
-    Object.defineProperty(this, 'signal', ContextOfScope.signal);
   }
 }

@@ -42,12 +42,11 @@ const TOPICS = { start: 'task:start', complete: 'task:complete', failed: 'task:f
 
 // Written out, where other events are stamped by their scope: a run can have a million of these.
 function eventOf({ run, metadata }: Scope, status: Status, id: string, description?: string): TaskEvent {
-  const [topic, timestamp] = [TOPICS[status], run.now()];
   return {
     type: 'task',
-    topic,
+    topic: TOPICS[status],
     seq: 0,
-    timestamp,
+    timestamp: run.now(),
     source: 'Harness',
     metadata,
     status,
