@@ -6,7 +6,7 @@ import { join } from 'node:path';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { project } from './project';
 
-const LIMIT_MS = 20_000;
+const PEER_LIMIT_MS = 20_000;
 const PEERS = {
   LangGraph: 'langGraph',
   'LangGraph functional': 'langGraphFunctional',
@@ -16,7 +16,7 @@ const PEERS = {
 
 const median = (values) => values.toSorted((a, b) => a - b)[values.length >> 1];
 const whole = (value) =>
-  value === Infinity ? `over ${whole(LIMIT_MS)}` : Math.round(value).toLocaleString('en-US');
+  value === Infinity ? `over ${whole(PEER_LIMIT_MS)}` : Math.round(value).toLocaleString('en-US');
 const times = (ratio) => `${ratio.toFixed(ratio < 2 ? 2 : 1)}×`;
 const row = (...cells) => console.log(`| ${cells.join(' | ')} |`);
 const table = (...heads) => (console.log(), row(...heads), row(...heads.map(() => '---')));
@@ -24,7 +24,8 @@ const table = (...heads) => (console.log(), row(...heads), row(...heads.map(() =
 /** One fresh process. For `cold`, the time is that of all of it. */
 function once(args, env = {}) {
   const began = performance.now();
-  const options = { cwd: __dirname, env: { ...env, MASTRA_TELEMETRY_DISABLED: 'true' }, timeout: LIMIT_MS };
+  const timeout = args[0].startsWith('peers/') ? PEER_LIMIT_MS : undefined;
+  const options = { cwd: __dirname, env: { ...env, MASTRA_TELEMETRY_DISABLED: 'true' }, timeout };
   const { status, signal, stdout, stderr } = spawnSync(process.execPath, args.map(String), options);
   if (signal === 'SIGTERM') return { ms: Infinity, mb: Infinity };
   if (status !== 0) throw new Error(`${args.join(' ')} failed: ${stderr}`);
@@ -92,12 +93,12 @@ function scale() {
     );
     row(name, whole(small.ms), whole(large.ms), times(large.ms / small.ms));
   }
-  const [small, large] = race(
-    [100_000, 1_000_000].map((n) => [['openHarness.mjs', 'seq', n], { BENCH_HISTORY: 'false' }]),
-    1,
+  // A leak of even 16 bytes a task would end these processes.
+  const [small, large] = [1_000_000, 3_000_000].map((n) =>
+    once(['--max-old-space-size=16', 'openHarness.mjs', 'seq', n], { BENCH_HISTORY: 'false' }),
   );
   console.log(
-    `\nWith history: false, 100,000 tasks peak at ${whole(small.mb)} MB, and a million at ${whole(large.mb)} MB.`,
+    `\nWith history: false and a heap limit of 16 MB, a million tasks peak at ${whole(small.mb)} MB resident, and three million at ${whole(large.mb)} MB.`,
   );
 }
 
