@@ -94,7 +94,6 @@ export class PrivateGit {
 function settingsFor(objectFormat: string): string {
   return `[core]
   repositoryFormatVersion = 1
-  splitIndex = false
   untrackedCache = false
 [index]
   skipHash = true
