@@ -8,7 +8,7 @@ const tsx = (file, ...args) => exec(process.execPath, ['--import', 'tsx', file, 
 it('npm start replays the sample project with no agent, and its tests pass', async () => {
   const { status, stdout } = await tsx('examples/demo/index.ts');
   expect(status).toBe(0);
-  expect(stdout).toMatch(/T003 goes back to the Coder[^]*5\/5 passed[^]*pass 5/);
+  expect(stdout).toMatch(/\[T003\] goes back to the Coder[^]*5\/5 passed[^]*pass 5/);
   expect(read(/The files are in (.*)/.exec(stdout)[1], 'tasks.md')).not.toContain('[ ]');
 });
 
