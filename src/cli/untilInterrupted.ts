@@ -1,13 +1,12 @@
-const SIGNALS = ['SIGINT', 'SIGTERM', 'SIGHUP'] as const;
+import { onStopSignals } from './onStopSignals';
 
 /** Runs work with a signal that Ctrl-C aborts, so that it can stop its agents before the process ends. */
 export async function untilInterrupted<T>(work: (signal: AbortSignal) => Promise<T>): Promise<T> {
   const controller = new AbortController();
-  const abort = (signal: NodeJS.Signals): void => controller.abort(`interrupted by ${signal}.`);
-  for (const signal of SIGNALS) process.on(signal, abort);
+  const stopListening = onStopSignals((signal) => controller.abort(`interrupted by ${signal}.`));
   try {
     return await work(controller.signal);
   } finally {
-    for (const signal of SIGNALS) process.off(signal, abort);
+    stopListening();
   }
 }

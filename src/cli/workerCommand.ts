@@ -1,7 +1,7 @@
 import { Command, Option } from 'commander';
-import { keepTreesOnSignals } from '../runners/processes/tieToHost';
 import { excerpt } from '../sinks/printable';
 import { commandLine, count, list } from './flagValues';
+import { onStopSignals } from './onStopSignals';
 import { queueUrl } from './queueUrl';
 import { withTimeLimits } from './runFlags';
 
@@ -44,9 +44,7 @@ async function work({
 }: WorkerFlags): Promise<void> {
   const { runWorker } = require('../queue/worker/runWorker') as typeof import('../queue/worker/runWorker');
   const [draining, leaving] = [new AbortController(), new AbortController()];
-  keepTreesOnSignals();
-  for (const signal of ['SIGINT', 'SIGTERM', 'SIGHUP'])
-    process.on(signal, () => (draining.signal.aborted ? leaving : draining).abort());
+  onStopSignals(() => (draining.signal.aborted ? leaving : draining).abort());
 
   await runWorker({
     ...settings,
