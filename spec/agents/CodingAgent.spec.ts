@@ -13,6 +13,7 @@ describe('CodingAgent', () => {
     ['nothing', '', true, ''],
     ['a refusal', 'Sorry.\n```json\n{"success":false,"summary":"No database"}\n```\n', false, 'No database'],
     ['a refusal with no summary', '{"success":false}', false, '{"success":false}'],
+    ['a refusal and a footer', '{"success":false,"summary":"Blocked"}\nTokens used: 12', false, 'Blocked'],
     ['quoted JSON', 'It gives {"success":false} on a 404.', true, 'It gives {"success":false} on a 404.'],
     ['other JSON at the end', 'Wrote {"port":80}', true, 'Wrote {"port":80}'],
   ])('reads a reply of %s', async (_, reply, success, summary) => {

@@ -6,6 +6,7 @@ async function parse(files) {
   const [runner, told] = [replying('unused'), []];
   const { tasks } = await wrapAgent(ParserAgent, { runner, cwd: folder(files) })
     .on('narrative', ({ agent, text }) => told.push(`${agent}: ${text}`))
+    .on('harness:status', ({ message, metadata }) => told.push(`${metadata.importance}: ${message}`))
     .run('tasks.md');
   return { tasks, told, requests: runner.requests };
 }
@@ -22,7 +23,7 @@ describe('ParserAgent', () => {
     const { told } = await parse({
       'tasks.md': '- [ ] T001 One\n- [ ] T002 Two\n\n# Checks\n\n- [ ] Tidy\n',
     });
-    expect(told[1]).toMatch(/left out 1 /);
+    expect(told[1]).toMatch(/^critical: .* left out 1 /);
   });
 
   it('rejects when the file is missing', async () => {

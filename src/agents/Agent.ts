@@ -154,6 +154,6 @@ function jsonSchemaOf(schema: StandardSchemaV1): Record<string, unknown> | undef
 function badReply(agent: string, problem: string, reply: string): HarnessError {
   return new HarnessError(
     'AGENT_BAD_REPLY',
-    `The ${agent} twice gave a reply that does not fit: ${problem}. The last one ended in ${JSON.stringify(reply.slice(-200))}. Show the expected JSON in the prompt, or try another model.`,
+    `The ${agent} twice gave a reply that does not fit: ${problem}. The last one ended in ${JSON.stringify(reply.slice(-200))}. Show the expected JSON in the prompt, see that an agent harness of your own passes KO_SYSTEM_PROMPT on, or try another model.`,
   );
 }

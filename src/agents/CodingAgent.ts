@@ -48,8 +48,9 @@ export class CodingAgent extends Agent {
 function resultOf(reply: string): CodingResult {
   const last = jsonObjects(reply).at(-1);
   const { success, summary } = (last?.value ?? {}) as Record<string, unknown>;
-  // JSON in the middle of a reply is something that the Coder quotes, not its verdict.
-  if (!last || typeof success !== 'boolean' || !endsAt(reply, last.end)) {
+  // JSON in the middle of a reply is something that the Coder quotes, unless it is the very form of a refusal.
+  const isRefusal = success === false && typeof summary === 'string';
+  if (!last || typeof success !== 'boolean' || !(isRefusal || endsAt(reply, last.end))) {
     return { success: true, summary: reply.trim() };
   }
   return { success, summary: typeof summary === 'string' ? summary : reply.trim() };

@@ -1,5 +1,6 @@
 import { resolve } from 'node:path';
 import { homeRuns, scopeOf } from '../events/scopeOf';
+import { status } from '../events/status';
 import { isReplay, note, recall } from '../runners/remember';
 import type { TaskList } from '../tasks/parseTasks';
 import { Agent } from './Agent';
@@ -16,12 +17,14 @@ export class ParserAgent extends Agent {
     const list = scope.enter(() =>
       note('tasks', (!isReplay() && recall<TaskList>('tasks')) || readTasks(resolve(scope.cwd, path))),
     );
-    const open = list.tasks.filter(({ status }) => status === 'pending').length;
+    const open = list.tasks.filter((task) => task.status === 'pending').length;
     this.narrate(
       `I found ${list.tasks.length} ${list.tasks.length === 1 ? 'task' : 'tasks'}, ${open} still open.`,
     );
-    if (list.leftOut > 0)
-      this.narrate(`I left out ${list.leftOut} of the checkboxes, which have no task id.`);
+    if (list.leftOut > 0) {
+      const message = `The Parser left out ${list.leftOut} of the checkboxes, which have no task id.`;
+      scope.enter(() => status(message, { importance: 'critical' }));
+    }
     return list;
   }
 
