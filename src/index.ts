@@ -45,14 +45,15 @@ export type { Sink } from './events/Sink';
 export { jsonlSink } from './recording/jsonlSink';
 export { readRecording } from './recording/readRecording';
 export { type Callbacks, callbackSink } from './sinks/callbackSink';
-export { consoleSink } from './sinks/consoleSink';
+export { consoleSink, type ConsoleSinkOptions } from './sinks/consoleSink';
 
 // Agents
 export { Agent, type AskOptions, type CallOptions } from './agents/Agent';
-export { CodingAgent, type CodingResult } from './agents/CodingAgent';
+export { CodingAgent, type CodingOptions, type CodingResult } from './agents/CodingAgent';
 export { ParserAgent } from './agents/ParserAgent';
 export { PlannerAgent, type PlanResult, type Ticket } from './agents/PlannerAgent';
 export { ReviewAgent, type ReviewResult } from './agents/ReviewAgent';
+export type { TaskInput } from './agents/taskText';
 export { inject, injectable } from './harness/injection';
 export { Monologue } from './monologue/Monologue';
 export type { MonologueOptions } from './monologue/Narration';
@@ -60,9 +61,9 @@ export type { ParsedTask } from './tasks/ParsedTask';
 export type { TaskList } from './tasks/parseTasks';
 
 // Runners
-export type { RunnerEvent, SessionEnd, Usage } from './events/RunnerEvent';
+export type { Access, RunnerEvent, SessionEnd, Usage } from './events/RunnerEvent';
 export type { AgentRequest, Runner } from './runners/Runner';
-export { shellRunner } from './runners/shellRunner';
+export { shellRunner, type ShellRunnerOptions } from './runners/shellRunner';
 export { waitOutLimits } from './runners/waitOutLimits';
 
 // Unattended runs

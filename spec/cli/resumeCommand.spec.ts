@@ -1,8 +1,8 @@
 import { spawn } from 'node:child_process';
-import { readdirSync } from 'node:fs';
+import { existsSync, readdirSync } from 'node:fs';
 import { join } from 'node:path';
 import { listProcesses } from '../../src/runners/processes/listProcesses';
-import { CLI, exec, filesOf, read } from '../support/exec';
+import { CLI, exec, filesOf, read, start, until } from '../support/exec';
 import { git, write } from '../support/folders';
 import { HANG_ONCE, unattended } from '../support/unattended';
 
@@ -145,6 +145,84 @@ it('refuses a run that a later one on the same list has overtaken', async () => 
     stderr: expect.stringContaining(newer),
   });
   expect(read(project.dir, 'tasks.md')).toBe(DONE);
+});
+
+it('is not overtaken by a later run that did no work', async () => {
+  const project = unattended(TWO);
+  await project.run('--max-calls', '1');
+  await project.run('--max-calls', '0');
+  const [older] = journals(project.dir).sort();
+  expect([(await project.resume(older, '--max-calls', '9')).status, project.calls().length]).toEqual([0, 4]);
+});
+
+it('ticks no task whose finished work was thrown away, and goes on once it is back', async () => {
+  const project = unattended(TWO);
+  await project.run('--max-calls', '3');
+  git(project.dir, 'stash', '-u');
+  expect(await project.resume('--max-calls', '9')).toMatchObject({
+    status: 2,
+    stderr: expect.stringContaining('This run finished T1, but that box is open'),
+  });
+  expect(read(project.dir, 'tasks.md')).toBe(TWO);
+
+  git(project.dir, 'stash', 'pop');
+  expect([(await project.resume()).status, project.calls().length]).toEqual([0, 4]);
+});
+
+it('passes over a failed task that the user has ticked, in each later resume', async () => {
+  const project = unattended(TWO);
+  await project.run('--check', 'false', '--retries', '0');
+  write(project.dir, { 'tasks.md': TWO.replace('[ ]', '[x]') });
+  expect(await project.resume('--no-check', '--max-calls', '2')).toMatchObject({
+    status: 3,
+    stdout: expect.stringContaining('! T1: ticked by hand'),
+  });
+  expect((await project.resume('--max-calls', '9')).status).toBe(0);
+  expect([project.calls(), read(project.dir, 'tasks.md')]).toEqual([
+    ['Coder T1', 'Coder T2', 'Reviewer T2'],
+    DONE,
+  ]);
+});
+
+it("takes a tick from a run that was killed for the agent's, though an earlier one ended in order", async () => {
+  const project = unattended(TWO, { coder: `printf %s '${DONE}' > tasks.md; ${HANG_ONCE}` });
+  await project.run('--max-calls', '0');
+  const { child, ended } = start(process.execPath, [CLI, 'resume', '--max-calls', '9'], {
+    cwd: project.dir,
+    env: project.env,
+  });
+  await until(() => existsSync(join(project.out, 'waiting')));
+  child.kill('SIGKILL');
+  await ended;
+
+  await project.resume();
+  expect(project.calls()).toEqual(['Coder T1', 'Coder T1', 'Reviewer T1', 'Coder T2', 'Reviewer T2']);
+});
+
+it("names an earlier run's work that a new run's commits leave out", async () => {
+  const project = unattended(TWO, { coder: 'touch "$KO_TASK_ID.txt"' });
+  await project.run('--commit', '--max-calls', '3');
+  expect((await project.run('--commit')).stdout).toMatch(/! Still uncommitted.*: T2\.txt\n/);
+});
+
+it('outlives a hang-up when it has no terminal, as under nohup', async () => {
+  const project = unattended(TWO, {
+    coder: 'touch "$OUT/waiting"; until [ -e "$OUT/go" ]; do sleep 0.02; done; sleep 0.2',
+  });
+  const { child, ended } = await project.runUntilWaiting();
+  child.kill('SIGHUP');
+  write(project.out, { go: '' });
+  expect([(await ended).status, project.calls().length]).toEqual([0, 4]);
+});
+
+it('keeps a recording when the same command finds no task left', async () => {
+  const project = unattended(TWO);
+  await project.run('--record', 'run.jsonl');
+  const recorded = read(project.dir, 'run.jsonl');
+  expect([(await project.run('--record', 'run.jsonl')).status, read(project.dir, 'run.jsonl')]).toEqual([
+    0,
+    recorded,
+  ]);
 });
 
 it('keeps no journal of a run that was refused before any work', async () => {

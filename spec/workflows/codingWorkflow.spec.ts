@@ -64,6 +64,43 @@ it.each([
   expect(error).toMatchObject({ code: 'TASK_FAILED', message: expect.stringMatching(/T1.*no test/) });
 });
 
+it.each([
+  [{ check: ['false'] }, 'no option "check"'],
+  [{ checks: 'true' }, "checks is 'true'"],
+  [{ checks: [''] }, "checks is [ '' ]"],
+  [{ retries: NaN }, 'retries is NaN'],
+  [{ limit: -1 }, 'limit is -1'],
+  [{ only: 'T1' }, "only is 'T1'"],
+  [{ review: 'false' }, "review is 'false'"],
+  [{ tasksPath: undefined }, 'tasksPath is undefined'],
+])('refuses the input %p before any call', async (input, message) => {
+  const { calls, error } = await run(THREE, input);
+  expect([calls, error]).toMatchObject([
+    [],
+    { code: 'INVALID_USAGE', message: expect.stringContaining(message) },
+  ]);
+});
+
+it.each([
+  [{ budget: 5 }, 'budget is 5'],
+  [{ budget: 0 }, 'budget is 0'],
+  [{ replay: 'run.jsonl' }, 'no option "replay"'],
+])('refuses the options %p, which would let a live run go unchecked', async (options, message) => {
+  await expect(run(THREE, {}, undefined, options)).rejects.toThrow(message);
+});
+
+it('refuses a replay that finds the ticks of its own recording', async () => {
+  const recording = join(folder(), 'run.jsonl');
+  const { file } = await run(THREE, {}, undefined, { record: recording });
+  expect((await run(file, {}, undefined, { mode: 'replay', recording })).error.code).toBe('REPLAY_MISMATCH');
+});
+
+it('with keepGoing, warns that later tasks start from what a failed one left', async () => {
+  const { events } = await run(THREE, { keepGoing: true }, rejecting('T1'));
+  const warnings = events.filter(({ metadata }) => metadata.importance === 'critical');
+  expect(warnings.map(({ message }) => message)).toEqual([expect.stringContaining('What T1 changed stays')]);
+});
+
 it('with keepGoing, does the other tasks and fails in the end', async () => {
   const { file, error } = await run(THREE, { keepGoing: true }, rejecting('T1'));
   expect(file).toBe(THREE.replace('[ ] T3', '[x] T3'));

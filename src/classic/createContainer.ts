@@ -1,9 +1,9 @@
 import { resolve } from 'node:path';
 import { lastValueFrom, NEVER, noop, Subject } from 'rxjs';
 import { Run } from '../events/Scope';
+import { checkOptions } from '../harness/checkOptions';
 import { execution } from '../harness/execution';
 import type { HarnessOptions } from '../harness/HarnessOptions';
-import { checkOptions } from '../harness/prepareRun';
 import { type AgentClass, newContainer, resolveAgent } from '../harness/resolveAgents';
 import { classicBus, IEventBusToken, type Token } from './IEventBus';
 

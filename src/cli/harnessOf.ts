@@ -76,7 +76,7 @@ function settingsOf(flags: RunFlags): CodingSettings {
     commit,
     parallel,
     setup,
-    checks: flags.check,
+    checks: flags.check || undefined,
     timeoutMs: flags.timeout,
   };
 }

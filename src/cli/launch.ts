@@ -20,10 +20,8 @@ export function launch(invocation: Invocation<RunFlags>, resumed?: Journal): Pro
     // A question changes nothing, so it may be asked while a run is at work.
     const lock = intent === 'read' ? undefined : await FolderLock.take(cwd);
     let journal: Journal | undefined;
-    let hasWorked = false;
     const watch = (event: HarnessEvent): void => {
       if (event.topic === 'harness:start') lock?.heldBy(event.metadata.runId);
-      if (event.topic === 'agent:session_end' && !event.error) hasWorked = true;
     };
     try {
       // A replay has nothing to resume, and must not take the place of the last run.
@@ -39,7 +37,7 @@ export function launch(invocation: Invocation<RunFlags>, resumed?: Journal): Pro
         .run();
     } catch (error) {
       reportFailure(error);
-      if (!resumed && !hasWorked && exitCodeOf(error) === 2) journal?.discard();
+      if (!resumed && exitCodeOf(error) === 2 && !journal?.hasWorked()) journal?.discard();
       else if (journal) {
         const path = relative(cwd, journal.recording);
         process.stderr.write(

@@ -15,7 +15,8 @@ export function resumeCommand(): Command {
     .optionsGroup('To undo a stored flag:')
     .option('--review')
     .action(resume);
-  for (const flag of ['allow-all', 'keep-going', 'commit', 'json', 'verbose']) command.option(`--no-${flag}`);
+  for (const flag of ['allow-all', 'keep-going', 'check', 'commit', 'json', 'verbose'])
+    command.option(`--no-${flag}`);
   return command;
 }
 

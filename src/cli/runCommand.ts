@@ -1,3 +1,4 @@
+import { existsSync } from 'node:fs';
 import { Command } from 'commander';
 import { readTasks } from '../tasks/readTasks';
 import { checkTickable } from '../tasks/tick';
@@ -16,5 +17,9 @@ export function runCommand(): Command {
 async function run(tasksPath: string, flags: RunFlags): Promise<void> {
   // Bad input is refused before anything is printed or recorded.
   if (new TaskTree(readTasks(tasksPath).tasks).select(flags).length > 0) checkTickable(tasksPath);
+  else if (flags.record !== undefined && existsSync(flags.record)) {
+    process.stderr.write('With no task to do, the file given to --record is left as it is.\n');
+    flags = { ...flags, record: undefined };
+  }
   await launch({ command: 'run', argument: tasksPath, flags });
 }

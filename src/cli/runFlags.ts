@@ -13,7 +13,8 @@ export interface RunFlags {
   retries: number;
   review: boolean;
   keepGoing?: boolean;
-  check?: string[];
+  /** `false` after `resume --no-check`. */
+  check?: string[] | false;
   commit?: boolean;
   parallel?: number;
   setup?: string;
@@ -53,7 +54,7 @@ export function withRunFlags(command: Command): Command {
     .option(
       '--check <command>',
       'must pass after the Coder; repeat it for more',
-      (text, earlier: string[] = []) => [...earlier, commandLine(text)],
+      (text, earlier: RunFlags['check']) => [...(earlier || []), commandLine(text)],
     )
     .option('--commit', 'make one commit for each task that passes')
     .option('--parallel <n>', 'run this many [P] tasks at once, each in a git worktree', count(1))

@@ -20,11 +20,11 @@ import { Run } from '../events/Scope';
 import type { Selected, Selector } from '../events/Selector';
 import type { Sink } from '../events/Sink';
 import { ofType } from '../operators/ofType';
+import { checkOptions } from './checkOptions';
 import { type Context, contextOf } from './Context';
 import { drain } from './drain';
 import { execution } from './execution';
 import type { RunOptions } from './HarnessOptions';
-import { checkOptions } from './prepareRun';
 import { type AgentClasses, resolveAgents } from './resolveAgents';
 
 export interface HarnessResult<State, Result> {

@@ -22,7 +22,12 @@ export type HarnessDefinition<A extends AgentClasses, State, Input, Result> = Ha
 } & Body<A, State, Input, Result>;
 
 /** A defined harness. `Args` is `[input, options?]`, where only a state factory makes the input required. */
-export interface Workflow<State extends object, Input, Result, Args extends unknown[]> {
+export interface Workflow<
+  State extends object = object,
+  Input = void,
+  Result = unknown,
+  Args extends unknown[] = [input: Input, options?: Omit<HarnessOptions, 'overrides'>],
+> {
   /** Makes the state and the agents of one run. */
   create(...args: Args): Harness<State, Input, Result>;
   /** Subscribing starts a run and unsubscribing cancels it. A failed run errors after its last event. */

@@ -55,30 +55,6 @@ function recordings(): typeof import('../recording') {
   return require('../recording') as typeof import('../recording');
 }
 
-/** Refuses an option that would otherwise be misread, such as a mistyped `mode` that would run live. */
-export function checkOptions(options: RunOptions): void {
-  const { mode = 'live', narrator = 'off', history = true, runner, allowedTools = [] } = options;
-  const refuse = (option: string, value: unknown, expected: string): never => {
-    throw new HarnessError('INVALID_USAGE', `The option ${option} is ${String(value)}. Make it ${expected}.`);
-  };
-  if (mode !== 'live' && mode !== 'replay') refuse('mode', mode, "'live' or 'replay'");
-  if (typeof narrator !== 'function' && !['model', 'plain', 'off'].includes(narrator)) {
-    refuse('narrator', narrator, "'model', 'plain', 'off' or a runner");
-  }
-  if (runner && typeof runner !== 'function')
-    refuse('runner', runner, "a runner, such as shellRunner('claude')");
-  if (mode === 'replay' && options.resume !== undefined)
-    refuse('resume', options.resume, 'undefined in a replay');
-  for (const [key, limit] of Object.entries(options.budget ?? {}) as [string, number | undefined][]) {
-    if (!['usd', 'tokens', 'calls'].includes(key))
-      refuse('budget', `given "${key}"`, '{ usd, tokens, calls }');
-    if (limit !== undefined && !(typeof limit === 'number' && limit >= 0))
-      refuse(`budget.${key}`, limit, 'a number, 0 or more');
-  }
-  if (!Array.isArray(allowedTools)) refuse('allowedTools', allowedTools, 'an array of tool names');
-  if (typeof history !== 'boolean' && !(history >= 0)) refuse('history', history, 'true, false or a count');
-}
-
 function narratorOf({ narrator, events }: RunOptions, live: Runner): CallSettings['narrator'] {
   if (events?.onNarrative === false) return 'off';
   const chosen = narrator ?? (live.narratorModel ? 'model' : 'plain');

@@ -1,9 +1,11 @@
 import { existsSync, readdirSync, readFileSync, renameSync, rmSync, statSync, writeFileSync } from 'node:fs';
 import { basename, dirname, join, resolve } from 'node:path';
 import { HarnessError, toError } from '../events/HarnessError';
+import type { HarnessEvent } from '../events/HarnessEvent';
 import { runsFolder } from '../workspace/runsFolder';
 import { writing } from './FolderLock';
 import { HEADER } from './format';
+import { earlierOf } from './readEarlier';
 import { readEvents } from './readEvents';
 
 const FORMAT = 'openharness-run';
@@ -91,25 +93,39 @@ export class Journal {
     return { command, argument, flags };
   }
 
-  /** A later run that was started with the same command and argument. */
+  /** A later run that was started with the same command and argument, and did some work. */
   successor(): string | undefined {
     const { command, argument } = this.load();
     const isSame = (other: Invocation): boolean =>
       other.command === command && resolve(other.argument) === resolve(argument);
     const runs = dirname(this.folder);
-    return idsIn(runs).findLast((id) => id > this.id && isSame(new Journal(this.cwd, join(runs, id)).load()));
+    return idsIn(runs)
+      .filter((id) => id > this.id)
+      .map((id) => new Journal(this.cwd, join(runs, id)))
+      .findLast((later) => isSame(later.load()) && later.hasWorked())?.id;
   }
 
   /** The run did all its work. */
   isComplete(): boolean {
-    if ((statSync(this.recording, { throwIfNoEntry: false })?.size ?? 0) < HEADER.length) return false;
-    for (const { topic } of readEvents(this.recording)) if (topic === 'harness:complete') return true;
-    return false;
+    return holds(this.recording, ({ topic }) => topic === 'harness:complete');
+  }
+
+  /** One of its calls has succeeded. */
+  hasWorked(): boolean {
+    return [this.recording, earlierOf(this.recording)].some((path) =>
+      holds(path, (event) => event.topic === 'agent:session_end' && !event.error),
+    );
   }
 
   discard(): void {
     rmSync(this.folder, { recursive: true, force: true });
   }
+}
+
+function holds(recording: string, isIt: (event: HarnessEvent) => boolean): boolean {
+  if ((statSync(recording, { throwIfNoEntry: false })?.size ?? 0) < HEADER.length) return false;
+  for (const event of readEvents(recording)) if (isIt(event)) return true;
+  return false;
 }
 
 function isJournal(folder: string): boolean {

@@ -51,6 +51,6 @@ export function dropEarlier(path: string): void {
   if (existsSync(earlierOf(path))) rmSync(earlierOf(path));
 }
 
-function earlierOf(path: string): string {
+export function earlierOf(path: string): string {
   return `${path}.earlier`;
 }

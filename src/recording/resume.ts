@@ -47,7 +47,13 @@ export function resume(
           event.kind === 'changes' ? redo(scope, event) : undefined,
         );
       }),
-    memory: { isReplay: false, firstRunId: calls.runIds[0], find: (callId) => calls.find(callId), redo },
+    memory: {
+      isReplay: false,
+      firstRunId: calls.runIds[0],
+      lastRunId: calls.runIds.at(-1),
+      find: (callId) => calls.find(callId),
+      redo,
+    },
   };
 }
 

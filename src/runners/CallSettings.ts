@@ -12,6 +12,7 @@ export interface Memory {
   readonly isReplay: boolean;
   /** The first of the runs that this one resumes. */
   readonly firstRunId?: string;
+  readonly lastRunId?: string;
   find(callId: string): Remembered | undefined;
   /** Repeats the file changes that came with it, where the files do not have them yet. */
   redo(scope: Scope, remembered: Remembered): Observable<unknown> | undefined;

@@ -7,14 +7,31 @@ import { callSettings } from './CallSettings';
 
 /**
  * Does `work` once. A resumed or replayed run gets the recorded value instead, so use it for whatever
- * steers a workflow and could come out otherwise next time. The value must survive JSON.
+ * steers a workflow and could come out otherwise next time. A value that JSON would change is refused.
  *
  * @example
  * const tickets = await remember('tickets', () => tracker.openTickets());
  */
 export async function remember<T>(name: string, work: () => T | Promise<T>): Promise<T> {
-  const { value } = await rememberWithPatch(name, async () => ({ value: await work() }));
+  const { value } = await rememberWithPatch(name, async () => ({ value: plain(name, await work()) }));
   return value as T;
+}
+
+// Otherwise the first run would have a Date, and only the resumed one a string.
+function plain<T>(name: string, value: T): T {
+  const seen = new Set<unknown>([value]);
+  for (const part of seen) {
+    const kind = Object.prototype.toString.call(part).slice(8, -1);
+    if (kind === 'Object' || kind === 'Array')
+      for (const inner of Object.values(part as object)) seen.add(inner);
+    else if (!['String', 'Boolean', 'Null', 'Undefined'].includes(kind) && !Number.isFinite(part)) {
+      throw new HarnessError(
+        'INVALID_USAGE',
+        `remember('${name}') cannot keep ${kind === 'Number' ? String(part) : `a ${kind}`}, which JSON would change. Give it plain objects, arrays, text and numbers.`,
+      );
+    }
+  }
+  return value;
 }
 
 /** `remember`, for work that changes the run's files: a replay applies its patch. */

@@ -51,6 +51,13 @@ export function restoreBoxes(path: string, tasks: readonly ParsedTask[], shouldB
   return setBoxes(path, tasks, shouldBe, `restore the boxes in ${path}`).changed;
 }
 
+/** How the box of each of `tasks` stands now, if it is still in the file. */
+export function boxesOf(path: string, tasks: readonly ParsedTask[]): ReturnType<ShouldBe>[] {
+  return setBoxes(path, tasks, () => undefined, `read the boxes in ${path}`).matches.map(
+    (task) => task?.status,
+  );
+}
+
 function setBoxes(
   path: string,
   tasks: readonly ParsedTask[],

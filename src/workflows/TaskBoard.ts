@@ -1,4 +1,5 @@
 import { resolve } from 'node:path';
+import { HarnessError } from '../events/HarnessError';
 import { status } from '../events/status';
 import { scopeOf } from '../events/scopeOf';
 import { callSettings } from '../runners/CallSettings';
@@ -26,6 +27,42 @@ export class TaskBoard {
       this.file = require('../tasks/tick') as typeof Ticking;
   }
 
+  /**
+   * Takes in what the user did to the boxes while the run lay still, and gives those of `selected` that are
+   * still the run's to do.
+   */
+  takeUp(selected: number[]): number[] {
+    const { lastRunId } = callSettings(this.scope.run).memory ?? {};
+    const boxes = (lastRunId && this.file?.boxesOf(this.path, this.tree.tasks)) || [];
+    const reopened = [...this.finished].filter((at) => boxes[at] === 'pending');
+    if (reopened.length > 0) {
+      throw new HarnessError(
+        'INVALID_USAGE',
+        `This run finished ${this.idsOf(reopened)}, but that box is open again, so the work may be gone. If it is still there, tick the box and resume. If not, start a new run.`,
+      );
+    }
+    // After a crash or Ctrl-C, a tick can be an agent's.
+    const areUsers = recall('left in order') === lastRunId;
+    const earlier = recall<number[]>('ticked by hand');
+    const byHand = selected.filter((at) =>
+      earlier?.includes(at)
+        ? boxes[at] !== 'pending'
+        : areUsers && boxes[at] === 'complete' && !this.done[at],
+    );
+    if (earlier || byHand.length > 0) note('ticked by hand', byHand);
+    if (byHand.length === 0) return selected;
+
+    for (const at of byHand) this.done[at] = true;
+    status(`${this.idsOf(byHand)}: ticked by hand, and so passed over.`, { importance: 'critical' });
+    return selected.filter((at) => !this.done[at] || this.finished.has(at));
+  }
+
+  /** For a run that ends early, with no agent at work: from here on, only the user changes a box. */
+  leave(): void {
+    this.restore();
+    note('left in order', this.scope.run.id);
+  }
+
   /** Ticks a task, and each parent that this completes. */
   tick(index: number): void {
     if (!this.finished.has(index)) this.mark(index);
@@ -51,7 +88,14 @@ export class TaskBoard {
 
   /** Undoes what the agent of a task did to any box. */
   putBack(index: number): void {
-    if (this.finished.has(index)) return;
+    if (!this.finished.has(index)) this.restore();
+  }
+
+  idsOf(indexes: number[]): string {
+    return indexes.map((at) => this.tree.at(at).id).join(', ');
+  }
+
+  private restore(): void {
     const shouldBe = (at: number): 'complete' | 'pending' => (this.done[at] ? 'complete' : 'pending');
     const changed = this.file?.restoreBoxes(this.path, this.tree.tasks, shouldBe) ?? [];
     if (changed.length > 0) {

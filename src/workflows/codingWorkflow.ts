@@ -1,10 +1,12 @@
 import { CodingAgent } from '../agents/CodingAgent';
 import { ParserAgent } from '../agents/ParserAgent';
 import { ReviewAgent } from '../agents/ReviewAgent';
+import { refuse } from '../events/refusals';
 import { defineHarness } from '../harness/defineHarness';
 import { shellRunner } from '../runners/shellRunner';
 import { waitOutLimits } from '../runners/waitOutLimits';
 import type { ParsedTask } from '../tasks/ParsedTask';
+import { checkInput, TEXT } from './checkInput';
 import type { CodingInput } from './CodingInput';
 
 /**
@@ -18,6 +20,9 @@ export const codingWorkflow = defineHarness({
   agents: { parser: ParserAgent, coder: CodingAgent, reviewer: ReviewAgent },
   runner: waitOutLimits(shellRunner('claude')),
   async run(context, input: CodingInput) {
+    if (!input?.tasksPath)
+      refuse('tasksPath', input?.tasksPath, "a path, as in create({ tasksPath: 'tasks.md' })");
+    checkInput(input, { tasksPath: TEXT, background: TEXT });
     // Loaded on first use, with all the git code.
     const { executeTasks } = require('./executeTasks') as typeof import('./executeTasks');
     let tasks: ParsedTask[] = [];

@@ -1,14 +1,16 @@
 import { codeOf, HarnessError } from '../events/HarnessError';
+import { status } from '../events/status';
 import { isReplay, note, recall, remember } from '../runners/remember';
 import type { ParsedTask } from '../tasks/ParsedTask';
 import { PendingCommit } from '../workspace/PendingCommit';
 import { Project } from '../workspace/Project';
+import { tellOfUncommitted } from '../workspace/tellOfUncommitted';
 import type { CodingContext, CodingInput } from './CodingInput';
 import { doTask, type Manner } from './doTask';
 import { TaskBoard } from './TaskBoard';
 import { TaskTree } from './TaskTree';
 
-/** Works through the open tasks of a list, and gives the ids of those that it did. */
+/** Works through the open tasks of a list, and gives the ids of those that are now done. */
 export async function executeTasks(
   context: CodingContext,
   tasks: readonly ParsedTask[],
@@ -16,14 +18,18 @@ export async function executeTasks(
 ): Promise<string[]> {
   const { parallel = 1, commit = false, keepGoing } = input;
   const tree = new TaskTree(tasks);
-  const selected = tree.select(input);
+  const open = tree.select(input);
+  if (open.length === 0 && isReplay()) refuseEmptyReplay(tree);
   await checkRepository(input);
   const board = new TaskBoard(input.tasksPath, tree);
+  const selected = board.takeUp(open);
   const round = note('round', (isReplay() ? recall<number>('round') : recall<number>('next round')) ?? 0);
 
   context.emit('harness:plan', { tasks: selected.map((index) => tree.at(index).id) });
   for (const index of tree.wanted(input.only)) board.tickIfComplete(index);
   if (selected.length === 0) context.emit('harness:status', { message: 'No open task is left to do.' });
+  else if (parallel > 1 && !selected.some((index) => tree.at(index).parallel))
+    status('No task is marked [P], so they run one at a time, in this folder.');
 
   const failures = new Map<number, unknown>();
   const fatal = (): unknown => [...failures.values()].find((error) => codeOf(error) !== 'TASK_FAILED');
@@ -47,7 +53,11 @@ export async function executeTasks(
     const { id, description } = task;
     const work = context
       .task(id, () => doTask(context, { ...manner, board, index, round }, input), { description })
-      .catch((error: unknown) => failures.set(index, error))
+      .catch((error: unknown) => {
+        failures.set(index, error);
+        if (!keepGoing || manner.isolated || codeOf(error) !== 'TASK_FAILED') return;
+        status(`What ${id} changed stays in your files, for later tasks too.`, { importance: 'critical' });
+      })
       .finally(() => running.delete(work));
     running.add(work);
     beside = manner.isolated ? task : undefined;
@@ -55,13 +65,27 @@ export async function executeTasks(
   // After a failure, the tasks in flight still finish: their work is paid for.
   await untilFewerThan(1);
 
+  if (fatal() && codeOf(fatal()) !== 'BUDGET_REACHED') throw fatal();
+  if (failures.size > 0) board.leave();
   if (fatal()) throw fatal();
   if (failures.size === 0 || keepGoing) board.tellOfNewTasks();
-  if (failures.size === 0) return selected.map((index) => tree.at(index).id);
+  if (failures.size === 0) {
+    if (commit && selected.length > 0 && !isReplay()) await tellOfUncommitted();
+    return open.map((index) => tree.at(index).id);
+  }
   note('next round', round + 1);
   if (failures.size === 1 && !keepGoing) throw [...failures.values()][0];
-  const failed = selected.filter((index) => failures.has(index)).map((index) => tree.at(index).id);
-  throw new HarnessError('TASK_FAILED', `${failed.join(', ')} did not pass, and stayed open.`);
+  const failed = board.idsOf(selected.filter((index) => failures.has(index)));
+  throw new HarnessError('TASK_FAILED', `${failed} did not pass, and stayed open.`);
+}
+
+// Replayed where it was recorded, a run would find its own ticks, do nothing, and seem to pass.
+function refuseEmptyReplay(tree: TaskTree): void {
+  if (!tree.tasks.some((_, index) => recall(`begin ${tree.keyOf(index)}`))) return;
+  throw new HarnessError(
+    'REPLAY_MISMATCH',
+    'The recorded run did tasks, but none is open now. Replay it in a copy of the project as it was before that run.',
+  );
 }
 
 /** Refuses options that need git where it cannot serve them, before any work is spent. */

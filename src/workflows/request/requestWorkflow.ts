@@ -1,13 +1,24 @@
 import { CodingAgent } from '../../agents/CodingAgent';
 import { ReviewAgent } from '../../agents/ReviewAgent';
 import { HarnessError } from '../../events/HarnessError';
-import { defineHarness } from '../../harness/defineHarness';
+import { defineHarness, type Workflow } from '../../harness/defineHarness';
+import type { HarnessOptions } from '../../harness/HarnessOptions';
 import { remember } from '../../runners/remember';
 import { shellRunner } from '../../runners/shellRunner';
 import { waitOutLimits } from '../../runners/waitOutLimits';
+import { checkInput, type Rule, TEXT } from '../checkInput';
 import { CLARIFYING_QUESTION } from '../clarifyingQuestion';
 import { Analyst, Planner, Researcher, Verifier } from './authors';
 import type { RequestInput, RequestResult } from './RequestInput';
+
+const OWN_INPUT: Record<string, Rule> = {
+  request: TEXT,
+  intent: ["'write' or 'read'", (value) => ['write', 'read', 'ambiguous'].includes(String(value))],
+  approve: ['true, false or a function', (value) => ['boolean', 'function'].includes(typeof value)],
+};
+
+/** The agents that `overrides` may stand in for. Those that write the documents are internal. */
+type Replaceable = { coder: typeof CodingAgent; reviewer: typeof ReviewAgent };
 
 /**
  * The workflow behind `harness ask`. It answers a question, or takes a request for a change through
@@ -16,7 +27,12 @@ import type { RequestInput, RequestResult } from './RequestInput';
  * @example
  * await requestWorkflow.create({ request: 'Add a --version flag', approve: true }).run();
  */
-export const requestWorkflow = defineHarness({
+export const requestWorkflow: Workflow<
+  object,
+  RequestInput,
+  RequestResult,
+  [input?: RequestInput, options?: HarnessOptions<Replaceable>]
+> = defineHarness({
   name: 'request-workflow',
   agents: {
     analyst: Analyst,
@@ -28,7 +44,8 @@ export const requestWorkflow = defineHarness({
   },
   runner: waitOutLimits(shellRunner('claude')),
   async run(context, input: RequestInput): Promise<RequestResult> {
-    checkRequest(input.request);
+    checkRequest(input?.request);
+    checkInput(input, OWN_INPUT);
     const intent = await remember('intent', () => intentOf(input));
     if (intent === 'read') return { intent, answer: await context.agents.analyst.answer(input.request) };
     // Loaded on first use, with the Markdown parser.
