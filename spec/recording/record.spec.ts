@@ -1,4 +1,4 @@
-import { CodingAgent } from '@openharness/sdk';
+import { CodingAgent, defineHarness } from '@openharness/sdk';
 import { execFileSync } from 'node:child_process';
 import { closeSync, constants, existsSync, openSync, readFileSync } from 'node:fs';
 import { join } from 'node:path';
@@ -25,6 +25,15 @@ describe('record', () => {
     const run = ({ agents }) => agents.asker.ask$('Go').forEach(() => (last = linesOf(record).at(-1)));
     await outcomeOf(run, { runner: replying('Done'), record });
     expect(last).toMatchObject({ topic: 'agent:session_end', output: 'Done' });
+  });
+
+  it('has each event on disk before a handler sees it, which may end the process', async () => {
+    const [record, onDisk] = [newFile(), []];
+    const { events } = await defineHarness({ agents: {}, run: ({ task }) => task('T1', () => 1), record })
+      .create()
+      .on('*', () => onDisk.push(linesOf(record).at(-1).topic))
+      .run();
+    expect(onDisk).toEqual(events.map(({ topic }) => topic));
   });
 
   (existsSync('/dev/full') ? it : it.skip)('starts no work when the disk is full', async () => {

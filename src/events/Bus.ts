@@ -10,6 +10,8 @@ export class Bus {
   private closed = false;
 
   readonly events$: Observable<HarnessEvent> = this.subject.asObservable();
+  /** These get each event before any subscriber, so that whatever was seen has been recorded. */
+  recorders?: Set<(event: HarnessEvent) => void>;
 
   /** Numbers the event and delivers it. Nothing follows the event that closes a run. */
   publish(event: HarnessEvent): void {
@@ -20,13 +22,18 @@ export class Bus {
     // An event published by a handler waits its turn, or later subscribers would see it too early.
     if (this.isDelivering) return void this.mailbox.push(event);
     this.isDelivering = true;
-    this.subject.next(event);
+    this.deliver(event);
     if (this.mailbox.length > 0) {
-      for (const next of this.mailbox) this.subject.next(next);
+      for (const next of this.mailbox) this.deliver(next);
       this.mailbox.length = 0;
     }
     this.isDelivering = false;
     if (this.closed) this.subject.complete();
+  }
+
+  private deliver(event: HarnessEvent): void {
+    if (this.recorders) for (const record of this.recorders) record(event);
+    this.subject.next(event);
   }
 }
 

@@ -1,10 +1,9 @@
-import { finalize, tap } from 'rxjs';
 import type { Run } from '../events/Scope';
 import { markAlive } from './liveness';
 import { dropEarlier } from './readEarlier';
 import { RecordingFile } from './RecordingFile';
 
-/** Writes ahead: an event is in the file before the workflow goes on, and a failed write ends the run. */
+/** Writes ahead: an event is in the file before anyone acts on it, and a failed write ends the run. */
 export function record(run: Run, paths: readonly string[], isResumed: boolean): void {
   run.bus.events$.subscribe({ complete: markAlive(run.id, paths) });
   for (const path of paths) recordTo(run, path, isResumed);
@@ -13,11 +12,15 @@ export function record(run: Run, paths: readonly string[], isResumed: boolean): 
 function recordTo(run: Run, path: string, isResumed: boolean): void {
   const file = new RecordingFile(path);
   if (!isResumed) dropEarlier(path);
-  run.bus.events$
-    .pipe(
-      tap((event) => file.write(event)),
-      tap((event) => event.topic === 'harness:complete' && dropEarlier(path)),
-      finalize(() => file.close()),
-    )
-    .subscribe({ error: (error: Error) => run.root.cancel?.(error) });
+  const recorders = (run.bus.recorders ??= new Set());
+  recorders.add(function write(event): void {
+    try {
+      file.write(event);
+      if (event.topic === 'harness:complete') dropEarlier(path);
+    } catch (error) {
+      recorders.delete(write);
+      run.root.cancel?.(error as Error);
+    }
+  });
+  run.bus.events$.subscribe({ complete: () => file.close() });
 }
