@@ -3,9 +3,9 @@ import { codeOf, HarnessError, toError } from '../events/HarnessError';
 import type { HarnessEvent } from '../events/HarnessEvent';
 import type { Harness } from '../harness/Harness';
 import { eventText } from './eventText';
+import { RealIo } from './RealIo';
 import { timeText } from './timeText';
 import { VirtualClock } from './VirtualClock';
-import { watchRealIo } from './watchRealIo';
 
 const MAX_TIMERS = 100_000;
 /** Real waits of a millisecond. Counted, not timed, so that a busy machine is given longer. */
@@ -36,10 +36,10 @@ export async function runVirtually<State extends object, Input, Result>(
   harness: Harness<State, Input, Result>,
 ): Promise<RunOutcome<State, Result>> {
   const clock = new VirtualClock();
+  const realIo = new RealIo();
   const events: HarnessEvent[] = [];
   let ending: { result: Result } | { error: Error } | undefined;
   try {
-    const realIo = watchRealIo();
     harness.events$.subscribe((event) => events.push(event));
     harness.run().then(
       ({ result }) => (ending = { result }),
@@ -52,6 +52,7 @@ export async function runVirtually<State extends object, Input, Result>(
     await windDown(clock, () => ending !== undefined);
     throw error;
   } finally {
+    realIo.stop();
     clock.restore();
   }
 
@@ -65,12 +66,12 @@ export async function runVirtually<State extends object, Input, Result>(
 /** Moves the clock whenever nothing else can move. Gives the reason if the run does not end. */
 async function advance(
   clock: VirtualClock,
-  realIo: () => string[],
+  realIo: RealIo,
   hasEnded: () => boolean,
 ): Promise<string | undefined> {
   let [fired, waits] = [0, 0];
   for (await promisesDrained(); !hasEnded(); await promisesDrained()) {
-    const io = realIo();
+    const io = realIo.list();
     if (io.length === 0 && clock.hasTimers) {
       if (fired++ === MAX_TIMERS) return endless(clock.frame);
       waits = 0;
