@@ -38,7 +38,7 @@ export class TaskBoard {
     if (reopened.length > 0) {
       throw new HarnessError(
         'INVALID_USAGE',
-        `This run finished ${this.idsOf(reopened)}, but that box is open again, so the work may be gone. If it is still there, tick the box and resume. If not, start a new run.`,
+        `This run finished ${this.tree.idsOf(reopened).join(', ')}, but that box is open again, so the work may be gone. If it is still there, tick the box and resume. If not, start a new run.`,
       );
     }
     // After a crash or Ctrl-C, a tick can be an agent's.
@@ -53,7 +53,9 @@ export class TaskBoard {
     if (byHand.length === 0) return selected;
 
     for (const at of byHand) this.done[at] = true;
-    status(`${this.idsOf(byHand)}: ticked by hand, and so passed over.`, { importance: 'critical' });
+    status(`${this.tree.idsOf(byHand).join(', ')}: ticked by hand, and so passed over.`, {
+      importance: 'critical',
+    });
     return selected.filter((at) => !this.done[at] || this.finished.has(at));
   }
 
@@ -89,10 +91,6 @@ export class TaskBoard {
   /** Undoes what the agent of a task did to any box. */
   putBack(index: number): void {
     if (!this.finished.has(index)) this.restore();
-  }
-
-  idsOf(indexes: number[]): string {
-    return indexes.map((at) => this.tree.at(at).id).join(', ');
   }
 
   private restore(): void {

@@ -35,6 +35,10 @@ export class TaskTree {
     return this.tasks[index] as ParsedTask;
   }
 
+  idsOf(indexes: readonly number[]): string[] {
+    return indexes.map((index) => this.at(index).id);
+  }
+
   /** The children that make up a task. With none, optional ones aside, the task is work itself. */
   partsOf(index: number): readonly number[] {
     return this.required[index] ?? [];

@@ -25,7 +25,7 @@ export async function executeTasks(
   const selected = board.takeUp(open);
   const round = note('round', (isReplay() ? recall<number>('round') : recall<number>('next round')) ?? 0);
 
-  context.emit('harness:plan', { tasks: selected.map((index) => tree.at(index).id) });
+  context.emit('harness:plan', { tasks: tree.idsOf(selected) });
   for (const index of tree.wanted(input.only)) board.tickIfComplete(index);
   if (selected.length === 0) context.emit('harness:status', { message: 'No open task is left to do.' });
   else if (parallel > 1 && !selected.some((index) => tree.at(index).parallel))
@@ -41,7 +41,7 @@ export async function executeTasks(
   let beside: ParsedTask | undefined;
   for (const index of selected) {
     const task = tree.at(index);
-    const name = `begin ${tree.keyOf(index)}`;
+    const name = beginningOf(tree, index);
     const begun = recall<Manner>(name);
     const manner = begun ?? { isolated: parallel > 1 && task.parallel && !isReplay(), commit };
     // What has begun before waits for no slot: it may hold a merge that must end before any other starts.
@@ -65,23 +65,29 @@ export async function executeTasks(
   // After a failure, the tasks in flight still finish: their work is paid for.
   await untilFewerThan(1);
 
-  if (fatal() && codeOf(fatal()) !== 'BUDGET_REACHED') throw fatal();
-  if (failures.size > 0) board.leave();
-  if (fatal()) throw fatal();
-  if (failures.size === 0 || keepGoing) board.tellOfNewTasks();
   if (failures.size === 0) {
+    board.tellOfNewTasks();
     if (commit && selected.length > 0 && !isReplay()) await tellOfUncommitted();
-    return open.map((index) => tree.at(index).id);
+    return tree.idsOf(open);
   }
+  const cause = fatal();
+  if (!cause || codeOf(cause) === 'BUDGET_REACHED') board.leave();
+  if (cause) throw cause;
+  if (keepGoing) board.tellOfNewTasks();
   note('next round', round + 1);
   if (failures.size === 1 && !keepGoing) throw [...failures.values()][0];
-  const failed = board.idsOf(selected.filter((index) => failures.has(index)));
-  throw new HarnessError('TASK_FAILED', `${failed} did not pass, and stayed open.`);
+  const failed = tree.idsOf(selected.filter((index) => failures.has(index)));
+  throw new HarnessError('TASK_FAILED', `${failed.join(', ')} did not pass, and stayed open.`);
+}
+
+/** The name of the memo that a task has begun. */
+function beginningOf(tree: TaskTree, index: number): string {
+  return `begin ${tree.keyOf(index)}`;
 }
 
 // Replayed where it was recorded, a run would find its own ticks, do nothing, and seem to pass.
 function refuseEmptyReplay(tree: TaskTree): void {
-  if (!tree.tasks.some((_, index) => recall(`begin ${tree.keyOf(index)}`))) return;
+  if (!tree.tasks.some((_, index) => recall(beginningOf(tree, index)))) return;
   throw new HarnessError(
     'REPLAY_MISMATCH',
     'The recorded run did tasks, but none is open now. Replay it in a copy of the project as it was before that run.',

@@ -6,7 +6,7 @@ export interface Dependant {
   kill(): void;
 }
 
-const SIGNALS = ['SIGINT', 'SIGTERM', 'SIGHUP'] as const;
+export const SIGNALS = ['SIGINT', 'SIGTERM', 'SIGHUP'] as const;
 
 const dependants = new Set<Dependant>();
 /** A signal that would have ended this program, had we not been listening. */
