@@ -3,6 +3,7 @@ import { once } from 'node:events';
 import { mkdirSync, mkdtempSync, readdirSync, readFileSync, rmSync, writeFileSync } from 'node:fs';
 import { tmpdir } from 'node:os';
 import { dirname, join } from 'node:path';
+import { BARE_PATH } from '../support/gitUnderTest';
 
 const CLI = join(__dirname, '..', '..', 'dist', 'cli', 'main.js');
 
@@ -10,7 +11,7 @@ const CLI = join(__dirname, '..', '..', 'dist', 'cli', 'main.js');
 export function project({ tasks, script, files = 0 }) {
   const cwd = mkdtempSync(join(tmpdir(), 'harness-bench-'));
   process.setMaxListeners(0).on('exit', () => rmSync(cwd, { recursive: true, force: true }));
-  const env = { PATH: `${dirname(process.execPath)}:/usr/bin:/bin`, HOME: cwd };
+  const env = { PATH: BARE_PATH, HOME: cwd };
   const put = (path, text, mode = 0o644) => {
     mkdirSync(dirname(join(cwd, path)), { recursive: true });
     writeFileSync(join(cwd, path), text, { mode });

@@ -4,10 +4,11 @@ import { execFileSync, spawn } from 'node:child_process';
 import { once } from 'node:events';
 import * as fs from 'node:fs';
 import { tmpdir } from 'node:os';
-import { dirname, join, relative } from 'node:path';
+import { join, relative } from 'node:path';
 import { isDeepStrictEqual } from 'node:util';
 import { listProcesses } from '../../src/runners/processes/listProcesses';
 import { seededRandom } from '../../src/testing/seededRandom';
+import { BARE_PATH, GIT_ENV } from '../support/gitUnderTest';
 
 const CLI = join(__dirname, '..', '..', 'dist', 'cli', 'main.js');
 const IDS = Array.from({ length: 20 }, (_, i) => `T${String(i + 1).padStart(3, '0')}`);
@@ -42,9 +43,10 @@ class Project {
   commands = 0;
   cwd = join(this.root, 'project');
   env = {
-    PATH: `${dirname(process.execPath)}:/usr/bin:/bin`,
+    PATH: BARE_PATH,
     HOME: this.root,
     TMPDIR: join(this.root, 'tmp'),
+    GIT_DEFAULT_REF_FORMAT: GIT_ENV.GIT_DEFAULT_REF_FORMAT,
     CALLS: '',
   };
 

@@ -1,15 +1,16 @@
 import { spawn } from 'node:child_process';
 import { once } from 'node:events';
 import { readdirSync, readFileSync } from 'node:fs';
-import { dirname, join, relative } from 'node:path';
+import { join, relative } from 'node:path';
 import { folder } from './folders';
+import { BARE_PATH } from './gitUnderTest';
 
 export const ROOT = join(__dirname, '..', '..');
 export const CLI = join(ROOT, 'dist', 'cli', 'main.js');
 
 /** An environment with no agent program, key or setting in it. */
 export function bareEnv(more = {}) {
-  return { PATH: `${dirname(process.execPath)}:/usr/bin:/bin`, HOME: folder(), TMPDIR: folder(), ...more };
+  return { PATH: BARE_PATH, HOME: folder(), TMPDIR: folder(), ...more };
 }
 
 /** Starts a program without blocking, so that a stand-in model in this process can answer it. */

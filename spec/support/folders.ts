@@ -2,6 +2,7 @@ import { execFileSync } from 'node:child_process';
 import { mkdirSync, mkdtempSync, realpathSync, rmSync, writeFileSync } from 'node:fs';
 import { tmpdir } from 'node:os';
 import { dirname, join } from 'node:path';
+import { GIT_ENV } from './gitUnderTest';
 
 const made: string[] = [];
 afterAll(() => made.splice(0).forEach((dir) => rmSync(dir, { recursive: true, force: true })));
@@ -22,8 +23,7 @@ export function folder(files: Record<string, string | Buffer> = {}) {
 }
 
 export function git(dir, ...args) {
-  const env = { PATH: process.env.PATH, GIT_CONFIG_GLOBAL: '/dev/null', GIT_CONFIG_NOSYSTEM: '1' };
-  return execFileSync('git', args, { cwd: dir, env, encoding: 'utf8', stdio: 'pipe' });
+  return execFileSync('git', args, { cwd: dir, env: GIT_ENV, encoding: 'utf8', stdio: 'pipe' });
 }
 
 /** A temporary git repository with these files committed. */

@@ -4,8 +4,9 @@ import { once } from 'node:events';
 import { chmodSync, mkdirSync, mkdtempSync, realpathSync, rmSync, writeFileSync } from 'node:fs';
 import { createServer, type AddressInfo } from 'node:net';
 import { tmpdir } from 'node:os';
-import { dirname, join } from 'node:path';
+import { join } from 'node:path';
 import { Redis } from 'ioredis';
+import { BARE_PATH } from './gitUnderTest';
 
 const CLI = join(__dirname, '..', '..', 'dist', 'cli', 'main.js');
 
@@ -61,7 +62,7 @@ export class Pool {
     chmodSync(join(cwd, '.ko/agent-harnesses/script'), 0o755);
     tmp ||= mkdtempSync(join(this.dir, 'tmp-'));
     const bare = {
-      PATH: `${dirname(process.execPath)}:/usr/bin:/bin`,
+      PATH: BARE_PATH,
       HOME: cwd,
       TMPDIR: tmp,
       OUT: this.dir,

@@ -1,8 +1,9 @@
 import { existsSync, writeFileSync } from 'node:fs';
-import { delimiter, dirname, join } from 'node:path';
+import { delimiter, join } from 'node:path';
+import { BARE_PATH } from './gitUnderTest';
 
 const INSTALLED = join(__dirname, '..', 'programs', 'node_modules', '.bin');
-const SYSTEM = [dirname(process.execPath), '/usr/local/bin', '/usr/bin', '/bin'];
+const AGENT_PATH = [INSTALLED, BARE_PATH, '/usr/local/bin'].join(delimiter);
 /** Only the pinned copies of these count: whichever the machine has may behave otherwise. */
 const PINNED = ['claude', 'codex', 'bun', 'api-extractor', 'attw', 'publint'];
 
@@ -15,7 +16,7 @@ export function programPath(name: string): string | undefined {
 /** An environment in which the real `claude` knows only the stand-in model and an empty home. */
 export function claudeEnv(modelUrl: string, home: string): NodeJS.ProcessEnv {
   return {
-    PATH: [INSTALLED, ...SYSTEM].join(delimiter),
+    PATH: AGENT_PATH,
     HOME: home,
     ANTHROPIC_BASE_URL: modelUrl,
     ANTHROPIC_API_KEY: 'made-up-key',
@@ -47,7 +48,7 @@ stream_max_retries = ${retries}
 `;
   writeFileSync(join(home, 'config.toml'), config);
   return {
-    PATH: [INSTALLED, ...SYSTEM].join(delimiter),
+    PATH: AGENT_PATH,
     HOME: home,
     CODEX_HOME: home,
     STAND_IN_KEY: 'made-up-key',

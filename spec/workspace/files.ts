@@ -2,6 +2,7 @@ import { execFileSync } from 'node:child_process';
 import { lstatSync, readdirSync, readFileSync, readlinkSync } from 'node:fs';
 import { openSnapshots } from '../../src/workspace/openSnapshots';
 import { folder } from '../support/folders';
+import { GIT_ENV } from '../support/gitUnderTest';
 
 /** Every file and link under a folder, with its run bit and its bytes. */
 export function contents(dir, prefix = '') {
@@ -43,8 +44,7 @@ export function pathsIn(patch) {
 }
 
 export function sh(dir, script) {
-  const env = { PATH: process.env.PATH, GIT_CONFIG_GLOBAL: '/dev/null', GIT_CONFIG_NOSYSTEM: '1' };
-  execFileSync('sh', ['-ec', script], { cwd: dir, env, stdio: 'pipe' });
+  execFileSync('sh', ['-ec', script], { cwd: dir, env: GIT_ENV, stdio: 'pipe' });
 }
 
 export async function withEnv(values, work) {

@@ -95,8 +95,6 @@ function settingsFor(objectFormat: string): string {
   return `[core]
   repositoryFormatVersion = 1
   untrackedCache = false
-[index]
-  skipHash = true
 [extensions]
   objectFormat = ${objectFormat}
 `;

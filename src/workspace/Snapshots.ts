@@ -17,8 +17,6 @@ const DIFF = [
   '--no-renames',
   '--ignore-submodules',
 ];
-/** Git then writes only the entries that changed, which halves the time of each update among many files. */
-const SPLIT_INDEX = { 'core.splitIndex': 'true', 'splitIndex.sharedIndexExpire': 'now' };
 const MISFIT =
   /does not (apply|exist)|already exists|conflicts|both a file and|wrong type|beyond a symbolic link/;
 const ATTEMPTS = 3;
@@ -161,7 +159,7 @@ export class Snapshots {
     if (lines.length === 0) return;
     this.tree = undefined;
     const input = Buffer.from(`${lines.join('\0')}\0`, 'latin1');
-    await this.git.run(['update-index', '-z', ...flags], { input, config: SPLIT_INDEX });
+    await this.git.run(['update-index', '-z', ...flags], { input });
   }
 }
 
