@@ -8,6 +8,7 @@ import { Queue, Worker } from 'bullmq';
 import { lastValueFrom } from 'rxjs';
 import { Channel } from '../../src/queue/Channel';
 import { bareEnv, filesOf, harness, read, until } from '../support/exec';
+import { faultyGit, INDEXES } from '../support/faultyGit';
 import { folder, git, repository, write } from '../support/folders';
 import { freePort } from '../support/pool';
 import { describeWith } from '../support/programs';
@@ -58,6 +59,18 @@ describeWith('redis-server')('a call on a worker', () => {
     expect(git(cwd, 'for-each-ref') + git(cwd, 'ls-files', '-s')).toBe(refs);
     await until(async () => (await keysOfCalls(pool)).length === 0);
     expect(readdirSync(worker.tmp)).toEqual([expect.stringContaining('harness-worker-')]);
+  });
+
+  it("changes nothing here when the worker's index is spoiled, and keeps its work as a patch", async () => {
+    const pool = await startPool();
+    await pool.worker(OBEY, { env: { PATH: faultyGit(INDEXES.worktree, 'update-index') } });
+    const cwd = repository({ a: 'a\n', b: 'b\n' });
+    const { harness, said } = calling(pool, cwd, 'echo edited > a; touch "$OUT/faulty"');
+    await expect(harness.run()).rejects.toMatchObject({ code: 'SNAPSHOT_MISMATCH' });
+    expect(filesOf(cwd)).toEqual({ a: 'a\n', b: 'b\n' });
+
+    git(cwd, 'apply', /are kept in (.*)/.exec(said.join('\n'))[1]);
+    expect(filesOf(cwd)).toEqual({ a: 'edited\n', b: 'b\n' });
   });
 
   it('is sent only what changed after its first call, in a later run too', async () => {

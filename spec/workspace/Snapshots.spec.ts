@@ -6,9 +6,13 @@ import { folder, git, repository, write } from '../support/folders';
 import { contents, copyOf, patchOf, pathsIn, sh, withEnv } from './files';
 
 /** Edits `dir`, and expects the patch to do the same to a copy, however often it is applied. */
-async function replays(dir, edit) {
+async function replaysWith(options, dir, edit) {
   const copy = copyOf(dir);
-  const patch = await patchOf(dir, () => (typeof edit === 'string' ? sh(dir, edit) : write(dir, edit)));
+  const patch = await patchOf(
+    dir,
+    () => (typeof edit === 'string' ? sh(dir, edit) : write(dir, edit)),
+    options,
+  );
   expect(contents(copy)).not.toEqual(contents(dir));
   for (let i = 0; i < 2; i++) {
     await applyPatch(copy, patch);
@@ -21,7 +25,12 @@ const start = { a: 'one\ntwo\n', 'd/b': 'b\n', empty: '', bin: Buffer.from([0, 1
 // Files older than the index are the ones that git trusts without reading.
 const age = 'find . -name .git -prune -o -type f -exec touch -t 202001010000 {} +; git add -A';
 
-describe('a patch between snapshots', () => {
+describe.each([
+  ['snapshots for a recording', {}],
+  ['confirmed snapshots', { lasting: true }],
+])('a patch between %s', (_, options) => {
+  const replays = (dir, edit) => replaysWith(options, dir, edit);
+
   it.each([
     ['text with no last newline', "printf 'one\\n2 \\t' > a"],
     ['binary files', "printf '\\0\\377' >> bin; printf '\\0' > new"],
@@ -71,7 +80,8 @@ describe('a patch between snapshots', () => {
     ['assume-unchanged', 'git update-index --assume-unchanged a'],
     ['skip-worktree', 'git update-index --skip-worktree a'],
     ['a split index', 'git config core.splitIndex true; git update-index --split-index'],
-    ['a sparse index', 'git sparse-checkout set --sparse-index other'],
+    ['feature.manyFiles', 'git config feature.manyFiles true; rm .git/index; git add -A'],
+    ['a sparse index', 'git sparse-checkout init --cone --sparse-index; git sparse-checkout set other'],
     ['intent to add', 'echo n > n; git add -N n'],
     ['uncommitted work', 'echo staged > a; git add a; echo more >> a; echo n > n'],
     ['tracked files that are ignored', "printf 'a\\n' > .gitignore"],
@@ -91,7 +101,7 @@ describe('a patch between snapshots', () => {
     const dir = repository({ a: '0' });
     for (let i = 1; i < 6; i++) {
       git(dir, 'add', 'a');
-      expect(await patchOf(dir, () => write(dir, { a: `${i}` }))).toMatch(`\n+${i}\n`);
+      expect(await patchOf(dir, () => write(dir, { a: `${i}` }), options)).toMatch(`\n+${i}\n`);
     }
   });
 
@@ -99,12 +109,6 @@ describe('a patch between snapshots', () => {
     const dir = repository();
     sh(dir, 'echo 0 > a; touch -t 202001010000 a; git add a; echo 1 > a; touch -t 202001010000 a .git/index');
     await replays(dir, 'echo 22 > a');
-  });
-
-  it('is relative to a subfolder, and holds nothing else', async () => {
-    const top = repository({ '.gitignore': '*.log\n', 's[u]b/a': 'a\n', 'sub/a': 'a\n' });
-    await replays(join(top, 's[u]b'), 'rm a; echo x > b; echo x > ../sub/a; echo x > ../s[u]b2');
-    expect(await patchOf(join(top, 'sub'), () => write(top, { 'sub/x.log': 'x' }))).toBe('');
   });
 
   it('works in a linked worktree', async () => {
@@ -117,12 +121,24 @@ describe('a patch between snapshots', () => {
     const dir = repository({ '.gitignore': 'one\n' });
     write(dir, { '.git/info/exclude': 'two\n' });
     git(dir, 'config', 'core.excludesFile', join(folder({ ignore: 'three\n' }), 'ignore'));
-    const patch = await patchOf(dir, () => write(dir, { one: '1', two: '2', three: '3', four: '4' }));
+    const patch = await patchOf(
+      dir,
+      () => write(dir, { one: '1', two: '2', three: '3', four: '4' }),
+      options,
+    );
     expect(pathsIn(patch)).toEqual(['four']);
   });
 });
 
 describe('Snapshots', () => {
+  const replays = (dir, edit) => replaysWith({}, dir, edit);
+
+  it('gives a patch that is relative to a subfolder, and holds nothing else', async () => {
+    const top = repository({ '.gitignore': '*.log\n', 's[u]b/a': 'a\n', 'sub/a': 'a\n' });
+    await replays(join(top, 's[u]b'), 'rm a; echo x > b; echo x > ../sub/a; echo x > ../s[u]b2');
+    expect(await patchOf(join(top, 'sub'), () => write(top, { 'sub/x.log': 'x' }))).toBe('');
+  });
+
   it("runs none of the user's programs, ignores their settings, and leaves their .git as it was", async () => {
     const dir = repository({ ...start, '.gitattributes': '* diff=x filter=x\n' });
     const other = repository();

@@ -27,8 +27,8 @@ export function copyOf(dir) {
 }
 
 /** The patch of what `edit` does, after a trip through a JSON file. */
-export async function patchOf(dir, edit) {
-  const { snapshots } = await openSnapshots(dir);
+export async function patchOf(dir, edit, options = {}) {
+  const { snapshots } = await openSnapshots(dir, [], options);
   try {
     const before = await snapshots.take();
     edit();
@@ -50,9 +50,12 @@ export function sh(dir, script) {
 export async function withEnv(values, work) {
   const original = process.env;
   process.env = { ...original, ...values };
+  // Node's own modules do not see jest's `process.env`.
+  const tmpdir = values.TMPDIR && jest.spyOn(require('node:os'), 'tmpdir').mockReturnValue(values.TMPDIR);
   try {
     return await work();
   } finally {
     process.env = original;
+    tmpdir?.mockRestore();
   }
 }

@@ -58,6 +58,7 @@ export type ErrorCode =
   | 'COMMIT_FAILED'
   | 'RUN_IN_PROGRESS'
   | 'PATCH_FAILED'
+  | 'SNAPSHOT_MISMATCH'
   | 'GIT_FAILED';
 
 export interface HarnessErrorOptions {

@@ -10,7 +10,8 @@ export type Message =
   | { kind: 'ready'; dir: string }
   | { kind: 'event'; event: RunnerEvent }
   | { kind: 'status'; message: string }
-  | { kind: 'end'; patch?: string; result?: SessionEnd; error?: SentError }
+  /** `unconfirmed` holds changes that are to be kept and not applied, since git failed on the worker. */
+  | { kind: 'end'; patch?: string; unconfirmed?: string; result?: SessionEnd; error?: SentError }
   /** No agent has started, since nobody sent the files. */
   | { kind: 'abandoned' };
 

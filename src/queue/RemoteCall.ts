@@ -9,7 +9,7 @@ import type { TimeLimits } from '../runners/processes/runProcess';
 import { type AgentRequest, mayEdit } from '../runners/Runner';
 import { applyPatch } from '../workspace/applyPatch';
 import { patchRoot } from '../workspace/captureChanges';
-import { keepPatch } from '../workspace/keepPatch';
+import { keepChanges, keepPatch } from '../workspace/keepPatch';
 import { pathWithin } from '../workspace/pathWithin';
 import type { Entry, Message } from './Channel';
 import type { Coordinator, Link } from './Coordinator';
@@ -46,9 +46,10 @@ export class RemoteCall {
 
   async run(): Promise<SessionEnd> {
     const link = await this.coordinator.link();
-    const { patch, result, error } = await this.untilEnd(link);
+    const { patch, unconfirmed, result, error } = await this.untilEnd(link);
     this.isOver = true;
     if (patch && mayEdit(this.request)) await this.apply(patch);
+    if (unconfirmed) await keepChanges(async () => unconfirmed);
     if (typeof result?.output === 'string') return { ...result, kind: 'session_end' };
 
     const {

@@ -86,7 +86,7 @@ export class ChangeChain {
       return true;
     } catch (error) {
       this.failure = toError(error);
-      this.say(`File changes in ${this.dir} are not captured: ${this.failure.message}.`);
+      this.say(`File changes in ${this.dir} are not captured: ${this.failure.message.replace(/\.$/, '')}.`);
       return false;
     }
   }

@@ -3,12 +3,14 @@ import { appendFile, readFile, rm } from 'node:fs/promises';
 import { dirname, join, relative, resolve } from 'node:path';
 import { HarnessError, toError } from '../events/HarnessError';
 import { tempPrefix } from '../events/tempPrefix';
-import { copyIndex, submodulesIn } from './borrowIndex';
+import { copyIndex } from './borrowIndex';
 import type { Repository } from './findRepository';
+import { latin1, readable } from './gitPaths';
 import { PrivateGit } from './PrivateGit';
 import { runStep } from './runShell';
 import { Snapshots } from './Snapshots';
 import { sharedWith, splitPatch } from './splitPatch';
+import { type Entries, isSubmodule, readTree } from './trees';
 
 const IDENTITY = '[user]\n  name = Open Harness\n  email = harness@localhost\n';
 
@@ -32,6 +34,8 @@ export class Checkout {
   readonly cwd: string;
   /** Set once it is filled. */
   snapshots?: Snapshots;
+  /** The files that it was filled with. */
+  protected files: Entries = new Map();
   private submodules: string[] = [];
   /** The files before the setup, and after it. */
   private base = '';
@@ -64,7 +68,8 @@ export class Checkout {
     for (const name of ['info/exclude', 'shallow'].filter((name) => existsSync(join(commonDir, name)))) {
       for (const copy of [own, git]) copy.write(name, await readFile(join(commonDir, name)));
     }
-    const [commit] = await Promise.all([
+    const [entries, commit] = await Promise.all([
+      readTree(git, tree),
       own.run([
         'commit-tree',
         tree,
@@ -78,8 +83,13 @@ export class Checkout {
     await copyIndex(own.gitDir, git.gitDir);
     makeFolder(this.top, this.cwd);
 
-    this.snapshots = new Snapshots({ git, tree, exclude: exclude.map((path) => join(this.top, path)) });
-    this.submodules = await submodulesIn(git);
+    this.files = new Map([...entries].filter(([, entry]) => !isSubmodule(entry)));
+    this.submodules = [...entries.keys()].filter((path) => !this.files.has(path));
+    this.snapshots = new Snapshots({
+      git,
+      checkedOut: { tree, files: this.files },
+      exclude: exclude.map((path) => join(this.top, path)),
+    });
     await this.snapshots.enter(this.submodules);
     this.base = tree;
     await this.begin(this.submodules.length > 0);
@@ -107,16 +117,20 @@ export class Checkout {
     if (start === base) return snapshots.diff(start, now, folder);
     // The user's files lack what the setup wrote. Where the work built on that, it must come along.
     const alone = await snapshots.merge(base, await snapshots.diff(start, now));
-    return typeof alone === 'string'
-      ? snapshots.diff(base, alone, folder)
-      : sharedWith(await snapshots.diff(start, now, folder), await snapshots.diff(base, now, folder));
+    return typeof alone === 'string' ? snapshots.diff(base, alone, folder) : this.withSetup(now, folder);
+  }
+
+  /** `changes`, for when that has failed. It needs no index, and is to be kept, never merged. */
+  async changesWithoutIndex(folder = ''): Promise<string> {
+    const { snapshots, start } = this;
+    return snapshots && start ? this.withSetup(await snapshots.takeWithoutIndex(start), folder) : '';
   }
 
   /** A submodule that a patch from `changes` writes into. Its files are not here, so no such patch can be trusted to fit. */
   submoduleIn(patch: string, folder = ''): string | undefined {
-    const paths = splitPatch(patch).map(({ path }) => join(Buffer.from(folder).toString('latin1'), path));
+    const paths = splitPatch(patch).map(({ path }) => join(latin1(folder), path));
     const entered = this.submodules.find((dir) => paths.some((path) => path.startsWith(`${dir}/`)));
-    return entered && Buffer.from(entered, 'latin1').toString();
+    return entered && readable(entered);
   }
 
   async remove(): Promise<void> {
@@ -128,6 +142,13 @@ export class Checkout {
         { cause },
       );
     });
+  }
+
+  /** The files that the work changed up to the snapshot `now`, with what the setup wrote in them. */
+  private async withSetup(now: string, folder: string): Promise<string> {
+    const { snapshots, base, start = base } = this;
+    if (!snapshots) return '';
+    return sharedWith(await snapshots.diff(start, now, folder), await snapshots.diff(base, now, folder));
   }
 }
 

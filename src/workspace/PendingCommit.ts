@@ -1,10 +1,13 @@
 import { existsSync } from 'node:fs';
 import { join } from 'node:path';
 import { codeOf, HarnessError, toError } from '../events/HarnessError';
+import { scopeOf } from '../events/scopeOf';
 import { status } from '../events/status';
 import { isReplay, recall, remember } from '../runners/remember';
 import { commitChanges, headOf } from './commitChanges';
+import { emptiedSnapshot, isEmptyTree } from './emptiedSnapshots';
 import { git } from './git';
+import { keepChanges } from './keepPatch';
 import type { Change } from './mergeBack';
 import { Project } from './Project';
 import { filesIn, splitPatch } from './splitPatch';
@@ -26,6 +29,8 @@ export class PendingCommit {
   private readonly changes: Change[] = [];
   private readonly mixed = new Set<string>();
   private open?: OpenChange;
+  /** A worktree keeps its own changes when they cannot be committed. */
+  private isFromWorktree = false;
 
   /** Refuses a repository in which no commit could be made, before any work is spent on it. */
   static async checkRepository(): Promise<void> {
@@ -47,9 +52,8 @@ export class PendingCommit {
 
   /** Takes in what changes while `work` runs. What failed work changed is taken in with the next work. */
   async during<T>(work: () => T | Promise<T>): Promise<T> {
-    const take = (): Promise<string> => remember('tree', () => Project.current().take());
     const wasBegun = !this.open && recall('tree') !== undefined;
-    const open: OpenChange = (this.open ??= await take().then((from) => ({ from, name: from })));
+    const open: OpenChange = (this.open ??= await this.take().then((from) => ({ from, name: from })));
     if (!isReplay() && !(await this.skipPauses(open)) && wasBegun && recall('tree') === undefined) {
       status(INTERRUPTED, { importance: 'critical' });
     }
@@ -61,12 +65,14 @@ export class PendingCommit {
       if (!isReplay()) open.paused = await this.pause(open).catch(() => undefined);
       throw error;
     }
-    this.add({ from: open.from, to: await take() });
+    this.changes.push({ from: open.from, to: await this.take() });
     this.open = undefined;
     return result;
   }
 
+  /** Takes in the merge of a worktree. */
   add(change: Change): void {
+    this.isFromWorktree = true;
     this.changes.push(change);
   }
 
@@ -74,8 +80,10 @@ export class PendingCommit {
   async make(message: string): Promise<void> {
     const project = Project.current();
     const parent = await remember('parent', async () => headOf((await project.open()).repository));
-    const builtOn = await remember('commit', async () =>
-      commitChanges(await project.open(), this.changes, parent, message).catch((cause: unknown) => {
+    const commit = async (): Promise<string[]> =>
+      commitChanges(await project.open(), this.changes, parent, message);
+    const builtOn = await remember('commit', () =>
+      this.orKeep(commit).catch((cause: unknown) => {
         if (codeOf(cause) !== 'GIT_FAILED') throw cause;
         const why = `The commit failed: ${toError(cause).message}. The changes are in your files: put that right, then resume.`;
         throw new HarnessError('COMMIT_FAILED', why, { cause });
@@ -86,6 +94,26 @@ export class PendingCommit {
       status(`A commit also holds the uncommitted work that it builds on, in ${mixed.join(', ')}`, {
         importance: 'critical',
       });
+    }
+  }
+
+  private async take(): Promise<string> {
+    const recorded = isReplay() ? undefined : recall<string>('tree');
+    if (recorded && isEmptyTree(recorded) && (await hadFiles())) throw emptiedSnapshot();
+    return remember('tree', () => this.orKeep(() => Project.current().take()));
+  }
+
+  /** If `step` finds that git is wrong, the work so far is saved as a patch. It stays in the files too. */
+  private async orKeep<T>(step: () => Promise<T>): Promise<T> {
+    try {
+      return await step();
+    } catch (error) {
+      const from = (this.changes[0] ?? this.open)?.from;
+      if (from && codeOf(error) === 'SNAPSHOT_MISMATCH' && !this.isFromWorktree && !scopeOf().closed) {
+        const { snapshots } = await Project.current().open();
+        await keepChanges(async () => snapshots.diff(from, await snapshots.takeWithoutIndex(from)));
+      }
+      throw error;
     }
   }
 
@@ -105,6 +133,16 @@ export class PendingCommit {
     }
     return wasPaused;
   }
+}
+
+/** Whether there are files both on disk and in the commit that the next one follows. */
+async function hadFiles(): Promise<boolean> {
+  const { repository, snapshots } = await Project.current().open();
+  const parent = recall<string>('parent') ?? (await headOf(repository));
+  const tree = await git(repository.top, ['rev-parse', '--quiet', '--verify', `${parent}^{tree}`], {
+    tolerate: 1,
+  });
+  return !isEmptyTree(String(tree).trim()) && !isEmptyTree(await snapshots.take());
 }
 
 /** The snapshot `from`, as if the edits made since `paused` had come before it. `mixed` is where they cannot. */

@@ -27,7 +27,7 @@ export class PrivateGit {
     readonly gitDir: string,
     readonly workTree: string,
     readonly idLength: number,
-    private readonly config: Record<string, string>,
+    readonly config: Record<string, string>,
   ) {}
 
   /** Where new objects go, if not into this directory. */
@@ -75,6 +75,11 @@ export class PrivateGit {
     });
   }
 
+  /** Runs git as if there were no index, so that the answer cannot come from it. */
+  runWithoutIndex(args: readonly string[], options: GitOptions = {}): Promise<Buffer> {
+    return this.run(args, { ...options, env: { GIT_INDEX_FILE: join(this.gitDir, 'no-index') } });
+  }
+
   /** Runs `work` with these lines as `info/attributes`, and so with conversions on. */
   async withAttributes<T>(attributes: Buffer | string, work: () => Promise<T>): Promise<T> {
     this.write('info/attributes', attributes);
@@ -91,11 +96,9 @@ export class PrivateGit {
   }
 }
 
+// The index keeps git's defaults. Settings that speed it up can lose its entries: see docs/architecture.md.
 function settingsFor(objectFormat: string): string {
-  return `[core]
-  repositoryFormatVersion = 1
-  untrackedCache = false
-[extensions]
-  objectFormat = ${objectFormat}
-`;
+  // Git before 2.29 refuses the extension, even for its own format.
+  const extensions = objectFormat === 'sha256' ? '[extensions]\n  objectFormat = sha256\n' : '';
+  return `[core]\n  repositoryFormatVersion = 1\n  untrackedCache = false\n${extensions}`;
 }

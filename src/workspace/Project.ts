@@ -1,7 +1,8 @@
-import { HarnessError, toError } from '../events/HarnessError';
+import { codeOf, HarnessError, toError } from '../events/HarnessError';
 import type { Run } from '../events/Scope';
 import { scopeOf } from '../events/scopeOf';
 import { callSettings } from '../runners/CallSettings';
+import { requireSupportedGit } from './gitVersion';
 import { type OpenFolder, openSnapshots } from './openSnapshots';
 import { Turns } from './Turns';
 
@@ -27,7 +28,7 @@ export class Project {
     return projects.get(run) as Project;
   }
 
-  /** Refuses a directory outside git. */
+  /** Refuses a directory outside git, and a git that is too old. */
   open(): Promise<OpenFolder> {
     if (!this.opened) {
       const opened = (this.opened = this.find());
@@ -43,11 +44,15 @@ export class Project {
     return (await this.open()).snapshots.take();
   }
 
-  private find(): Promise<OpenFolder> {
+  private async find(): Promise<OpenFolder> {
     const { cwd } = this.run;
-    return openSnapshots(cwd, callSettings(this.run).ownFiles, { lasting: true }).catch((cause: unknown) => {
+    try {
+      await requireSupportedGit('Parallel work and commits', 'leave out --parallel and --commit');
+      return await openSnapshots(cwd, callSettings(this.run).ownFiles, { lasting: true });
+    } catch (cause) {
+      if (codeOf(cause) === 'INVALID_USAGE') throw cause;
       const message = `Parallel work and commits need git, and cannot be done in ${cwd}: ${toError(cause).message}.`;
       throw new HarnessError('INVALID_USAGE', message, { cause });
-    });
+    }
   }
 }

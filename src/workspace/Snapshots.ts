@@ -1,10 +1,13 @@
 import { isUtf8 } from 'node:buffer';
-import { join } from 'node:path';
-import { toError } from '../events/HarnessError';
+import { codeOf } from '../events/HarnessError';
+import { isUnder, joinRecords, latin1 } from './gitPaths';
 import { isOwnOutput } from './isOwnOutput';
+import { mergeTree } from './mergeTree';
 import { pathWithin } from './pathWithin';
 import type { PrivateGit } from './PrivateGit';
-import { filesIn, splitPatch } from './splitPatch';
+import { SnapshotConfirmer } from './SnapshotConfirmer';
+import { splitPatch } from './splitPatch';
+import type { Entries } from './trees';
 import { Turns } from './Turns';
 
 const STATUS = ['status', '--porcelain', '-z', '-uall', '--ignored=matching', '--ignore-submodules'];
@@ -17,20 +20,19 @@ const DIFF = [
   '--no-renames',
   '--ignore-submodules',
 ];
-const MISFIT =
-  /does not (apply|exist)|already exists|conflicts|both a file and|wrong type|beyond a symbolic link/;
+const ADD = ['--add', '--remove', '--replace', '--stdin'];
 const ATTEMPTS = 3;
 
 /** Where snapshots look, and what they know at the start. */
 export interface SnapshotSource {
   /** Its index says which files there are. */
   git: PrivateGit;
-  /** From the top of the work tree. */
-  folder?: string;
+  /** Follows only this folder, from the top, and takes git's word for it. No merge or commit may rest on that. */
+  unconfirmedFolder?: string;
   /** Absolute, real paths that no snapshot follows. */
   exclude?: readonly string[];
-  /** The tree that the index holds. */
-  tree?: string;
+  /** For a fresh checkout: the tree that the index holds, and its files less any submodule. */
+  checkedOut?: { tree: string; files: Entries };
 }
 
 /**
@@ -43,15 +45,19 @@ export class Snapshots {
   private readonly git: PrivateGit;
   private readonly folder: string;
   private readonly excluded: string[];
+  private readonly confirmer: SnapshotConfirmer;
+  private readonly isConfirmed: boolean;
   private readonly turns = new Turns();
   private tree?: string;
   private lastDiff?: { key: string; patch: string };
 
-  constructor({ git, folder = '', exclude = [], tree }: SnapshotSource) {
-    [this.git, this.folder, this.tree] = [git, folder, tree];
+  constructor({ git, unconfirmedFolder, exclude = [], checkedOut }: SnapshotSource) {
+    [this.git, this.folder, this.tree] = [git, unconfirmedFolder ?? '', checkedOut?.tree];
     this.excluded = [git.gitDir, ...exclude]
       .flatMap((path) => pathWithin(git.workTree, path) ?? [])
       .map(latin1);
+    this.confirmer = new SnapshotConfirmer(git, this.excluded, checkedOut?.files);
+    this.isConfirmed = unconfirmedFolder === undefined;
   }
 
   /** The id of a tree of the whole repository, in which the folder is as it is now. */
@@ -59,14 +65,18 @@ export class Snapshots {
     return this.turns.take(async () => {
       for (let attempt = 1; ; attempt++) {
         try {
-          await this.refresh(new Set());
-          return (this.tree ??= (await this.git.run(['write-tree', '--missing-ok'])).toString().trim());
+          return await (this.isConfirmed ? this.confirmer.confirm(() => this.writeTree()) : this.writeTree());
         } catch (error) {
           // An agent that is still at work can remove or shorten a file while git reads it.
-          if (attempt === ATTEMPTS) throw error;
+          if (attempt === ATTEMPTS || codeOf(error) === 'SNAPSHOT_MISMATCH') throw error;
         }
       }
     });
+  }
+
+  /** A slow `take` that needs no index, to save the work done since a sound snapshot. */
+  takeWithoutIndex(since: string): Promise<string> {
+    return this.turns.take(() => this.confirmer.snapshotOfDisk(since));
   }
 
   /** Makes these submodules count as plain folders. */
@@ -85,21 +95,8 @@ export class Snapshots {
   }
 
   /** The tree that a three-way merge of a patch into `tree` gives, or the files that conflict. No file changes. */
-  async merge(tree: string, patch: string): Promise<string | { conflicts: string[] }> {
-    if (patch === '') return tree;
-    const env = { GIT_INDEX_FILE: join(this.git.gitDir, 'merge-index') };
-    await this.git.run(['read-tree', tree], { env });
-    try {
-      await this.git.run(['apply', '--cached', '--3way', '--whitespace=nowarn'], { env, input: patch });
-    } catch (error) {
-      const unmerged = await this.git.run(['ls-files', '-z', '--unmerged'], { env });
-      const paths = [...unmerged.toString().matchAll(/\t([^\0]+)/g)].map(([, path = '']) => path);
-      const { message } = toError(error);
-      if (paths.length === 0 && !MISFIT.test(message)) throw error;
-      const named = filesIn(patch).filter((path) => message.includes(path));
-      return { conflicts: [...new Set(paths.length > 0 ? paths : named)] };
-    }
-    return (await this.git.run(['write-tree', '--missing-ok'], { env })).toString().trim();
+  merge(tree: string, patch: string): Promise<string | { conflicts: string[] }> {
+    return mergeTree(this.git, tree, patch);
   }
 
   /** A git pack of all that `tree` holds, less what the `known` trees hold. Any that are not here are passed over. */
@@ -118,16 +115,22 @@ export class Snapshots {
 
   private async patchOf(from: string, to: string, folder: string): Promise<string> {
     const args = [...DIFF, ...(folder ? [`--relative=${folder}/`] : []), from, to];
-    const patch = await this.git.run(args);
+    const patch = await this.git.runWithoutIndex(args);
     if (isUtf8(patch)) return patch.toString();
 
     // Text in another encoding would not survive as a string, so those files go in binary form.
-    const binary = await this.git.run(args, { config: { 'diff.default.binary': 'true' } });
+    const binary = await this.git.runWithoutIndex(args, { config: { 'diff.default.binary': 'true' } });
     const binaries = splitPatch(binary.toString());
     return splitPatch(patch.toString('latin1'))
       .map(({ text }) => Buffer.from(text, 'latin1'))
       .map((bytes, i) => (isUtf8(bytes) ? bytes.toString() : binaries[i]?.text))
       .join('');
+  }
+
+  private async writeTree(): Promise<string> {
+    await this.update(ADD, this.confirmer.returnedFiles());
+    await this.refresh(new Set());
+    return (this.tree ??= (await this.git.run(['write-tree', '--missing-ok'])).toString().trim());
   }
 
   /** Brings the private index up to date. When nothing has changed, that is one `git status`. */
@@ -151,22 +154,13 @@ export class Snapshots {
     await this.update(['--index-info'], entries);
     const top = latin1(this.git.workTree);
     const files = changed.filter((path) => !isOwnOutput(Buffer.from(`${top}/${path}`, 'latin1')));
-    await this.update(['--add', '--remove', '--replace', '--stdin'], files);
+    await this.update(ADD, files);
     if (entered.size > known) await this.refresh(entered);
   }
 
   private async update(flags: string[], lines: string[]): Promise<void> {
     if (lines.length === 0) return;
     this.tree = undefined;
-    const input = Buffer.from(`${lines.join('\0')}\0`, 'latin1');
-    await this.git.run(['update-index', '-z', ...flags], { input });
+    await this.git.run(['update-index', '-z', ...flags], { input: joinRecords(lines) });
   }
-}
-
-export function latin1(path: string): string {
-  return Buffer.from(path).toString('latin1');
-}
-
-export function isUnder(folder: string, path: string): boolean {
-  return folder === '' || `${path}/`.startsWith(`${folder}/`);
 }

@@ -5,9 +5,11 @@ import { HarnessError } from '../events/HarnessError';
 import type { WorktreeLink } from '../events/Scope';
 import { applyPatch } from './applyPatch';
 import { Checkout } from './Checkout';
+import { emptiedSnapshot } from './emptiedSnapshots';
 import { git } from './git';
 import type { OpenFolder } from './openSnapshots';
 import { pathWithin } from './pathWithin';
+import { splitPatch } from './splitPatch';
 
 const SOMETHING_MISSING =
   /cannot find|could not (find|resolve)|not found|no such file|no module named|ENOENT|exit code 127/i;
@@ -46,7 +48,11 @@ export class Worktree extends Checkout implements WorktreeLink {
     );
   }
 
-  apply(dir: string, patch: string): Promise<void> {
+  /** Applies a patch from the journal. */
+  async apply(dir: string, patch: string): Promise<void> {
+    const parts = splitPatch(patch);
+    const deletesAll = parts.every(({ deleted, path }) => deleted && this.files.has(path));
+    if (deletesAll && parts.length === this.files.size) throw emptiedSnapshot();
     return applyPatch(dir, patch);
   }
 

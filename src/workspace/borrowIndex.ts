@@ -1,10 +1,8 @@
 import { copyFile, readdir, readFile, stat, utimes } from 'node:fs/promises';
 import { join } from 'node:path';
 import { codeOf } from '../events/HarnessError';
-import type { Repository } from './findRepository';
+import { isOn, type Repository } from './findRepository';
 import type { PrivateGit } from './PrivateGit';
-
-const GITLINK_MODE = Buffer.from([0, 0, 0xe0, 0]);
 
 /** Leaves out the files that no attribute converts. */
 const CONVERTED = ['!text !eol !crlf', '-text'].map(
@@ -13,9 +11,13 @@ const CONVERTED = ['!text !eol !crlf', '-text'].map(
 
 /**
  * Gives `copy` the user's objects, ignore rules and index, so that files which git has hashed are not
- * read again. Resolves to the paths of the submodules, in latin1.
+ * read again, unless `rereadsAll`. Resolves to the paths of the submodules, in latin1.
  */
-export async function borrowIndex(user: Repository, copy: PrivateGit): Promise<string[]> {
+export async function borrowIndex(
+  user: Repository,
+  copy: PrivateGit,
+  rereadsAll: boolean,
+): Promise<string[]> {
   const info = (name: string): Promise<Buffer | string> =>
     readFile(join(user.commonDir, 'info', name)).catch(() => '');
   copy.write('objects/info/alternates', `${join(user.commonDir, 'objects')}\n`);
@@ -24,9 +26,9 @@ export async function borrowIndex(user: Repository, copy: PrivateGit): Promise<s
 
   const list = async (...args: string[]): Promise<string> =>
     `\0${(await copy.run(['ls-files', '-z', '--stage', '-v', ...args])).toString('latin1')}`;
-  const convertsAll = !/^(false|no|off|0|)$/i.test(user.config['core.autocrlf'] ?? '');
+  const doubtsAll = rereadsAll || isOn(user.config['core.autocrlf']);
   const [all, converted] = await copy.withAttributes(await info('attributes'), () =>
-    Promise.all([list(), convertsAll ? undefined : list('--', ...CONVERTED)]),
+    Promise.all([list(), doubtsAll ? undefined : list('--', ...CONVERTED)]),
   );
 
   // The index may be wrong about the bytes of a converted file, and of one whose tag is not H (unmerged,
@@ -38,18 +40,7 @@ export async function borrowIndex(user: Repository, copy: PrivateGit): Promise<s
       input: Buffer.from(entries.join(''), 'latin1'),
     });
   }
-  return gitlinksOf(all);
-}
-
-/** The paths of the submodules in an index, in latin1. */
-export async function submodulesIn(git: PrivateGit): Promise<string[]> {
-  // Most have none, and reading the file for a submodule's mode is cheaper than asking git.
-  if (!(await readFile(join(git.gitDir, 'index'))).includes(GITLINK_MODE)) return [];
-  return gitlinksOf(`\0${(await git.run(['ls-files', '-z', '--stage', '-v'])).toString('latin1')}`);
-}
-
-function gitlinksOf(listing: string): string[] {
-  return [...listing.matchAll(/\0. 160000 [^\t]+\t([^\0]+)/g)].map(([, path = '']) => path);
+  return [...all.matchAll(/\0. 160000 [^\t]+\t([^\0]+)/g)].map(([, path = '']) => path);
 }
 
 export async function copyIndex(from: string, to: string): Promise<void> {

@@ -1,6 +1,6 @@
 import { resolve } from 'node:path';
 import { defer, Observable } from 'rxjs';
-import { HarnessError } from '../events/HarnessError';
+import { codeOf, HarnessError } from '../events/HarnessError';
 import { perRun } from '../events/perRun';
 import type { RunnerEvent, Usage } from '../events/RunnerEvent';
 import type { Run, Scope } from '../events/Scope';
@@ -92,7 +92,11 @@ function captured(call$: Observable<RunnerEvent>, chain: ChangeChain, scope: Sco
       const cause = scope.worktree && chain.failure;
       if (!cause) return;
       const message = `The changes in a worktree cannot be recorded: ${cause.message}. Check the temporary folder and its disk, then resume.`;
-      subscriber.error(new HarnessError('GIT_FAILED', message, { cause, usage }));
+      subscriber.error(
+        codeOf(cause) === 'SNAPSHOT_MISMATCH'
+          ? new HarnessError('SNAPSHOT_MISMATCH', cause.message, { cause, usage })
+          : new HarnessError('GIT_FAILED', message, { cause, usage }),
+      );
     };
 
     const watch = (link: Link): void => {

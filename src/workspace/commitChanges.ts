@@ -3,14 +3,14 @@ import { join } from 'node:path';
 import { defer, lastValueFrom, type Observable, retry, timer } from 'rxjs';
 import { HarnessError } from '../events/HarnessError';
 import { tempPrefix } from '../events/tempPrefix';
+import { confirmStaging } from './confirmStaging';
 import type { Repository } from './findRepository';
-import { git, gitEnv, type GitOptions } from './git';
+import { git, type Git, gitEnv } from './git';
+import { joinRecords, readable, splitRecords } from './gitPaths';
 import type { Change } from './mergeBack';
 import type { OpenFolder } from './openSnapshots';
 import { runStep } from './runShell';
 import { type FilePatch, splitPatch } from './splitPatch';
-
-type Git = (args: string[], options?: GitOptions) => Promise<Buffer>;
 
 /** The commit at HEAD, or the empty tree where there is none yet. */
 export async function headOf({ top }: Repository): Promise<string> {
@@ -58,16 +58,15 @@ export async function commitChanges(
       parts = splitPatch(await snapshots.diff(from, to)).filter(({ path }) => shared.includes(path));
     }
     await own(['read-tree', head]);
-    const mixed = await stage(
-      own,
-      paths.filter((path) => !shared.includes(path)),
-      parts,
+    const whole = paths.filter((path) => !shared.includes(path));
+    const mixed = await confirmStaging({ top: repository.top, own, head, paths, whole }, () =>
+      stage(own, whole, parts),
     );
     if ((await namesOf(own, ['diff-index', '--cached', head])).size > 0) {
       await commit(repository.top, folder, message);
     }
     await catchUp(patient(real), parent, await headOf(repository));
-    return mixed.map((path) => Buffer.from(path, 'latin1').toString());
+    return mixed.map(readable);
   } finally {
     await rm(folder, { recursive: true, force: true });
   }
@@ -90,14 +89,14 @@ async function asCommitted(own: Git, tree: string, paths: string[]): Promise<str
   const entries: string[] = [];
   for (const [, mode = '', id = '', path = ''] of listing.matchAll(/(\d+) \w+ (\w+)\t([^\0]+)/g)) {
     if (!wanted.has(path)) continue;
-    const convert = ['hash-object', '-w', '--stdin', `--path=${Buffer.from(path, 'latin1').toString()}`];
+    const convert = ['hash-object', '-w', '--stdin', `--path=${readable(path)}`];
     const stored = mode.startsWith('100')
       ? await own(convert, { input: await own(['cat-file', 'blob', id]) })
       : id;
     entries.push(`${mode} ${String(stored).trim()}\t${path}`);
   }
   await own(['read-tree', '--empty']);
-  await own(['update-index', '-z', '--index-info'], { input: listOf(entries) });
+  await own(['update-index', '-z', '--index-info'], { input: joinRecords(entries) });
   return String(await own(['write-tree'])).trim();
 }
 
@@ -110,7 +109,7 @@ async function stage(own: Git, paths: string[], parts: FilePatch[]): Promise<str
     );
   }
   await own(['update-index', '--add', '--remove', '--replace', '-z', '--stdin'], {
-    input: listOf([...paths, ...mixed]),
+    input: joinRecords([...paths, ...mixed]),
   });
   return mixed;
 }
@@ -129,7 +128,7 @@ async function catchUp(real: Git, parent: string, head: string): Promise<void> {
       '--pathspec-from-file=-',
       '--pathspec-file-nul',
     ];
-    await real(reset, { input: listOf(plain) });
+    await real(reset, { input: joinRecords(plain) });
   }
   if (plain.length === committed.size) return;
   for (const { path, text } of splitPatch(
@@ -152,9 +151,5 @@ function patient(run: Git): Git {
 
 async function namesOf(run: Git, [command = '', ...args]: string[]): Promise<Set<string>> {
   const names = await run([command, '--name-only', '-z', '--no-renames', ...args, '--']);
-  return new Set(names.toString('latin1').split('\0').slice(0, -1));
-}
-
-function listOf(paths: Iterable<string>): Buffer {
-  return Buffer.from([...paths].map((path) => `${path}\0`).join(''), 'latin1');
+  return new Set(splitRecords(names));
 }

@@ -55,6 +55,11 @@ export async function findRepository(dir: string): Promise<Repository> {
   };
 }
 
+/** Whether git takes the value of a setting for true. */
+export function isOn(value = ''): boolean {
+  return !/^(false|no|off|0|)$/i.test(value);
+}
+
 function outsideGit(): HarnessError {
   return new HarnessError('GIT_FAILED', 'it is not in a git repository (`git init` makes one)');
 }

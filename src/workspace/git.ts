@@ -12,6 +12,9 @@ export interface GitOptions {
   tolerate?: number;
 }
 
+/** Runs git in one repository, with one index. */
+export type Git = (args: string[], options?: GitOptions) => Promise<Buffer>;
+
 /** These say where git and the user's settings are, and who the user is. The other `GIT_` variables would redirect a command. */
 const HARMLESS =
   /^(?!GIT_)|^GIT_(CONFIG_|AUTHOR_|COMMITTER_|CEILING_DIRECTORIES|DISCOVERY_ACROSS_FILESYSTEM|EXEC_PATH)/;

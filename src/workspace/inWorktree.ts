@@ -2,13 +2,13 @@ import { mkdtempSync, rmSync } from 'node:fs';
 import { lastValueFrom } from 'rxjs';
 import { awaited } from '../events/awaited';
 import { fromBody, type Work } from '../events/fromBody';
-import { HarnessError, toError } from '../events/HarnessError';
+import { HarnessError } from '../events/HarnessError';
 import type { Scope, ScopeOptions } from '../events/Scope';
 import { scoped } from '../events/scoped';
 import { status } from '../events/status';
 import { tempPrefix } from '../events/tempPrefix';
 import { isReplay, recall, remember } from '../runners/remember';
-import { keepPatch } from './keepPatch';
+import { keepChanges } from './keepPatch';
 import { type Change, type Conflict, inTurn, mergeBack, undoMerge } from './mergeBack';
 import { Project } from './Project';
 import { Worktree } from './Worktree';
@@ -111,23 +111,12 @@ async function runRound<T>(
       return { result };
     });
   } catch (error) {
-    if (worktree && !scope.closed) await keepChanges(scope, worktree);
+    if (worktree && !scope.closed)
+      await keepChanges(() => worktree.changes().catch(() => worktree.changesWithoutIndex()));
     throw error;
   } finally {
     if (worktree) await lastValueFrom(scope.run.stopped$()).then(() => worktree.remove());
     else rmSync(cwd, { recursive: true, force: true });
-  }
-}
-
-async function keepChanges({ metadata }: Scope, worktree: Worktree): Promise<void> {
-  const say = (fate: string): void =>
-    status(`The changes of ${metadata.taskId ?? 'work'} ${fate}`, { importance: 'critical' });
-  try {
-    const patch = await worktree.changes();
-    if (patch) say(`are kept in ${keepPatch(patch)}`);
-  } catch (error) {
-    // What stopped the work, such as a full disk, can stop this too, and must stay the run's error.
-    say(`could not be kept: ${toError(error).message}`);
   }
 }
 

@@ -1,8 +1,9 @@
 import { setImmediate } from 'node:timers/promises';
 import { codeOf, HarnessError, toError } from '../events/HarnessError';
 import { status } from '../events/status';
-import { recall, remember, rememberWithPatch } from '../runners/remember';
+import { isReplay, recall, remember, rememberWithPatch } from '../runners/remember';
 import { applyPatch } from './applyPatch';
+import { emptiedSnapshot, isEmptyTree } from './emptiedSnapshots';
 import { keepPatch } from './keepPatch';
 import { Project } from './Project';
 import { filesIn, sharedWith } from './splitPatch';
@@ -30,6 +31,7 @@ export async function inTurn<T>(name: 'base' | 'merge', work: () => Promise<T>):
 
 /** Merges a patch into the user's files, wholly or not at all. The outcome is recorded before any file changes. */
 export async function mergeBack(patch: string): Promise<Change | Conflict> {
+  const isResumed = !isReplay() && recall('merge') !== undefined;
   const plan = await remember('merge', async (): Promise<Change | Conflict> => {
     const { snapshots } = await Project.current().open();
     const from = await snapshots.take();
@@ -37,6 +39,7 @@ export async function mergeBack(patch: string): Promise<Change | Conflict> {
     return typeof merged === 'string' ? { from, to: merged } : merged;
   });
   if ('conflicts' in plan) return plan;
+  if (isResumed && isEmptyTree(plan.to) && plan.from !== plan.to) throw emptiedSnapshot();
   // Applying fails if the files have changed since the plan, as they can between a crash and its resume.
   return (await move('merged', plan)) ? plan : { conflicts: [] };
 }

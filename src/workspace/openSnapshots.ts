@@ -3,9 +3,10 @@ import { basename, dirname, join } from 'node:path';
 import { HarnessError } from '../events/HarnessError';
 import { borrowIndex } from './borrowIndex';
 import { findRepository, type Repository } from './findRepository';
+import { isUnder, latin1 } from './gitPaths';
 import { pathWithin } from './pathWithin';
 import { PrivateGit } from './PrivateGit';
-import { isUnder, latin1, Snapshots } from './Snapshots';
+import { Snapshots } from './Snapshots';
 
 /** A folder of the user's, and the means to take snapshots of it. */
 export interface OpenFolder {
@@ -17,7 +18,8 @@ export interface OpenFolder {
 
 /**
  * Fails with `GIT_FAILED` where git cannot see `dir`. `exclude` holds absolute paths. Snapshots that are
- * `lasting` follow the whole repository, and are kept among its own objects, as a stash is.
+ * `lasting` follow the whole repository, are confirmed against the disk, and are kept among the repository's
+ * own objects, as a stash is.
  */
 export async function openSnapshots(
   dir: string,
@@ -29,12 +31,13 @@ export async function openSnapshots(
   const git = PrivateGit.create(repository.top, repository.objectFormat, repository.fileSettings);
   if (lasting) git.objects = join(repository.commonDir, 'objects');
   try {
-    const submodules = await borrowIndex(repository, git);
+    // The user's index can hide a difference for good, as after `core.autocrlf` was turned off.
+    const submodules = await borrowIndex(repository, git, lasting);
     if (folder && (await git.run(['check-ignore', '--', `./${folder}`], { tolerate: 1 })).length > 0) {
       throw new HarnessError('GIT_FAILED', 'git ignores that folder');
     }
     const paths = await Promise.all([join(dir, '.harness/runs'), ...exclude].map(resolveLinks));
-    const snapshots = new Snapshots({ git, folder: lasting ? '' : folder, exclude: paths });
+    const snapshots = new Snapshots({ git, exclude: paths, ...(!lasting && { unconfirmedFolder: folder }) });
     if (submodules.some((path) => isUnder(latin1(folder), path))) snapshots.omitted.add('submodules');
     return { repository, folder, snapshots };
   } catch (error) {

@@ -3,10 +3,9 @@ import { scopeOf } from '../events/scopeOf';
 import { status } from '../events/status';
 import { callSettings } from '../runners/CallSettings';
 import { git } from './git';
+import { nameSome, readable, splitRecords } from './gitPaths';
 import { isOwnOutput } from './isOwnOutput';
 import { Project } from './Project';
-
-const SHOWN = 5;
 
 /** Names what the commits left out. It can be the work of an earlier run, on which a task has passed. */
 export async function tellOfUncommitted(): Promise<void> {
@@ -15,15 +14,14 @@ export async function tellOfUncommitted(): Promise<void> {
   const listing = await git(top, ['status', '--porcelain', '-z', '--no-renames', '-unormal'], {
     env: { GIT_OPTIONAL_LOCKS: '0' },
   });
-  const paths = [...String(listing).matchAll(/.. ([^\0]+)\0/g)]
-    .map(([, path = '']) => path)
-    .filter((path) => !ownFiles.includes(join(top, path)) && !isOwnOutput(Buffer.from(join(top, path))));
+  const paths = splitRecords(listing)
+    .map((record) => record.slice(3))
+    .filter((path) => {
+      const file = join(top, readable(path));
+      return !ownFiles.includes(file) && !isOwnOutput(file);
+    });
   if (paths.length === 0) return;
-  const more = paths.length > SHOWN ? ` and ${paths.length - SHOWN} more` : '';
-  status(
-    `Still uncommitted, as no task of this run made the change: ${paths.slice(0, SHOWN).join(', ')}${more}`,
-    {
-      importance: 'critical',
-    },
-  );
+  status(`Still uncommitted, as no task of this run made the change: ${nameSome(paths)}`, {
+    importance: 'critical',
+  });
 }

@@ -58,7 +58,13 @@ export async function doJob(job: Job, place: Workplace): Promise<Message> {
 
     const end = await callAgent({ ...job, request: moved(request, files.origin, dir) }, checkout.cwd, place);
     // What a failed call did comes back too, as it would be in the files of a local run.
-    const patch = mayEdit(request) && !scopeOf().closed ? await checkout.changes(files.workspace) : '';
+    if (!mayEdit(request) || scopeOf().closed) return end;
+    const patch = await checkout.changes(files.workspace).catch(toError);
+    if (typeof patch !== 'string') {
+      const unconfirmed = await checkout.changesWithoutIndex(files.workspace).catch(() => '');
+      const error = { ...sentError(patch), usage: (end.result ?? end.error)?.usage };
+      return { kind: 'end', error, ...(unconfirmed.length <= MAX_PATCH && { unconfirmed }) };
+    }
     const submodule = checkout.submoduleIn(patch, files.workspace);
     if (submodule)
       throw refusal(

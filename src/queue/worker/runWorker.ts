@@ -3,6 +3,7 @@ import type { Job as QueuedJob, Worker } from 'bullmq';
 import { exhaustMap, filter, fromEvent, interval } from 'rxjs';
 import { toError } from '../../events/HarnessError';
 import { findAgentHarness } from '../../runners/findAgentHarness';
+import { requireSupportedGit } from '../../workspace/gitVersion';
 import { Channel, type Message, WORKERS_KEY } from '../Channel';
 import { type Job, QUEUE, readJob } from '../Job';
 import { Server } from '../Server';
@@ -37,6 +38,7 @@ export async function runWorker({
 }: WorkerOptions): Promise<void> {
   const server = new Server(url);
   findAgentHarness(settings.agent, process.cwd());
+  if (settings.access !== 'read') await requireSupportedGit('Workers that edit files', 'give --read-only');
   const redis = await server.reach();
   await Home.clearDead();
   const atWork = new Set<Promise<unknown>>();

@@ -1,0 +1,185 @@
+import { rmSync } from 'node:fs';
+import { join } from 'node:path';
+import { filesOf, read } from '../support/exec';
+import { faultyGit, INDEXES, wrappedGit } from '../support/faultyGit';
+import { git, write } from '../support/folders';
+import { unattended } from '../support/unattended';
+
+const TASK = '- [ ] T1 [P] one\n';
+const TICKED = '- [x] T1 [P] one\n';
+const WORK = 'echo new > new; echo edited > edited; rm -f gone';
+const PARALLEL = ['--parallel', '2', '--commit'];
+
+/** A project with work of the user's own in it. Git turns faulty once the Coder has worked. */
+function project({ coder = WORK, PATH = undefined, arm = 'touch "$OUT/faulty"' } = {}) {
+  const files = { edited: 'old\n', gone: 'gone\n', 'src/kept': 'kept\n' };
+  const it = unattended(TASK, { coder: `${coder}\n[ -e "$OUT/mended" ] || { ${arm}; }`, files });
+  write(it.dir, { 'src/kept': 'uncommitted\n', notes: 'untracked\n' });
+  if (PATH) it.env.PATH = PATH;
+  const before = filesOf(it.dir);
+  const { gone: _, ...done } = { ...before, new: 'new\n', edited: 'edited\n' } as typeof before;
+  const history = () => git(it.dir, 'log', '--format=%s', '--name-status') + git(it.dir, 'ls-files', '-s');
+  const historyBefore = history();
+
+  return {
+    ...it,
+    before,
+    done,
+    /** Expects the run to stop with the cause, and gives the patch that it kept. */
+    async stops(flags, cause) {
+      const { status, stdout, stderr } = await it.run(...flags);
+      expect([status, stderr, history()]).toEqual([1, expect.stringMatching(cause), historyBefore]);
+      const kept = [...stdout.matchAll(/! The changes of T1 are kept in (.*)/g)].map(([, path]) => path);
+      expect(kept).toHaveLength(1);
+      return kept[0];
+    },
+    async resumesToOneCommit() {
+      rmSync(join(it.out, 'faulty'), { force: true });
+      write(it.out, { mended: '' });
+      expect(await it.resume()).toMatchObject({ status: 0, stderr: '' });
+      expect(filesOf(it.dir)).toEqual({ ...done, 'tasks.md': TICKED });
+      expect(git(it.dir, 'show', '--format=%s', '--name-status')).toBe(
+        'T1 one\n\nM\tedited\nD\tgone\nA\tnew\nM\ttasks.md\n',
+      );
+    },
+  };
+}
+
+describe('a task in a worktree changes nothing, keeps its work and can be resumed, when', () => {
+  const ours = 'GIT_INDEX_FILE=../.snapshots/index git';
+  const stale = 'git update-index --cacheinfo 100644,$(echo old | git hash-object --stdin),edited';
+
+  it.each([
+    [
+      "git empties the worktree's index",
+      { PATH: faultyGit(INDEXES.worktree, 'update-index') },
+      /snapshot of .* is wrong about/,
+    ],
+    [
+      'git drops one file from it',
+      { PATH: faultyGit(INDEXES.worktree, 'update-index', 'git update-index --force-remove src/kept') },
+      /wrong about src\/kept, so/,
+    ],
+    ['the agent deletes it', { arm: 'rm ../.snapshots/index' }, /wrong about tasks.md, so/],
+    ['the agent overwrites it', { arm: 'echo junk > ../.snapshots/index' }, /cannot be recorded: .*index/],
+    [
+      'the agent hides an edit from it',
+      { arm: `${ours} update-index --assume-unchanged edited` },
+      /wrong about edited, so/,
+    ],
+    [
+      "git empties the project's index",
+      {
+        PATH: faultyGit(INDEXES.project, 'update-index'),
+        arm: 'touch "$OUT/faulty"; rm "$TMPDIR"/*-git-*/index',
+      },
+      /snapshot of .* is wrong about/,
+    ],
+    [
+      "git empties the merge's index before the merge",
+      { PATH: faultyGit(INDEXES.merge, 'read-tree') },
+      /merge is wrong about/,
+    ],
+    ['git empties it after the merge', { PATH: faultyGit(INDEXES.merge, 'apply') }, /merge is wrong about/],
+    [
+      'git leaves an edit out of the merge',
+      { PATH: faultyGit(INDEXES.merge, 'apply', stale) },
+      /merge is wrong about edited, so/,
+    ],
+  ])('%s', async (_, fault, cause) => {
+    const { dir, before, done, stops, resumesToOneCommit } = project(fault);
+    const patch = await stops(PARALLEL, cause);
+    expect(filesOf(dir)).toEqual(before);
+
+    git(dir, 'apply', patch);
+    expect(filesOf(dir)).toEqual(done);
+    git(dir, 'apply', '--reverse', patch);
+    await resumesToOneCommit();
+  });
+});
+
+describe('a task in place commits nothing, keeps its work and can be resumed, when git', () => {
+  const commit = (spoil?) => faultyGit(INDEXES.commit, 'update-index', spoil);
+
+  it.each([
+    [
+      "empties the project's index",
+      faultyGit(INDEXES.project, 'update-index'),
+      /snapshot of .* is wrong about/,
+      TASK,
+    ],
+    ["empties the commit's index", commit(), /index for the commit is wrong about/, TICKED],
+    [
+      "drops a file of the user's from it",
+      commit('git update-index --force-remove src/kept'),
+      /wrong about src\/kept, so/,
+      TICKED,
+    ],
+    [
+      "drops the task's new file from it",
+      commit('git update-index --force-remove new'),
+      /wrong about new, so/,
+      TICKED,
+    ],
+    ["adds a file of the user's to it", commit('git add notes'), /wrong about notes, so/, TICKED],
+  ])('%s', async (_, PATH, cause, tasks) => {
+    const { dir, before, done, stops, resumesToOneCommit } = project({ PATH });
+    const patch = await stops(['--commit'], cause);
+    expect(filesOf(dir)).toEqual({ ...done, 'tasks.md': tasks });
+
+    git(dir, 'apply', '--reverse', patch);
+    expect(filesOf(dir)).toEqual(before);
+    git(dir, 'apply', patch);
+    await resumesToOneCommit();
+  });
+});
+
+it('undoes no merge with a spoiled index, and undoes it on resume', async () => {
+  const { dir, out, before, done, stops, resume } = project({
+    PATH: faultyGit(INDEXES.project, 'update-index'),
+    arm: ':',
+  });
+  const check =
+    'case $PWD in *-worktree-*) ;; *) touch "$OUT/faulty"; rm "$TMPDIR"/*-git-*/index; exit 1;; esac';
+  await stops([...PARALLEL, '--retries', '0', '--check', check], /snapshot of .* is wrong about/);
+  expect(filesOf(dir)).toEqual(done);
+
+  rmSync(join(out, 'faulty'));
+  expect((await resume()).stderr).toContain('not once it was merged');
+  expect(filesOf(dir)).toEqual(before);
+});
+
+it('starts no agent when the first snapshot is wrong', async () => {
+  const { dir, out, before, run, calls } = project({ PATH: faultyGit(INDEXES.project, 'update-index') });
+  write(out, { faulty: '' });
+  const { status, stderr } = await run(...PARALLEL);
+  expect([status, stderr, calls(), filesOf(dir)]).toEqual([
+    1,
+    expect.stringContaining('is wrong about'),
+    [],
+    before,
+  ]);
+});
+
+it('loses nothing to the two settings that empty an index from git 2.40', async () => {
+  const PATH = wrappedGit(`[ -e "$OUT/faulty" ] && set -- -c index.skipHash=true -c core.splitIndex=true "$@"
+exec git "$@"`);
+  const { dir, before, done, run } = project({ PATH });
+  const { status } = await run('--parallel', '2');
+  // Whether they do harm depends on the version of git.
+  expect([status, filesOf(dir)]).toEqual(status === 0 ? [0, { ...done, 'tasks.md': TICKED }] : [1, before]);
+});
+
+it('merges no deletion of a file that is back in the worktree, though git now ignores it', async () => {
+  const coder = `if [ -e notes ]; then mv notes "$OUT"; echo notes > .gitignore; else mv "$OUT/notes" .; fi`;
+  const { dir, before, run } = project({ coder });
+  expect((await run('--parallel', '2', '--check', 'test -e notes')).status).toBe(0);
+  expect(filesOf(dir)).toEqual({ ...before, '.gitignore': 'notes\n', 'tasks.md': TICKED });
+});
+
+it('commits a folder in the place of a file that the user had deleted', async () => {
+  const { dir, run } = project({ coder: 'mkdir gone; echo x > gone/x' });
+  rmSync(join(dir, 'gone'));
+  expect((await run('--commit')).status).toBe(0);
+  expect([git(dir, 'show', 'HEAD:gone/x'), read(dir, 'tasks.md')]).toEqual(['x\n', TICKED]);
+});

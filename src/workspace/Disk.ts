@@ -1,0 +1,70 @@
+import { createHash } from 'node:crypto';
+import { createReadStream, lstatSync, readFileSync, readlinkSync, type Stats } from 'node:fs';
+import { posix } from 'node:path';
+import { codeOf } from '../events/HarnessError';
+import { latin1 } from './gitPaths';
+
+/** Larger files are hashed as a stream. Smaller ones are read at once, which is several times as fast. */
+const STREAMED_BYTES = 2 ** 20;
+const GONE = ['ENOENT', 'ENOTDIR', 'EISDIR'];
+
+/**
+ * One look at the files under a folder, with no git. Paths are relative, in latin1. It remembers which
+ * folders exist, so make a new one for each look.
+ */
+export class Disk {
+  private readonly folders = new Map([['.', true]]);
+  private readonly top: string;
+
+  constructor(top: string) {
+    this.top = latin1(top);
+  }
+
+  /** A regular file or a link. What lies beyond a link is absent, as it is for git. */
+  file(path: string): Stats | undefined {
+    const stats = this.stat(path);
+    return stats?.isFile() || stats?.isSymbolicLink() ? stats : undefined;
+  }
+
+  isFolder(path: string): boolean {
+    if (!this.folders.has(path)) this.folders.set(path, this.stat(path)?.isDirectory() === true);
+    return this.folders.get(path) as boolean;
+  }
+
+  /** Text that changes whenever the file does. An absent file goes by its folder, which changes as files come and go. */
+  stamp(path: string, stats = this.stat(path)): string {
+    if (stats) return `${stats.ino} ${stats.mode} ${stats.size} ${stats.mtimeMs} ${stats.ctimeMs}`;
+    return path === '.' ? '' : `absent from ${this.stamp(posix.dirname(path))}`;
+  }
+
+  /** The mode and id that a git tree would give the file, unless it has just gone. */
+  async entry(path: string, stats: Stats, algorithm: string): Promise<string | undefined> {
+    const hash = createHash(algorithm).update(`blob ${stats.size}\0`);
+    try {
+      if (stats.size <= STREAMED_BYTES) hash.update(this.content(path, stats));
+      else for await (const chunk of createReadStream(this.locate(path))) hash.update(chunk as Buffer);
+    } catch (error) {
+      if (GONE.includes(codeOf(error) ?? '')) return undefined;
+      throw error;
+    }
+    const mode = stats.isSymbolicLink() ? '120000' : stats.mode & 0o100 ? '100755' : '100644';
+    return `${mode} ${hash.digest('hex')}`;
+  }
+
+  /** A file's bytes, or a link's target. */
+  content(path: string, stats: Stats): Buffer {
+    return stats.isSymbolicLink()
+      ? readlinkSync(this.locate(path), 'buffer')
+      : readFileSync(this.locate(path));
+  }
+
+  locate(path: string): Buffer {
+    return Buffer.from(`${this.top}/${path}`, 'latin1');
+  }
+
+  private stat(path: string): Stats | undefined {
+    return this.isFolder(posix.dirname(path))
+      ? lstatSync(this.locate(path), { throwIfNoEntry: false })
+      : undefined;
+  }
+}

@@ -1,0 +1,33 @@
+// Paths from git are held in latin1, since a name may be any bytes.
+
+const SHOWN = 5;
+
+export function latin1(path: string): string {
+  return Buffer.from(path).toString('latin1');
+}
+
+/** A latin1 path as people read it. */
+export function readable(path: string): string {
+  return Buffer.from(path, 'latin1').toString();
+}
+
+/** Whether `path` is `folder`, or inside it. */
+export function isUnder(folder: string, path: string): boolean {
+  return folder === '' || `${path}/`.startsWith(`${folder}/`);
+}
+
+/** The input of a git command that has `-z`. */
+export function joinRecords(records: Iterable<string>): Buffer {
+  return Buffer.from([...records].map((record) => `${record}\0`).join(''), 'latin1');
+}
+
+/** The output of a git command that has `-z`. */
+export function splitRecords(output: Buffer): string[] {
+  return output.toString('latin1').split('\0').slice(0, -1);
+}
+
+/** The first few of some latin1 paths, for a message. */
+export function nameSome(paths: readonly string[]): string {
+  const more = paths.length > SHOWN ? ` and ${paths.length - SHOWN} more` : '';
+  return `${paths.slice(0, SHOWN).map(readable).join(', ')}${more}`;
+}
