@@ -104,7 +104,7 @@ function scale() {
 
 async function git() {
   const script = 'echo "$KO_TASK_ID" >> src/0/0/0.ts';
-  const { git, run } = project({ tasks: 21, script, files: 20_000 });
+  const { git, run } = project({ tasks: 42, script, files: 20_000 });
   // Git rereads the files that are as new as its index.
   await sleep(1500);
   const statuses = Array.from({ length: 21 }, () => {
@@ -112,15 +112,20 @@ async function git() {
     git('status');
     return performance.now() - began;
   });
-  const { events } = await run('--no-review');
-  const starts = events
-    .filter(({ topic }) => /^(task:start|harness:complete)$/.test(topic))
-    .map(({ timestamp }) => Date.parse(timestamp));
-  const [first, ...later] = starts.slice(1).map((end, at) => end - starts[at]);
   const status = median(statuses);
   console.log(
-    `\nAmong 20,000 files, git status takes ${whole(status)} ms. A task whose agent only edits a file takes ${whole(median(later))} ms, ${times(median(later) / status)} that; the first of a run ${times(first / status)}.`,
+    `\nAmong 20,000 files, git status takes ${whole(status)} ms. A task whose agent only edits a file:`,
   );
+  for (const flags of [[], ['--commit']]) {
+    const { events } = await run('--no-review', '--limit', '21', ...flags);
+    const starts = events
+      .filter(({ topic }) => /^(task:start|harness:complete)$/.test(topic))
+      .map(({ timestamp }) => Date.parse(timestamp));
+    const [first, ...later] = starts.slice(1).map((end, at) => end - starts[at]);
+    console.log(
+      `${flags[0] ?? 'no flag'}: ${whole(median(later))} ms, ${times(median(later) / status)} that; the first of a run ${whole(first)} ms, ${times(first / status)}.`,
+    );
+  }
 }
 
 async function parallel() {

@@ -23,18 +23,11 @@ export function project({ tasks, script, files = 0 }) {
   for (let i = 0; i < files; i++)
     put(`src/${i % 20}/${i % 500}/${i}.ts`, `export const value = ${i};\n`.repeat(40));
   git('init');
+  git('config', 'user.name', 'Bench');
+  git('config', 'user.email', 'bench@example.invalid');
+  git('config', 'gc.auto', '0');
   git('add', '-A');
-  git(
-    '-c',
-    'user.name=Bench',
-    '-c',
-    'user.email=bench@example.invalid',
-    '-c',
-    'gc.auto=0',
-    'commit',
-    '-qm',
-    'Start',
-  );
+  git('commit', '-qm', 'Start');
 
   async function run(...flags) {
     const began = performance.now();
