@@ -3,6 +3,7 @@ import { join } from 'node:path';
 import { filesOf, read } from '../support/exec';
 import { faultyGit, INDEXES, wrappedGit } from '../support/faultyGit';
 import { git, write } from '../support/folders';
+import { BARE_PATH } from '../support/gitUnderTest';
 import { unattended } from '../support/unattended';
 
 const TASK = '- [ ] T1 [P] one\n';
@@ -122,6 +123,8 @@ describe('a task in place commits nothing, keeps its work and can be resumed, wh
       TICKED,
     ],
     ["adds a file of the user's to it", commit('git add notes'), /wrong about notes, so/, TICKED],
+    ['leaves an edit out of it', commit('git reset -q HEAD edited'), /wrong about edited, so/, TICKED],
+    ['leaves a deletion out of it', commit('git reset -q HEAD gone'), /wrong about gone, so/, TICKED],
   ])('%s', async (_, PATH, cause, tasks) => {
     const { dir, before, done, stops, resumesToOneCommit } = project({ PATH });
     const patch = await stops(['--commit'], cause);
@@ -182,4 +185,66 @@ it('commits a folder in the place of a file that the user had deleted', async ()
   rmSync(join(dir, 'gone'));
   expect((await run('--commit')).status).toBe(0);
   expect([git(dir, 'show', 'HEAD:gone/x'), read(dir, 'tasks.md')]).toEqual(['x\n', TICKED]);
+});
+
+describe('a file that both the user and the task changed', () => {
+  const LINES = 'a\nb\nc\nd\ne\nf\ng\nh\n';
+  const both = (coder, PATH) => {
+    const project = unattended(TASK, { coder: `echo task >> f; ${coder}`, files: { f: LINES } });
+    write(project.out, { faulty: '', dir: project.dir, mine: `mine\n${LINES}` });
+    project.env.PATH = PATH;
+    return project;
+  };
+
+  it.each([
+    ['neither edit', LINES],
+    ["only the user's", `mine\n${LINES}`],
+    ["only the task's", `${LINES}task\n`],
+  ])('is left alone when the merge holds %s', async (_, merged) => {
+    const spoil = 'git update-index --cacheinfo 100644,$(git hash-object --stdin < "$OUT/merged"),f';
+    const { dir, out, run } = both(
+      'cp "$OUT/mine" "$(cat "$OUT/dir")/f"',
+      faultyGit(INDEXES.merge, 'apply', spoil),
+    );
+    write(out, { merged });
+    const { stderr } = await run('--parallel', '2');
+    expect([stderr, read(dir, 'f')]).toEqual([
+      expect.stringContaining('merge is wrong about f, so'),
+      `mine\n${LINES}`,
+    ]);
+  });
+
+  it('is merged when both made the same edit', async () => {
+    const { dir, run } = both('cp f "$(cat "$OUT/dir")/f"', BARE_PATH);
+    expect([(await run('--parallel', '2')).status, read(dir, 'f')]).toEqual([0, `${LINES}task\n`]);
+  });
+
+  it("is not committed as deleted when the commit's index drops it", async () => {
+    const { dir, run } = both(
+      '',
+      faultyGit(INDEXES.commit, 'update-index', 'git update-index --force-remove f'),
+    );
+    write(dir, { f: `mine\n${LINES}` });
+    const { stderr } = await run('--commit');
+    expect([stderr, git(dir, 'show', 'HEAD:f')]).toEqual([
+      expect.stringContaining('wrong about f, so'),
+      LINES,
+    ]);
+  });
+});
+
+it('merges no deletion of a file that is being written while the index drops it', async () => {
+  const spoil = 'git update-index --force-remove notes; echo more >> notes';
+  const { dir, before, stops } = project({ PATH: faultyGit(INDEXES.worktree, 'update-index', spoil) });
+  await stops(PARALLEL, /wrong about notes, so/);
+  expect(filesOf(dir)).toEqual(before);
+});
+
+it('merges an edit to a tracked, ignored file that the index lost before the first snapshot', async () => {
+  const once = 'git update-index --force-remove src/kept; rm "$OUT/faulty"';
+  const PATH = faultyGit(INDEXES.project, 'status', once);
+  const { dir, out, run } = project({ coder: 'echo task >> src/kept', PATH, arm: ':' });
+  write(dir, { '.gitignore': 'src\n', 'src/kept': 'kept\n' });
+  write(out, { faulty: '' });
+  expect([(await run('--parallel', '2')).status, read(dir, 'src/kept')]).toEqual([0, 'kept\ntask\n']);
 });

@@ -110,6 +110,26 @@ describe('a sound snapshot is not refused', () => {
     expect(pathsIn(await patchOf(dir, () => sh(dir, edit), LASTING))).toEqual(paths);
   });
 
+  it('for an edit that git cannot see in the times of a file', async () => {
+    const dir = repository(FILES);
+    sh(dir, 'touch -t 202001010000 a; git add a');
+    const { snapshots, first, run } = await watch(dir);
+    // With this setting git overlooks the edit, as it does a write to a memory-mapped file.
+    run(
+      'git config --file "${index%index}config" core.trustctime false; echo b > a; touch -t 202001010000 a',
+    );
+    expect(await snapshots.diff(first, await snapshots.take())).toContain('\n-a\n+b\n');
+  });
+
+  it("when a link takes the place of an excluded file's folder", async () => {
+    const dir = repository(FILES);
+    const { snapshots } = await openSnapshots(dir, [join(dir, 'd/b')], LASTING);
+    const first = await snapshots.take();
+    sh(dir, 'mv d e; ln -s e d');
+    expect(pathsIn(await snapshots.diff(first, await snapshots.take()))).toEqual(['d', 'd/b', 'e/b']);
+    await snapshots.close();
+  });
+
   it('while another program keeps writing a file', async () => {
     const dir = repository(FILES);
     const { snapshots, first, run } = await watch(dir);

@@ -31,7 +31,7 @@ export class Disk {
     return this.folders.get(path) as boolean;
   }
 
-  /** Text that changes whenever the file does. An absent file goes by its folder, which changes as files come and go. */
+  /** Text that changes when the file is written. For an absent file it changes when one comes or goes in its folder. */
   stamp(path: string, stats = this.stat(path)): string {
     if (stats) return `${stats.ino} ${stats.mode} ${stats.size} ${stats.mtimeMs} ${stats.ctimeMs}`;
     return path === '.' ? '' : `absent from ${this.stamp(posix.dirname(path))}`;

@@ -5,7 +5,7 @@ import { scopeOf } from '../events/scopeOf';
 import { status } from '../events/status';
 import { isReplay, recall, remember } from '../runners/remember';
 import { commitChanges, headOf } from './commitChanges';
-import { emptiedSnapshot, isEmptyTree } from './emptiedSnapshots';
+import { emptiedSnapshotError, isEmptyTree } from './emptiedSnapshots';
 import { git } from './git';
 import { keepChanges } from './keepPatch';
 import type { Change } from './mergeBack';
@@ -83,7 +83,7 @@ export class PendingCommit {
     const commit = async (): Promise<string[]> =>
       commitChanges(await project.open(), this.changes, parent, message);
     const builtOn = await remember('commit', () =>
-      this.orKeep(commit).catch((cause: unknown) => {
+      this.keepWorkOnMismatch(commit).catch((cause: unknown) => {
         if (codeOf(cause) !== 'GIT_FAILED') throw cause;
         const why = `The commit failed: ${toError(cause).message}. The changes are in your files: put that right, then resume.`;
         throw new HarnessError('COMMIT_FAILED', why, { cause });
@@ -99,12 +99,12 @@ export class PendingCommit {
 
   private async take(): Promise<string> {
     const recorded = isReplay() ? undefined : recall<string>('tree');
-    if (recorded && isEmptyTree(recorded) && (await hadFiles())) throw emptiedSnapshot();
-    return remember('tree', () => this.orKeep(() => Project.current().take()));
+    if (recorded && isEmptyTree(recorded) && (await hadFiles())) throw emptiedSnapshotError();
+    return remember('tree', () => this.keepWorkOnMismatch(() => Project.current().take()));
   }
 
   /** If `step` finds that git is wrong, the work so far is saved as a patch. It stays in the files too. */
-  private async orKeep<T>(step: () => Promise<T>): Promise<T> {
+  private async keepWorkOnMismatch<T>(step: () => Promise<T>): Promise<T> {
     try {
       return await step();
     } catch (error) {

@@ -1,3 +1,4 @@
+import { posix } from 'node:path';
 import { setImmediate } from 'node:timers/promises';
 import { codeOf } from '../events/HarnessError';
 import { Disk } from './Disk';
@@ -6,7 +7,7 @@ import { isUnder, readable } from './gitPaths';
 import { isOwnOutput } from './isOwnOutput';
 import { listFiles } from './listFiles';
 import type { PrivateGit } from './PrivateGit';
-import { snapshotMismatch } from './snapshotMismatch';
+import { mismatchError } from './mismatchError';
 import { type Entries, isSubmodule, readTree, writeTree } from './trees';
 
 /** Reading a file blocks, so other work gets a turn after this many. */
@@ -19,6 +20,16 @@ interface Expected {
   stamp?: string;
 }
 
+/** What is known of a work tree before its first snapshot. Paths are in latin1. */
+interface Start {
+  /** Files and folders whose changes no snapshot follows. */
+  excluded: readonly string[];
+  /** The paths in the user's index. */
+  tracked?: readonly string[];
+  /** The files of a fresh checkout. Every snapshot must hold those that are on disk, ignored or not. */
+  checkedOut?: Entries;
+}
+
 /**
  * Compares snapshots of a whole work tree with the files on disk: their names, modes and bytes. It reads
  * no index, since a spoiled one would vouch for itself. Paths are in latin1.
@@ -28,45 +39,56 @@ export class SnapshotConfirmer {
   private last?: Entries;
   private expected = new Map<string, Expected>();
 
-  /** `checkedOut` holds the files that a checkout began with. Those count whenever they exist. */
   constructor(
     private readonly git: PrivateGit,
-    private readonly excluded: readonly string[],
-    private readonly checkedOut?: Entries,
+    private readonly start: Start,
   ) {
-    this.last = checkedOut;
+    this.last = start.checkedOut;
   }
 
-  /** Gives the snapshot that `take` makes, or fails with `SNAPSHOT_MISMATCH`. */
-  async confirm(take: () => Promise<string>): Promise<string> {
-    for (let isSecondLook = false; ; isSecondLook = true) {
-      const tree = await take();
+  /**
+   * Gives the snapshot that `take` makes, or fails with `SNAPSHOT_MISMATCH`. A difference may only mean that
+   * someone is writing the file, so `take` gets a second try, and is told which files to read again.
+   */
+  async confirm(take: (doubted: readonly string[]) => Promise<string>): Promise<string> {
+    let doubted: string[] = [];
+    for (let isSecondTry = false; ; isSecondTry = true) {
+      const tree = await take(doubted);
       const snapshot = await readTree(this.git, tree);
-      const before = this.expected;
+      const earlier = this.expected;
       this.expected = await this.readDisk(snapshot, this.last ?? snapshot);
       const differing = [...this.expected].filter(([path, { entry }]) => entry !== snapshot.get(path));
 
-      // Someone may be writing a file just now. Only one that lay still all through `take` proves git wrong.
       const disk = new Disk(this.git.workTree);
-      const wrong = differing.flatMap(([path, { stamp }]) =>
-        stamp === undefined || disk.stamp(path) === before.get(path)?.stamp ? path : [],
-      );
-      if (wrong.length > 0) throw snapshotMismatch(`Git's snapshot of ${this.git.workTree}`, wrong);
-      if (differing.length > 0 && !isSecondLook) continue;
-      this.last = snapshot;
-      return tree;
+      const isWrong = ([path, now]: [string, Expected]): boolean => {
+        const before = earlier.get(path);
+        if (now.stamp === undefined) return true;
+        const isUnchanged = disk.stamp(path) === before?.stamp && now.entry === before.entry;
+        if (!isSecondTry) return isUnchanged && !(now.entry && snapshot.has(path));
+        // However busy it is, a file of the user's that was there both times must not be merged as deleted.
+        const isLost = before?.entry && now.entry && !snapshot.has(path) && this.start.checkedOut?.has(path);
+        return isUnchanged || Boolean(isLost);
+      };
+      const wrong = differing.filter(isWrong).map(([path]) => path);
+      const place = this.start.checkedOut ? 'the worktree' : this.git.workTree;
+      if (wrong.length > 0) throw mismatchError(`Git's snapshot of ${place}`, wrong);
+      if (differing.length === 0 || isSecondTry) {
+        this.last = snapshot;
+        return tree;
+      }
+      doubted = differing.flatMap(([path, { entry }]) => (entry ? path : []));
     }
   }
 
   /** Files of the checkout that were deleted and have come back. Git does not report those that it ignores. */
   returnedFiles(): string[] {
-    const { checkedOut, last } = this;
+    const [{ checkedOut }, last] = [this.start, this.last];
     if (!checkedOut || !last) return [];
-    const [disk, isHeld] = [new Disk(this.git.workTree), this.finderIn(last)];
+    const [disk, isHeld] = [new Disk(this.git.workTree), this.isHeldBy(last)];
     return [...checkedOut.keys()].filter((path) => !last.has(path) && disk.file(path) && !isHeld(path));
   }
 
-  /** A snapshot that is made from the disk alone, to save work when the index has failed. `since` is a sound one. */
+  /** A snapshot that is made from the disk alone, to save work when the index has failed. `since` is a confirmed one. */
   async snapshotOfDisk(since: string): Promise<string> {
     const [earlier, disk] = [await readTree(this.git, since), new Disk(this.git.workTree)];
     const entries = new Map<string, string>();
@@ -76,27 +98,31 @@ export class SnapshotConfirmer {
       const id = input && (await this.git.runWithoutIndex(['hash-object', '-w', '--stdin'], { input }));
       if (entry) entries.set(path, id ? `${entry.slice(0, 6)} ${String(id).trim()}` : entry);
     }
-    return writeTree(this.git, entries);
+    return writeTree((args, options) => this.git.runWithoutIndex(args, options), entries);
   }
 
   /** What `snapshot` must hold, for each path in it, in an earlier one, or on disk. */
   private async readDisk(snapshot: Entries, earlier: Entries): Promise<Map<string, Expected>> {
-    const known = new Set([...snapshot.keys(), ...earlier.keys(), ...(this.checkedOut?.keys() ?? [])]);
+    const { excluded, tracked = [], checkedOut } = this.start;
+    const atStart = checkedOut?.keys() ?? (this.last ? [] : tracked);
+    const known = new Set([...snapshot.keys(), ...earlier.keys(), ...atStart]);
     const disk = new Disk(this.git.workTree);
     const submodules = [...earlier].flatMap(([path, entry]) =>
       isSubmodule(entry) && (isSubmodule(snapshot.get(path)) || disk.isFolder(path)) ? path : [],
     );
-    const leftAlone = [...this.excluded, ...submodules];
+    const leftAlone = [...excluded, ...submodules];
     const isFollowed = (path: string): boolean => !leftAlone.some((folder) => isUnder(folder, path));
     const others = await listFiles(this.git, (path) => !known.has(path) && isFollowed(path));
 
-    const isHeld = this.finderIn(snapshot);
+    const isHeld = this.isHeldBy(snapshot);
     const expected = new Map<string, Expected>();
     for (const path of [...known, ...others]) {
       if (expected.size % FILES_AT_ONCE === FILES_AT_ONCE - 1) await setImmediate();
       if (!snapshot.has(path) && isHeld(path)) continue;
       const found = isFollowed(path) ? await this.readFile(disk, path, snapshot.get(path)) : undefined;
-      expected.set(path, found ?? { entry: earlier.get(path) });
+      // A file that is left alone still goes when a file or a link takes its folder's place.
+      const isDisplaced = !found && !snapshot.has(path) && !disk.isFolder(posix.dirname(path));
+      if (!isDisplaced) expected.set(path, found ?? { entry: earlier.get(path) });
     }
     return expected;
   }
@@ -106,9 +132,9 @@ export class SnapshotConfirmer {
     try {
       const stats = disk.file(path);
       const stamp = disk.stamp(path, stats);
-      const known = this.expected.get(path);
+      const before = this.expected.get(path);
       if (!stats) return { stamp };
-      if (known?.stamp === stamp && known.entry === claimed) return known;
+      if (before?.stamp === stamp && before.entry === claimed) return before;
       if (isOwnOutput(disk.locate(path))) return undefined;
       return { stamp, entry: await disk.entry(path, stats, this.git.idLength === 64 ? 'sha256' : 'sha1') };
     } catch (error) {
@@ -118,7 +144,7 @@ export class SnapshotConfirmer {
   }
 
   /** Tells whether a snapshot holds a path in any spelling that git takes for the same, as it does on macOS. */
-  private finderIn(snapshot: Entries): (path: string) => boolean {
+  private isHeldBy(snapshot: Entries): (path: string) => boolean {
     if (!isOn(this.git.config['core.ignorecase'])) return (path) => snapshot.has(path);
     const fold = (path: string): string => readable(path).normalize().toLowerCase();
     let folded: Set<string> | undefined;

@@ -1,6 +1,6 @@
 import { isUtf8 } from 'node:buffer';
 import { codeOf } from '../events/HarnessError';
-import { isUnder, joinRecords, latin1 } from './gitPaths';
+import { isUnder, joinRecords, latin1, splitRecords } from './gitPaths';
 import { isOwnOutput } from './isOwnOutput';
 import { mergeTree } from './mergeTree';
 import { pathWithin } from './pathWithin';
@@ -31,6 +31,8 @@ export interface SnapshotSource {
   unconfirmedFolder?: string;
   /** Absolute, real paths that no snapshot follows. */
   exclude?: readonly string[];
+  /** The paths in the user's index. The first snapshot must hold those on disk, ignored or not. */
+  tracked?: readonly string[];
   /** For a fresh checkout: the tree that the index holds, and its files less any submodule. */
   checkedOut?: { tree: string; files: Entries };
 }
@@ -51,12 +53,16 @@ export class Snapshots {
   private tree?: string;
   private lastDiff?: { key: string; patch: string };
 
-  constructor({ git, unconfirmedFolder, exclude = [], checkedOut }: SnapshotSource) {
+  constructor({ git, unconfirmedFolder, exclude = [], tracked, checkedOut }: SnapshotSource) {
     [this.git, this.folder, this.tree] = [git, unconfirmedFolder ?? '', checkedOut?.tree];
     this.excluded = [git.gitDir, ...exclude]
       .flatMap((path) => pathWithin(git.workTree, path) ?? [])
       .map(latin1);
-    this.confirmer = new SnapshotConfirmer(git, this.excluded, checkedOut?.files);
+    this.confirmer = new SnapshotConfirmer(git, {
+      excluded: this.excluded,
+      tracked,
+      checkedOut: checkedOut?.files,
+    });
     this.isConfirmed = unconfirmedFolder === undefined;
   }
 
@@ -65,7 +71,9 @@ export class Snapshots {
     return this.turns.take(async () => {
       for (let attempt = 1; ; attempt++) {
         try {
-          return await (this.isConfirmed ? this.confirmer.confirm(() => this.writeTree()) : this.writeTree());
+          return await (this.isConfirmed
+            ? this.confirmer.confirm((doubted) => this.writeTree(doubted))
+            : this.writeTree());
         } catch (error) {
           // An agent that is still at work can remove or shorten a file while git reads it.
           if (attempt === ATTEMPTS || codeOf(error) === 'SNAPSHOT_MISMATCH') throw error;
@@ -74,7 +82,7 @@ export class Snapshots {
     });
   }
 
-  /** A slow `take` that needs no index, to save the work done since a sound snapshot. */
+  /** A slow `take` that needs no index, to save the work done since a confirmed snapshot. */
   takeWithoutIndex(since: string): Promise<string> {
     return this.turns.take(() => this.confirmer.snapshotOfDisk(since));
   }
@@ -127,10 +135,26 @@ export class Snapshots {
       .join('');
   }
 
-  private async writeTree(): Promise<string> {
+  private async writeTree(doubted: readonly string[] = []): Promise<string> {
+    await this.forgetStats(doubted);
     await this.update(ADD, this.confirmer.returnedFiles());
     await this.refresh(new Set());
     return (this.tree ??= (await this.git.run(['write-tree', '--missing-ok'])).toString().trim());
+  }
+
+  /** Makes git read these files again. It goes by their times, which a write to a memory-mapped file leaves alone. */
+  private async forgetStats(paths: readonly string[]): Promise<void> {
+    if (paths.length === 0) return;
+    // We never flag an entry as assume-unchanged or the like. One that is shows a spoiled index, and must stay to be found.
+    const entries = splitRecords(await this.git.run(['ls-files', '-z', '-v']));
+    const flagged = new Set(entries.flatMap((entry) => (entry.startsWith('H') ? [] : entry.slice(2))));
+    const placeholders = paths.filter((path) => !flagged.has(path)).map((path) => this.placeholder(path));
+    await this.update(['--index-info'], placeholders);
+  }
+
+  /** An index entry that matches no file. */
+  private placeholder(path: string): string {
+    return `100644 ${'1'.repeat(this.git.idLength)}\t${path}`;
   }
 
   /** Brings the private index up to date. When nothing has changed, that is one `git status`. */
@@ -147,7 +171,7 @@ export class Snapshots {
       else if (!path.endsWith('/')) changed.push(path);
       else if (!entered.has(path)) {
         // Git walks into a nested repository only if the index has a file there. The next pass drops this one.
-        entries.push(`100644 ${'1'.repeat(this.git.idLength)}\t${path}.harness-placeholder`);
+        entries.push(this.placeholder(`${path}.harness-placeholder`));
         entered.add(path);
       }
     }

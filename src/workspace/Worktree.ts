@@ -5,7 +5,7 @@ import { HarnessError } from '../events/HarnessError';
 import type { WorktreeLink } from '../events/Scope';
 import { applyPatch } from './applyPatch';
 import { Checkout } from './Checkout';
-import { emptiedSnapshot } from './emptiedSnapshots';
+import { emptiedSnapshotError } from './emptiedSnapshots';
 import { git } from './git';
 import type { OpenFolder } from './openSnapshots';
 import { pathWithin } from './pathWithin';
@@ -52,7 +52,7 @@ export class Worktree extends Checkout implements WorktreeLink {
   async apply(dir: string, patch: string): Promise<void> {
     const parts = splitPatch(patch);
     const deletesAll = parts.every(({ deleted, path }) => deleted && this.files.has(path));
-    if (deletesAll && parts.length === this.files.size) throw emptiedSnapshot();
+    if (deletesAll && parts.length === this.files.size) throw emptiedSnapshotError();
     return applyPatch(dir, patch);
   }
 

@@ -11,13 +11,12 @@ const CONVERTED = ['!text !eol !crlf', '-text'].map(
 
 /**
  * Gives `copy` the user's objects, ignore rules and index, so that files which git has hashed are not
- * read again, unless `rereadsAll`. Resolves to the paths of the submodules, in latin1.
+ * read again. Resolves to the paths that the user's index holds, in latin1.
  */
 export async function borrowIndex(
   user: Repository,
   copy: PrivateGit,
-  rereadsAll: boolean,
-): Promise<string[]> {
+): Promise<{ tracked: string[]; submodules: string[] }> {
   const info = (name: string): Promise<Buffer | string> =>
     readFile(join(user.commonDir, 'info', name)).catch(() => '');
   copy.write('objects/info/alternates', `${join(user.commonDir, 'objects')}\n`);
@@ -26,9 +25,9 @@ export async function borrowIndex(
 
   const list = async (...args: string[]): Promise<string> =>
     `\0${(await copy.run(['ls-files', '-z', '--stage', '-v', ...args])).toString('latin1')}`;
-  const doubtsAll = rereadsAll || isOn(user.config['core.autocrlf']);
+  const convertsAll = isOn(user.config['core.autocrlf']);
   const [all, converted] = await copy.withAttributes(await info('attributes'), () =>
-    Promise.all([list(), doubtsAll ? undefined : list('--', ...CONVERTED)]),
+    Promise.all([list(), convertsAll ? undefined : list('--', ...CONVERTED)]),
   );
 
   // The index may be wrong about the bytes of a converted file, and of one whose tag is not H (unmerged,
@@ -40,7 +39,8 @@ export async function borrowIndex(
       input: Buffer.from(entries.join(''), 'latin1'),
     });
   }
-  return [...all.matchAll(/\0. 160000 [^\t]+\t([^\0]+)/g)].map(([, path = '']) => path);
+  const pathsOf = (entry: RegExp): string[] => [...all.matchAll(entry)].map(([, path = '']) => path);
+  return { tracked: pathsOf(/\0[^\t]+\t([^\0]+)/g), submodules: pathsOf(/\0. 160000 [^\t]+\t([^\0]+)/g) };
 }
 
 export async function copyIndex(from: string, to: string): Promise<void> {

@@ -11,6 +11,7 @@ import type { Change } from './mergeBack';
 import type { OpenFolder } from './openSnapshots';
 import { runStep } from './runShell';
 import { type FilePatch, splitPatch } from './splitPatch';
+import { writeTree } from './trees';
 
 /** The commit at HEAD, or the empty tree where there is none yet. */
 export async function headOf({ top }: Repository): Promise<string> {
@@ -52,8 +53,8 @@ export async function commitChanges(
     let shared = await uncommitted(first.from, paths);
     let parts: FilePatch[] = [];
     if (shared.length > 0) {
-      const from = await asCommitted(own, first.from, shared);
-      const to = await asCommitted(own, last.to, shared);
+      const from = await asCommitted(real, first.from, shared);
+      const to = await asCommitted(real, last.to, shared);
       shared = await uncommitted(to, await uncommitted(from, shared));
       parts = splitPatch(await snapshots.diff(from, to)).filter(({ path }) => shared.includes(path));
     }
@@ -82,22 +83,20 @@ async function commit(top: string, folder: string, message: string): Promise<voi
   if (!passed) throw new HarnessError('GIT_FAILED', output.replace(/\.$/, ''));
 }
 
-/** A tree of some files of a snapshot, converted as `git add` would convert them. It overwrites the index. */
-async function asCommitted(own: Git, tree: string, paths: string[]): Promise<string> {
+/** A tree of some files of a snapshot, converted as `git add` would convert them. */
+async function asCommitted(run: Git, tree: string, paths: string[]): Promise<string> {
   const wanted = new Set(paths);
-  const listing = (await own(['ls-tree', '-r', '-z', tree])).toString('latin1');
-  const entries: string[] = [];
+  const listing = (await run(['ls-tree', '-r', '-z', tree])).toString('latin1');
+  const entries = new Map<string, string>();
   for (const [, mode = '', id = '', path = ''] of listing.matchAll(/(\d+) \w+ (\w+)\t([^\0]+)/g)) {
     if (!wanted.has(path)) continue;
     const convert = ['hash-object', '-w', '--stdin', `--path=${readable(path)}`];
     const stored = mode.startsWith('100')
-      ? await own(convert, { input: await own(['cat-file', 'blob', id]) })
+      ? await run(convert, { input: await run(['cat-file', 'blob', id]) })
       : id;
-    entries.push(`${mode} ${String(stored).trim()}\t${path}`);
+    entries.set(path, `${mode} ${String(stored).trim()}`);
   }
-  await own(['read-tree', '--empty']);
-  await own(['update-index', '-z', '--index-info'], { input: joinRecords(entries) });
-  return String(await own(['write-tree'])).trim();
+  return writeTree(run, entries);
 }
 
 // A file that was as committed is staged whole. Of any other, only the change is, where it can be.

@@ -1,7 +1,7 @@
 import { Disk } from './Disk';
 import type { Git } from './git';
-import { isUnder, splitRecords } from './gitPaths';
-import { snapshotMismatch } from './snapshotMismatch';
+import { isUnder, readable, splitRecords } from './gitPaths';
+import { mismatchError } from './mismatchError';
 
 /** What a commit is to hold. Paths are in latin1. */
 interface Staging {
@@ -17,34 +17,45 @@ interface Staging {
 
 /**
  * Runs `stage`, and fails with `SNAPSHOT_MISMATCH` if the commit would then change a file that the work did
- * not, or if it and the disk disagree about whether a changed file exists.
+ * not, or leave out a change that is on disk. It only reads the index, since a write could spoil it again.
  */
 export async function confirmStaging<T>(
   { top, own, head, paths, whole }: Staging,
   stage: () => Promise<T>,
 ): Promise<T> {
   const before = new Disk(top);
-  const stamps = whole.map((path) => before.stamp(path));
+  const stamps = new Map(paths.map((path) => [path, before.stamp(path)]));
   const result = await stage();
 
-  const tree = String(await own(['write-tree', '--missing-ok'])).trim();
-  const [held, changed] = await Promise.all([
-    own(['ls-tree', '-r', '-z', '--name-only', tree]).then((names) => new Set(splitRecords(names))),
-    own(['diff-tree', '-r', '-z', '--name-only', '--no-renames', head, tree]).then(splitRecords),
+  const [listing, changed] = await Promise.all([
+    own(['ls-files', '-z', '--stage']).then(splitRecords),
+    own(['diff-index', '--cached', '-z', '--name-only', '--no-renames', head, '--']).then(splitRecords),
   ]);
-  const [disk, wanted] = [new Disk(top), new Set(paths)];
+  const ids = new Map(
+    listing.map((record) => [record.slice(record.indexOf('\t') + 1), record.split(' ')[1]]),
+  );
+  const disk = new Disk(top);
   // A folder takes the place of a file of that name, and the other way round.
   const isReplaced = (path: string): boolean =>
-    !held.has(path) &&
-    !disk.file(path) &&
-    paths.some((other) => isUnder(path, other) || isUnder(other, path));
-  const strays = changed.filter((path) => !wanted.has(path) && !isReplaced(path));
+    !ids.has(path) && !disk.file(path) && paths.some((other) => isUnder(path, other) || isUnder(other, path));
+  const wrong = changed.filter((path) => !stamps.has(path) && !isReplaced(path));
+
+  const [isWhole, isChanged] = [new Set(whole), new Set(changed)];
+  const isStaged = async (path: string): Promise<boolean> => {
+    const [stats, id] = [disk.file(path), ids.get(path)];
+    if (!id) return !stats;
+    if (!isWhole.has(path)) return true;
+    if (!stats) return disk.isFolder(path);
+    if (isChanged.has(path)) return true;
+    // The commit leaves this file as it is at HEAD. That is right only if the disk has the same, as stored or converted.
+    const input = disk.content(path, stats);
+    const hash = async (how: string): Promise<string> =>
+      String(await own(['hash-object', '--stdin', how], { input })).trim();
+    return (await hash('--no-filters')) === id || (await hash(`--path=${readable(path)}`)) === id;
+  };
   // A file that someone wrote meanwhile proves nothing.
-  const misread = whole.filter(
-    (path, at) =>
-      disk.stamp(path) === stamps[at] && !disk.isFolder(path) && held.has(path) !== Boolean(disk.file(path)),
-  );
-  if (strays.length + misread.length > 0)
-    throw snapshotMismatch("Git's index for the commit", [...strays, ...misread]);
+  for (const [path, stamp] of stamps)
+    if (!(await isStaged(path)) && disk.stamp(path) === stamp) wrong.push(path);
+  if (wrong.length > 0) throw mismatchError("Git's index for the commit", wrong);
   return result;
 }

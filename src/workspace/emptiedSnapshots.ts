@@ -7,11 +7,13 @@ const EMPTY_TREES = ['sha1', 'sha256'].map((algorithm) =>
   createHash(algorithm).update('tree 0\0').digest('hex'),
 );
 
+/** Whether a tree id is that of a tree with no files. */
 export function isEmptyTree(id: string): boolean {
   return EMPTY_TREES.includes(id);
 }
 
-export function emptiedSnapshot(): HarnessError {
+/** The error that refuses such a journal. */
+export function emptiedSnapshotError(): HarnessError {
   return new HarnessError(
     'SNAPSHOT_MISMATCH',
     'This run cannot be resumed: its journal says that every file of the project is gone, as the first release recorded by mistake on git 2.40 or later. Nothing was merged or committed. Untick each task whose work is not in your files, and start a new run.',

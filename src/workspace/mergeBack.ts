@@ -3,7 +3,7 @@ import { codeOf, HarnessError, toError } from '../events/HarnessError';
 import { status } from '../events/status';
 import { isReplay, recall, remember, rememberWithPatch } from '../runners/remember';
 import { applyPatch } from './applyPatch';
-import { emptiedSnapshot, isEmptyTree } from './emptiedSnapshots';
+import { emptiedSnapshotError, isEmptyTree } from './emptiedSnapshots';
 import { keepPatch } from './keepPatch';
 import { Project } from './Project';
 import { filesIn, sharedWith } from './splitPatch';
@@ -39,7 +39,7 @@ export async function mergeBack(patch: string): Promise<Change | Conflict> {
     return typeof merged === 'string' ? { from, to: merged } : merged;
   });
   if ('conflicts' in plan) return plan;
-  if (isResumed && isEmptyTree(plan.to) && plan.from !== plan.to) throw emptiedSnapshot();
+  if (isResumed && isEmptyTree(plan.to) && plan.from !== plan.to) throw emptiedSnapshotError();
   // Applying fails if the files have changed since the plan, as they can between a crash and its resume.
   return (await move('merged', plan)) ? plan : { conflicts: [] };
 }

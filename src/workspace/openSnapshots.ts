@@ -31,13 +31,16 @@ export async function openSnapshots(
   const git = PrivateGit.create(repository.top, repository.objectFormat, repository.fileSettings);
   if (lasting) git.objects = join(repository.commonDir, 'objects');
   try {
-    // The user's index can hide a difference for good, as after `core.autocrlf` was turned off.
-    const submodules = await borrowIndex(repository, git, lasting);
+    const { tracked, submodules } = await borrowIndex(repository, git);
     if (folder && (await git.run(['check-ignore', '--', `./${folder}`], { tolerate: 1 })).length > 0) {
       throw new HarnessError('GIT_FAILED', 'git ignores that folder');
     }
     const paths = await Promise.all([join(dir, '.harness/runs'), ...exclude].map(resolveLinks));
-    const snapshots = new Snapshots({ git, exclude: paths, ...(!lasting && { unconfirmedFolder: folder }) });
+    const snapshots = new Snapshots({
+      git,
+      exclude: paths,
+      ...(lasting ? { tracked } : { unconfirmedFolder: folder }),
+    });
     if (submodules.some((path) => isUnder(latin1(folder), path))) snapshots.omitted.add('submodules');
     return { repository, folder, snapshots };
   } catch (error) {

@@ -1,3 +1,4 @@
+import type { Git } from './git';
 import { joinRecords, splitRecords } from './gitPaths';
 import type { PrivateGit } from './PrivateGit';
 
@@ -18,7 +19,7 @@ export async function readTree(git: PrivateGit, tree: string): Promise<Entries> 
 }
 
 /** Makes a tree with no index, at the cost of a git command for each folder. */
-export async function writeTree(git: PrivateGit, entries: Entries): Promise<string> {
+export async function writeTree(git: Git, entries: Entries): Promise<string> {
   const records: string[] = [];
   const folders = new Map<string, Map<string, string>>();
   for (const [path, entry] of entries) {
@@ -28,6 +29,6 @@ export async function writeTree(git: PrivateGit, entries: Entries): Promise<stri
     else records.push(`${entry.replace(' ', isSubmodule(entry) ? ' commit ' : ' blob ')}\t${name}`);
   }
   for (const [name, inner] of folders) records.push(`040000 tree ${await writeTree(git, inner)}\t${name}`);
-  const tree = await git.runWithoutIndex(['mktree', '-z', '--missing'], { input: joinRecords(records) });
+  const tree = await git(['mktree', '-z', '--missing'], { input: joinRecords(records) });
   return String(tree).trim();
 }
