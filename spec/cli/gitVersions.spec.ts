@@ -57,12 +57,16 @@ describe.each(['2.25', '2.31'])('git %s', (version) => {
       expect([status, stderr]).toEqual([2, refusal]);
     });
 
-    it('for neither a plain run nor its replay', async () => {
-      const [live, copy] = [project(), project()];
-      const recording = join(live.out, 'run.jsonl');
-      expect((await live.run('--record', recording)).status).toBe(0);
-      expect((await copy.run('--replay', recording)).status).toBe(0);
-      expect(filesOf(copy.dir)).toMatchObject({ 'T1.txt': 'T1\n', 'tasks.md': TASK.replace('[ ]', '[x]') });
-    });
+    // These gits cannot open a reftable repository at all.
+    (process.env.GIT_DEFAULT_REF_FORMAT ? it.skip : it)(
+      'for neither a plain run nor its replay',
+      async () => {
+        const [live, copy] = [project(), project()];
+        const recording = join(live.out, 'run.jsonl');
+        expect((await live.run('--record', recording)).status).toBe(0);
+        expect((await copy.run('--replay', recording)).status).toBe(0);
+        expect(filesOf(copy.dir)).toMatchObject({ 'T1.txt': 'T1\n', 'tasks.md': TASK.replace('[ ]', '[x]') });
+      },
+    );
   });
 });

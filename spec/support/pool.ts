@@ -78,7 +78,9 @@ export class Pool {
     this.client?.disconnect();
     for (const { child, ended } of this.started.reverse()) {
       // Two signals make a worker stop its agents. They differ, since two of a kind may arrive as one.
-      for (const signal of ['SIGCONT', 'SIGTERM', 'SIGINT']) child.kill(signal);
+      // Redis can deadlock on a second one, and has nothing to save.
+      const signals = child.spawnfile === 'redis-server' ? ['SIGKILL'] : ['SIGCONT', 'SIGTERM', 'SIGINT'];
+      for (const signal of signals) child.kill(signal);
       await ended;
     }
     rmSync(this.dir, { recursive: true, force: true });
