@@ -69,7 +69,7 @@ export class Checkout {
       for (const copy of [own, git]) copy.write(name, await readFile(join(commonDir, name)));
     }
     const [entries, commit] = await Promise.all([
-      readTree(git, tree),
+      readTree(git.runWithoutIndex, tree),
       own.run([
         'commit-tree',
         tree,
@@ -117,13 +117,16 @@ export class Checkout {
     if (start === base) return snapshots.diff(start, now, folder);
     // The user's files lack what the setup wrote. Where the work built on that, it must come along.
     const alone = await snapshots.merge(base, await snapshots.diff(start, now));
-    return typeof alone === 'string' ? snapshots.diff(base, alone, folder) : this.withSetup(now, folder);
+    return typeof alone === 'string'
+      ? snapshots.diff(base, alone, folder)
+      : withSetup(snapshots, { base, start, now }, folder);
   }
 
   /** `changes`, for when that has failed. It needs no index, and is to be kept, never merged. */
   async changesWithoutIndex(folder = ''): Promise<string> {
-    const { snapshots, start } = this;
-    return snapshots && start ? this.withSetup(await snapshots.takeWithoutIndex(start), folder) : '';
+    const { snapshots, base, start } = this;
+    if (!snapshots || !start) return '';
+    return withSetup(snapshots, { base, start, now: await snapshots.takeWithoutIndex(start) }, folder);
   }
 
   /** A submodule that a patch from `changes` writes into. Its files are not here, so no such patch can be trusted to fit. */
@@ -143,13 +146,15 @@ export class Checkout {
       );
     });
   }
+}
 
-  /** The files that the work changed up to the snapshot `now`, with what the setup wrote in them. */
-  private async withSetup(now: string, folder: string): Promise<string> {
-    const { snapshots, base, start = base } = this;
-    if (!snapshots) return '';
-    return sharedWith(await snapshots.diff(start, now, folder), await snapshots.diff(base, now, folder));
-  }
+/** The files that the work changed, with what the setup wrote in them. */
+async function withSetup(
+  snapshots: Snapshots,
+  { base, start, now }: Record<'base' | 'start' | 'now', string>,
+  folder: string,
+): Promise<string> {
+  return sharedWith(await snapshots.diff(start, now, folder), await snapshots.diff(base, now, folder));
 }
 
 // Git keeps no empty folder. A link on the way could lead out of the checkout.

@@ -2,11 +2,17 @@ import { createHash } from 'node:crypto';
 import { createReadStream, lstatSync, readFileSync, readlinkSync, type Stats } from 'node:fs';
 import { posix } from 'node:path';
 import { codeOf } from '../events/HarnessError';
-import { latin1 } from './gitPaths';
+import { locate } from './gitPaths';
 
 /** Larger files are hashed as a stream. Smaller ones are read at once, which is several times as fast. */
 const STREAMED_BYTES = 2 ** 20;
 const GONE = ['ENOENT', 'ENOTDIR', 'EISDIR'];
+
+/** The mode that git gives a link, or a file with these permissions. */
+export function modeOf(isLink: boolean, permissions: number): string {
+  if (isLink) return '120000';
+  return permissions & 0o100 ? '100755' : '100644';
+}
 
 /**
  * One look at the files under a folder, with no git. Paths are relative, in latin1. It remembers which
@@ -14,11 +20,8 @@ const GONE = ['ENOENT', 'ENOTDIR', 'EISDIR'];
  */
 export class Disk {
   private readonly folders = new Map([['.', true]]);
-  private readonly top: string;
 
-  constructor(top: string) {
-    this.top = latin1(top);
-  }
+  constructor(private readonly top: string) {}
 
   /** A regular file or a link. What lies beyond a link is absent, as it is for git. */
   file(path: string): Stats | undefined {
@@ -42,29 +45,24 @@ export class Disk {
     const hash = createHash(algorithm).update(`blob ${stats.size}\0`);
     try {
       if (stats.size <= STREAMED_BYTES) hash.update(this.content(path, stats));
-      else for await (const chunk of createReadStream(this.locate(path))) hash.update(chunk as Buffer);
+      else for await (const chunk of createReadStream(locate(this.top, path))) hash.update(chunk as Buffer);
     } catch (error) {
       if (GONE.includes(codeOf(error) ?? '')) return undefined;
       throw error;
     }
-    const mode = stats.isSymbolicLink() ? '120000' : stats.mode & 0o100 ? '100755' : '100644';
-    return `${mode} ${hash.digest('hex')}`;
+    return `${modeOf(stats.isSymbolicLink(), stats.mode)} ${hash.digest('hex')}`;
   }
 
   /** A file's bytes, or a link's target. */
   content(path: string, stats: Stats): Buffer {
     return stats.isSymbolicLink()
-      ? readlinkSync(this.locate(path), 'buffer')
-      : readFileSync(this.locate(path));
-  }
-
-  locate(path: string): Buffer {
-    return Buffer.from(`${this.top}/${path}`, 'latin1');
+      ? readlinkSync(locate(this.top, path), 'buffer')
+      : readFileSync(locate(this.top, path));
   }
 
   private stat(path: string): Stats | undefined {
     return this.isFolder(posix.dirname(path))
-      ? lstatSync(this.locate(path), { throwIfNoEntry: false })
+      ? lstatSync(locate(this.top, path), { throwIfNoEntry: false })
       : undefined;
   }
 }

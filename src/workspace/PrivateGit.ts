@@ -3,7 +3,7 @@ import { devNull } from 'node:os';
 import { join } from 'node:path';
 import { currentScope } from '../events/Scope';
 import { tempPrefix } from '../events/tempPrefix';
-import { git, type GitOptions } from './git';
+import { git, type Git, type GitOptions } from './git';
 
 /** Names the run in the environment of its git commands, so that a later run can wait for them. */
 export const GIT_OF_RUN = 'HARNESS_GIT_OF_RUN';
@@ -76,9 +76,8 @@ export class PrivateGit {
   }
 
   /** Runs git as if there were no index, so that the answer cannot come from it. */
-  runWithoutIndex(args: readonly string[], options: GitOptions = {}): Promise<Buffer> {
-    return this.run(args, { ...options, env: { GIT_INDEX_FILE: join(this.gitDir, 'no-index') } });
-  }
+  readonly runWithoutIndex: Git = (args, options) =>
+    this.run(args, { ...options, env: { GIT_INDEX_FILE: join(this.gitDir, 'no-index') } });
 
   /** Runs `work` with these lines as `info/attributes`, and so with conversions on. */
   async withAttributes<T>(attributes: Buffer | string, work: () => Promise<T>): Promise<T> {

@@ -1,6 +1,8 @@
-import { chmod, lstat, mkdir, readFile, readlink, rmdir, symlink, unlink, writeFile } from 'node:fs/promises';
+import { chmod, mkdir, readFile, readlink, rmdir, symlink, unlink, writeFile } from 'node:fs/promises';
 import { posix } from 'node:path';
 import { codeOf } from '../events/HarnessError';
+import { Disk } from './Disk';
+import { locate } from './gitPaths';
 
 /** A regular file, or a symbolic link whose content is its target. */
 export interface SavedFile {
@@ -47,13 +49,9 @@ export class SavedFiles {
   /** What lies beyond a symbolic link is not in the folder, and counts as absent. */
   private async read(path: string): Promise<SavedFile | undefined> {
     try {
-      for (const { index } of path.matchAll(/\//g)) {
-        if (!(await lstat(this.locate(path.slice(0, index)))).isDirectory()) return undefined;
-      }
-      const file = this.locate(path);
-      const stats = await lstat(file);
-      const isLink = stats.isSymbolicLink();
-      if (!isLink && !stats.isFile()) return undefined;
+      const stats = new Disk(this.dir).file(path);
+      if (!stats) return undefined;
+      const [file, isLink] = [this.locate(path), stats.isSymbolicLink()];
       const content = await (isLink ? readlink(file, 'buffer') : readFile(file));
       return { content, isLink, permissions: stats.mode & 0o7777 };
     } catch (error) {
@@ -71,6 +69,6 @@ export class SavedFiles {
   }
 
   private locate(path: string): Buffer {
-    return Buffer.concat([Buffer.from(`${this.dir}/`), Buffer.from(path, 'latin1')]);
+    return locate(this.dir, path);
   }
 }

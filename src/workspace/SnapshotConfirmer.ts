@@ -3,7 +3,7 @@ import { setImmediate } from 'node:timers/promises';
 import { codeOf } from '../events/HarnessError';
 import { Disk } from './Disk';
 import { isOn } from './findRepository';
-import { isUnder, readable } from './gitPaths';
+import { isUnder, locate, readable } from './gitPaths';
 import { isOwnOutput } from './isOwnOutput';
 import { listFiles } from './listFiles';
 import type { PrivateGit } from './PrivateGit';
@@ -54,7 +54,7 @@ export class SnapshotConfirmer {
     let doubted: string[] = [];
     for (let isSecondTry = false; ; isSecondTry = true) {
       const tree = await take(doubted);
-      const snapshot = await readTree(this.git, tree);
+      const snapshot = await readTree(this.git.runWithoutIndex, tree);
       const earlier = this.expected;
       this.expected = await this.readDisk(snapshot, this.last ?? snapshot);
       const differing = [...this.expected].filter(([path, { entry }]) => entry !== snapshot.get(path));
@@ -64,6 +64,7 @@ export class SnapshotConfirmer {
         const before = earlier.get(path);
         if (now.stamp === undefined) return true;
         const isUnchanged = disk.stamp(path) === before?.stamp && now.entry === before.entry;
+        // Other bytes alone may come from git's cache of file times, which the second try gets past.
         if (!isSecondTry) return isUnchanged && !(now.entry && snapshot.has(path));
         // However busy it is, a file of the user's that was there both times must not be merged as deleted.
         const isLost = before?.entry && now.entry && !snapshot.has(path) && this.start.checkedOut?.has(path);
@@ -90,7 +91,7 @@ export class SnapshotConfirmer {
 
   /** A snapshot that is made from the disk alone, to save work when the index has failed. `since` is a confirmed one. */
   async snapshotOfDisk(since: string): Promise<string> {
-    const [earlier, disk] = [await readTree(this.git, since), new Disk(this.git.workTree)];
+    const [earlier, disk] = [await readTree(this.git.runWithoutIndex, since), new Disk(this.git.workTree)];
     const entries = new Map<string, string>();
     for (const [path, { entry, stamp }] of await this.readDisk(earlier, earlier)) {
       const stats = stamp !== undefined && entry !== earlier.get(path) && disk.file(path);
@@ -98,7 +99,7 @@ export class SnapshotConfirmer {
       const id = input && (await this.git.runWithoutIndex(['hash-object', '-w', '--stdin'], { input }));
       if (entry) entries.set(path, id ? `${entry.slice(0, 6)} ${String(id).trim()}` : entry);
     }
-    return writeTree((args, options) => this.git.runWithoutIndex(args, options), entries);
+    return writeTree(this.git.runWithoutIndex, entries);
   }
 
   /** What `snapshot` must hold, for each path in it, in an earlier one, or on disk. */
@@ -135,7 +136,7 @@ export class SnapshotConfirmer {
       const before = this.expected.get(path);
       if (!stats) return { stamp };
       if (before?.stamp === stamp && before.entry === claimed) return before;
-      if (isOwnOutput(disk.locate(path))) return undefined;
+      if (isOwnOutput(locate(this.git.workTree, path))) return undefined;
       return { stamp, entry: await disk.entry(path, stats, this.git.idLength === 64 ? 'sha256' : 'sha1') };
     } catch (error) {
       if (codeOf(error) === 'EACCES') return undefined;

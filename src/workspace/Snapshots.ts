@@ -1,6 +1,6 @@
 import { isUtf8 } from 'node:buffer';
 import { codeOf } from '../events/HarnessError';
-import { isUnder, joinRecords, latin1, splitRecords } from './gitPaths';
+import { isUnder, joinRecords, latin1, locate, splitRecords } from './gitPaths';
 import { isOwnOutput } from './isOwnOutput';
 import { mergeTree } from './mergeTree';
 import { pathWithin } from './pathWithin';
@@ -176,8 +176,7 @@ export class Snapshots {
       }
     }
     await this.update(['--index-info'], entries);
-    const top = latin1(this.git.workTree);
-    const files = changed.filter((path) => !isOwnOutput(Buffer.from(`${top}/${path}`, 'latin1')));
+    const files = changed.filter((path) => !isOwnOutput(locate(this.git.workTree, path)));
     await this.update(ADD, files);
     if (entered.size > known) await this.refresh(entered);
   }

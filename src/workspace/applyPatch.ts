@@ -2,6 +2,8 @@ import { createHash } from 'node:crypto';
 import { realpath } from 'node:fs/promises';
 import { codeOf, HarnessError, toError } from '../events/HarnessError';
 import { Spares } from '../events/Spares';
+import { modeOf } from './Disk';
+import { readable } from './gitPaths';
 import { PrivateGit } from './PrivateGit';
 import { type SavedFile, SavedFiles } from './SavedFiles';
 import { type FilePatch, splitPatch } from './splitPatch';
@@ -49,7 +51,7 @@ function flawOf(files: FilePatch[]): string | undefined {
     .flatMap(({ path, oldPath }) => [path, oldPath])
     .find((path) => path.split('/').some((name) => /^(\.{0,2}|\.git)$/i.test(name)));
   if (stray === undefined) return undefined;
-  return `${JSON.stringify(Buffer.from(stray, 'latin1').toString())} is outside the folder, or inside .git`;
+  return `${JSON.stringify(readable(stray))} is outside the folder, or inside .git`;
 }
 
 async function apply(git: PrivateGit, files: FilePatch[]): Promise<void> {
@@ -77,7 +79,7 @@ async function isApplied(git: PrivateGit, saved: SavedFiles, patch: FilePatch): 
   const file = await saved.get(patch.path);
   if (patch.oldPath !== patch.path && (await saved.get(patch.oldPath))) return false;
   if (patch.deleted || !file) return patch.deleted && !file;
-  if (patch.newMode && patch.newMode !== modeOf(file)) return false;
+  if (patch.newMode && patch.newMode !== modeOf(file.isLink, file.permissions)) return false;
   if (hasId(file, patch.newId)) return true;
   if (hasId(file, patch.oldId)) return false;
 
@@ -86,11 +88,6 @@ async function isApplied(git: PrivateGit, saved: SavedFiles, patch: FilePatch): 
     () => true,
     () => false,
   );
-}
-
-function modeOf({ isLink, permissions }: SavedFile): string {
-  if (isLink) return '120000';
-  return permissions & 0o100 ? '100755' : '100644';
 }
 
 function hasId({ content }: SavedFile, id: string | undefined): boolean {

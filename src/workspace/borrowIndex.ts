@@ -2,6 +2,7 @@ import { copyFile, readdir, readFile, stat, utimes } from 'node:fs/promises';
 import { join } from 'node:path';
 import { codeOf } from '../events/HarnessError';
 import { isOn, type Repository } from './findRepository';
+import { joinRecords } from './gitPaths';
 import type { PrivateGit } from './PrivateGit';
 
 /** Leaves out the files that no attribute converts. */
@@ -34,10 +35,8 @@ export async function borrowIndex(
   // assume-unchanged, skip-worktree). Entering them anew drops their flags and stat data: git reads them.
   const doubtful = [...(converted ?? all).matchAll(/\0. ([^\0]+)/g), ...all.matchAll(/\0[^H] ([^\0]+)/g)];
   if (doubtful.length > 0) {
-    const entries = doubtful.map(([, entry = '']) => `${entry.replace(/ \d\t/, '\t')}\0`);
-    await copy.run(['update-index', '-z', '--index-info'], {
-      input: Buffer.from(entries.join(''), 'latin1'),
-    });
+    const entries = doubtful.map(([, entry = '']) => entry.replace(/ \d\t/, '\t'));
+    await copy.run(['update-index', '-z', '--index-info'], { input: joinRecords(entries) });
   }
   const pathsOf = (entry: RegExp): string[] => [...all.matchAll(entry)].map(([, path = '']) => path);
   return { tracked: pathsOf(/\0[^\t]+\t([^\0]+)/g), submodules: pathsOf(/\0. 160000 [^\t]+\t([^\0]+)/g) };

@@ -11,7 +11,7 @@ import type { Change } from './mergeBack';
 import type { OpenFolder } from './openSnapshots';
 import { runStep } from './runShell';
 import { type FilePatch, splitPatch } from './splitPatch';
-import { writeTree } from './trees';
+import { readTree, writeTree } from './trees';
 
 /** The commit at HEAD, or the empty tree where there is none yet. */
 export async function headOf({ top }: Repository): Promise<string> {
@@ -60,12 +60,11 @@ export async function commitChanges(
     }
     await own(['read-tree', head]);
     const whole = paths.filter((path) => !shared.includes(path));
-    const mixed = await confirmStaging({ top: repository.top, own, head, paths, whole }, () =>
-      stage(own, whole, parts),
+    const { result: mixed, changed } = await confirmStaging(
+      { top: repository.top, own, head, paths, whole },
+      () => stage(own, whole, parts),
     );
-    if ((await namesOf(own, ['diff-index', '--cached', head])).size > 0) {
-      await commit(repository.top, folder, message);
-    }
+    if (changed.length > 0) await commit(repository.top, folder, message);
     await catchUp(patient(real), parent, await headOf(repository));
     return mixed.map(readable);
   } finally {
@@ -86,10 +85,10 @@ async function commit(top: string, folder: string, message: string): Promise<voi
 /** A tree of some files of a snapshot, converted as `git add` would convert them. */
 async function asCommitted(run: Git, tree: string, paths: string[]): Promise<string> {
   const wanted = new Set(paths);
-  const listing = (await run(['ls-tree', '-r', '-z', tree])).toString('latin1');
   const entries = new Map<string, string>();
-  for (const [, mode = '', id = '', path = ''] of listing.matchAll(/(\d+) \w+ (\w+)\t([^\0]+)/g)) {
+  for (const [path, entry] of await readTree(run, tree)) {
     if (!wanted.has(path)) continue;
+    const [mode = '', id = ''] = entry.split(' ');
     const convert = ['hash-object', '-w', '--stdin', `--path=${readable(path)}`];
     const stored = mode.startsWith('100')
       ? await run(convert, { input: await run(['cat-file', 'blob', id]) })

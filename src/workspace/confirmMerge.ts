@@ -11,7 +11,10 @@ export async function confirmMerge(
   patch: string,
   result: string,
 ): Promise<void> {
-  const [before, after] = await Promise.all([readTree(git, tree), readTree(git, result)]);
+  const [before, after] = await Promise.all([
+    readTree(git.runWithoutIndex, tree),
+    readTree(git.runWithoutIndex, result),
+  ]);
   // A file that becomes a link has two parts, and the last one says how it ends.
   const parts = new Map(splitPatch(patch).map((part) => [part.path, part]));
   const wrong = [...new Set([...before.keys(), ...after.keys()])].filter(

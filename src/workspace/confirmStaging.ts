@@ -18,11 +18,12 @@ interface Staging {
 /**
  * Runs `stage`, and fails with `SNAPSHOT_MISMATCH` if the commit would then change a file that the work did
  * not, or leave out a change that is on disk. It only reads the index, since a write could spoil it again.
+ * Gives the result of `stage`, and the paths that the commit would change.
  */
 export async function confirmStaging<T>(
   { top, own, head, paths, whole }: Staging,
   stage: () => Promise<T>,
-): Promise<T> {
+): Promise<{ result: T; changed: string[] }> {
   const before = new Disk(top);
   const stamps = new Map(paths.map((path) => [path, before.stamp(path)]));
   const result = await stage();
@@ -57,5 +58,5 @@ export async function confirmStaging<T>(
   for (const [path, stamp] of stamps)
     if (!(await isStaged(path)) && disk.stamp(path) === stamp) wrong.push(path);
   if (wrong.length > 0) throw mismatchError("Git's index for the commit", wrong);
-  return result;
+  return { result, changed };
 }

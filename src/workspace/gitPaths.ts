@@ -11,6 +11,11 @@ export function readable(path: string): string {
   return Buffer.from(path, 'latin1').toString();
 }
 
+/** A latin1 path under `dir`, as the file system takes it. */
+export function locate(dir: string, path: string): Buffer {
+  return Buffer.from(`${latin1(dir)}/${path}`, 'latin1');
+}
+
 /** Whether `path` is `folder`, or inside it. */
 export function isUnder(folder: string, path: string): boolean {
   return folder === '' || `${path}/`.startsWith(`${folder}/`);

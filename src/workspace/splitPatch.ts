@@ -1,3 +1,5 @@
+import { readable } from './gitPaths';
+
 /** The part of a git patch that changes one file. Paths are in latin1, since a name may be any bytes. */
 export interface FilePatch {
   text: string;
@@ -33,7 +35,7 @@ export function sharedWith(other: string, patch: string): string {
 
 /** The names of the files that a patch changes, for people to read. */
 export function filesIn(patch: string): string[] {
-  return [...new Set(splitPatch(patch).map(({ path }) => Buffer.from(path, 'latin1').toString()))];
+  return [...new Set(splitPatch(patch).map(({ path }) => readable(path)))];
 }
 
 function describe(text: string): FilePatch {

@@ -1,6 +1,5 @@
 import type { Git } from './git';
 import { joinRecords, splitRecords } from './gitPaths';
-import type { PrivateGit } from './PrivateGit';
 
 /** The files of a git tree, by their latin1 paths. An entry is a mode and an object id: `100644 e69de29…`. */
 export type Entries = ReadonlyMap<string, string>;
@@ -9,11 +8,11 @@ export function isSubmodule(entry: string | undefined): boolean {
   return entry?.startsWith('160000') === true;
 }
 
-export async function readTree(git: PrivateGit, tree: string): Promise<Entries> {
+export async function readTree(git: Git, tree: string): Promise<Entries> {
   const entries = new Map<string, string>();
-  for (const record of splitRecords(await git.runWithoutIndex(['ls-tree', '-r', '-z', tree]))) {
+  for (const record of splitRecords(await git(['ls-tree', '-r', '-z', tree]))) {
     const tab = record.indexOf('\t');
-    entries.set(record.slice(tab + 1), `${record.slice(0, 6)} ${record.slice(tab - git.idLength, tab)}`);
+    entries.set(record.slice(tab + 1), record.slice(0, tab).replace(/ \w+ /, ' '));
   }
   return entries;
 }
