@@ -1,9 +1,13 @@
+import { existsSync } from 'node:fs';
 import { relative } from 'node:path';
 import { tap } from 'rxjs';
+import { codeOf, UnresumableError } from '../events/HarnessError';
 import type { HarnessEvent } from '../events/HarnessEvent';
 import { withoutPassword } from '../queue/withoutPassword';
 import { FolderLock } from '../recording/FolderLock';
 import { type Invocation, Journal } from '../recording/Journal';
+import { mayFollowDeletion } from '../recording/RecordingFile';
+import { shieldRuns } from '../recording/shieldRuns';
 import { exitCodeOf } from './exitCodeOf';
 import { harnessOf } from './harnessOf';
 import { outputOf } from './outputOf';
@@ -20,16 +24,19 @@ export function launch(invocation: Invocation<RunFlags>, resumed?: Journal): Pro
     // A question changes nothing, so it may be asked while a run is at work.
     const lock = intent === 'read' ? undefined : await FolderLock.take(cwd);
     let journal: Journal | undefined;
+    const stored = { ...invocation, flags: { ...invocation.flags, queue: queue && withoutPassword(queue) } };
     const watch = (event: HarnessEvent): void => {
-      if (event.topic === 'harness:start') lock?.heldBy(event.metadata.runId);
+      // `git clean -ffdx` and `rm -r` get past the shield. The recording puts itself back.
+      const isDeleted = mayFollowDeletion(event) && journal?.exists() === false;
+      if (isDeleted) journal?.save(stored);
+      if (isDeleted || event.topic === 'harness:start') lock?.heldBy(event.metadata.runId);
+      if (isDeleted) void shieldRuns(cwd);
     };
     try {
       // A replay has nothing to resume, and must not take the place of the last run.
       journal = resumed ?? (replay === undefined ? Journal.create(cwd) : undefined);
-      journal?.save({
-        ...invocation,
-        flags: { ...invocation.flags, queue: queue && withoutPassword(queue) },
-      });
+      journal?.save(stored);
+      if (journal) await shieldRuns(cwd);
       const recordings = [journal?.recording, record].filter((path) => path !== undefined);
       await harnessOf(invocation, { cwd, signal, record: recordings, resume: resumed?.recording })
         .pipeTo(tap(watch))
@@ -38,14 +45,21 @@ export function launch(invocation: Invocation<RunFlags>, resumed?: Journal): Pro
     } catch (error) {
       reportFailure(error);
       if (!resumed && exitCodeOf(error) === 2 && !journal?.hasWorked()) journal?.discard();
-      else if (journal) {
-        const path = relative(cwd, journal.recording);
-        process.stderr.write(
-          `The journal is ${path}\nTo look at it: harness view ${journal.id}\nTo go on: harness resume ${journal.id}\n`,
-        );
-      }
+      else if (journal?.exists()) process.stderr.write(adviceAfter(error, journal, cwd));
     } finally {
       lock?.release();
     }
   });
+}
+
+function adviceAfter(error: unknown, { id, recording }: Journal, cwd: string): string {
+  const isUnreadable = ['RECORDING_MISSING', 'RECORDING_DAMAGED', 'RECORDING_VERSION'].includes(
+    codeOf(error) ?? '',
+  );
+  const canResume = !isUnreadable && !(error instanceof UnresumableError) && existsSync(recording);
+  return [
+    `The journal is ${relative(cwd, recording)}\n`,
+    `To look at it: harness view ${id}\n`,
+    canResume ? `To go on: harness resume ${id}\n` : '',
+  ].join('');
 }

@@ -59,6 +59,8 @@ export type ErrorCode =
   | 'RUN_IN_PROGRESS'
   | 'PATCH_FAILED'
   | 'SNAPSHOT_MISMATCH'
+  | 'WORK_LOST'
+  | 'CHANGES_TOO_LARGE'
   | 'GIT_FAILED';
 
 export interface HarnessErrorOptions {
@@ -84,6 +86,9 @@ export class HarnessError extends Error {
     Object.assign(this, details);
   }
 }
+
+/** A failure that a resume would only meet again. */
+export class UnresumableError extends HarnessError {}
 
 /** Anything can be thrown. Events always carry an `Error`: the original, where it is one. */
 export function toError(thrown: unknown): Error {

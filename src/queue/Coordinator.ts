@@ -54,7 +54,8 @@ export class Coordinator {
       return { repository: worktree.project.repository, folder: '', snapshots: worktree.snapshots };
     }
     const opened =
-      this.folders.get(dir) ?? openSnapshots(dir, callSettings(this.run).ownFiles, { lasting: true });
+      this.folders.get(dir) ??
+      openSnapshots(dir, callSettings(this.run).ownFiles, { lasting: true, run: this.run });
     this.folders.set(dir, opened);
     return opened.catch((cause: unknown) => {
       const message = `Workers get their files through git, which cannot be done for ${dir}: ${toError(cause).message}.`;

@@ -120,7 +120,7 @@ export class RemoteCall {
     const { repository, folder, snapshots } = await this.coordinator.filesAt(this.workspace, this.scope);
     const inner = pathWithin(this.workspace, resolve(this.scope.run.cwd, this.request.cwd));
     return {
-      tree: (this.tree = await snapshots.take()),
+      tree: (this.tree = await snapshots.withLargeFiles(await snapshots.take())),
       objectFormat: repository.objectFormat as JobFiles['objectFormat'],
       name: basename(repository.top),
       workspace: folder,
@@ -173,6 +173,8 @@ export class RemoteCall {
 
   private async sendFiles(submission: Submission, attempt: number, has: string[]): Promise<void> {
     const { snapshots } = await this.coordinator.filesAt(this.workspace, this.scope);
+    // A resumed run makes the job's snapshot again, in case `git gc` has removed it.
+    if (!this.tree) await snapshots.take();
     const tree = (this.tree ??= await this.watchdog.guard(() => submission.tree()));
     const known = has.filter((id) => /^[\da-f]+$/.test(id));
     await submission.channel.sendFiles(

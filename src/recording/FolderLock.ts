@@ -13,13 +13,16 @@ const TRIES = 4;
  * the files of others. So no lock ever has to be broken, and two can never both win.
  */
 export class FolderLock {
-  private constructor(private readonly path: string) {}
+  private constructor(
+    private readonly cwd: string,
+    private readonly path: string,
+  ) {}
 
   /** Also stops whatever a dead run in this folder has left at work. */
   static async take(cwd: string): Promise<FolderLock> {
     const own = processIdentity() ?? String(process.pid);
     const folder = writing(cwd, () => runsFolder(cwd, 'locks'));
-    const lock = new FolderLock(join(folder, own));
+    const lock = new FolderLock(cwd, join(folder, own));
 
     for (let tries = 1; ; tries++) {
       writing(cwd, () => writeFileSync(lock.path, ''));
@@ -41,8 +44,9 @@ export class FolderLock {
     }
   }
 
-  /** Names the run that holds the lock, so that the next one can clear up if it dies. */
+  /** Names the run that holds the lock, so that the next one can clear up if it dies. A deleted lock is made again. */
   heldBy(runId: string): void {
+    runsFolder(this.cwd, 'locks');
     writeFileSync(this.path, runId);
   }
 

@@ -1,4 +1,13 @@
-import { existsSync, readdirSync, readFileSync, renameSync, rmSync, statSync, writeFileSync } from 'node:fs';
+import {
+  existsSync,
+  mkdirSync,
+  readdirSync,
+  readFileSync,
+  renameSync,
+  rmSync,
+  statSync,
+  writeFileSync,
+} from 'node:fs';
 import { basename, dirname, join, resolve } from 'node:path';
 import { HarnessError, toError } from '../events/HarnessError';
 import type { HarnessEvent } from '../events/HarnessEvent';
@@ -62,6 +71,7 @@ export class Journal {
 
   save(invocation: Invocation): void {
     writing(this.cwd, () => {
+      mkdirSync(this.folder, { recursive: true });
       const stored = { format: FORMAT, version: VERSION, ...invocation };
       writeFileSync(`${this.invocation}.new`, `${JSON.stringify(stored, null, 2)}\n`);
       renameSync(`${this.invocation}.new`, this.invocation);
@@ -103,6 +113,11 @@ export class Journal {
       .filter((id) => id > this.id)
       .map((id) => new Journal(this.cwd, join(runs, id)))
       .findLast((later) => isSame(later.load()) && later.hasWorked())?.id;
+  }
+
+  /** It has not been deleted. */
+  exists(): boolean {
+    return isJournal(this.folder);
   }
 
   /** The run did all its work. */

@@ -1,30 +1,31 @@
-import { closeSync, mkdirSync, openSync, readSync, statSync, writeFileSync } from 'node:fs';
+import { closeSync, existsSync, mkdirSync, openSync, readSync, statSync, writeFileSync } from 'node:fs';
 import { dirname } from 'node:path';
 import { HarnessError, toError } from '../events/HarnessError';
 import type { HarnessEvent } from '../events/HarnessEvent';
 import { FORMAT, HEADER, lineOf } from './format';
 
-/** A recording that is being written. Each write has reached the system when it returns. */
+/**
+ * A recording that is being written. Each write has reached the system when it returns. If the file is deleted
+ * meanwhile, as by an agent that cleans the project, it is put back whole.
+ */
 export class RecordingFile {
-  private readonly fd: number;
+  private fd: number;
 
   constructor(private readonly path: string) {
     this.fd = this.attempt(() => {
       if (holdsSomethingElse(path)) throw new Error('it exists and is not a recording');
-      mkdirSync(dirname(path), { recursive: true });
-      const fd = openSync(path, 'w');
-      try {
-        writeFileSync(fd, HEADER);
-      } catch (error) {
-        closeSync(fd);
-        throw error;
-      }
-      return fd;
+      return create(path, [HEADER]);
     });
   }
 
   write(event: HarnessEvent): void {
-    this.attempt(() => writeFileSync(this.fd, lineOf(event)));
+    this.attempt(() => {
+      writeFileSync(this.fd, lineOf(event));
+      if (!mayFollowDeletion(event) || existsSync(this.path)) return;
+      const deleted = this.fd;
+      this.fd = create(this.path, contentOf(deleted));
+      closeSync(deleted);
+    });
   }
 
   close(): void {
@@ -42,6 +43,30 @@ export class RecordingFile {
       );
     }
   }
+}
+
+/** Whether an event may follow a command that deleted files. Only then is the file looked for, which takes time. */
+export function mayFollowDeletion({ topic }: HarnessEvent): boolean {
+  return /^(agent:(tool_result|session_end)|validation:complete|harness:(memo|complete|error))$/.test(topic);
+}
+
+function create(path: string, content: Iterable<Buffer | string>): number {
+  mkdirSync(dirname(path), { recursive: true });
+  // A pipe must not be opened for reading too, or a write would not notice that its reader has gone.
+  const fd = openSync(path, statSync(path, { throwIfNoEntry: false })?.isFile() === false ? 'w' : 'w+');
+  try {
+    for (const part of content) writeFileSync(fd, part);
+    return fd;
+  } catch (error) {
+    closeSync(fd);
+    throw error;
+  }
+}
+
+function* contentOf(fd: number): Generator<Buffer> {
+  const buffer = Buffer.allocUnsafe(2 ** 20);
+  for (let at = 0, count; (count = readSync(fd, buffer, 0, buffer.length, at)) > 0; at += count)
+    yield buffer.subarray(0, count);
 }
 
 // A slip such as `--record tasks.md` must not cost the user that file.

@@ -1,7 +1,9 @@
 import { codeOf, type ErrorCode, HarnessError, toError } from '../events/HarnessError';
+import { status } from '../events/status';
 import { remember } from '../runners/remember';
 import { check } from '../workspace/check';
 import type { CodingContext, CodingInput } from './CodingInput';
+import type { TaskWork } from './guard/TaskWork';
 import type { TaskBoard } from './TaskBoard';
 
 /** What a task that passed completes with. */
@@ -34,6 +36,7 @@ export class Attempts {
     private readonly context: CodingContext,
     private readonly board: TaskBoard,
     private readonly index: number,
+    private readonly work: TaskWork,
     private readonly options: CodingInput,
   ) {
     this.last = this.allowance;
@@ -41,7 +44,11 @@ export class Attempts {
 
   /** Codes, checks and reviews until the task passes, or fails with `TASK_FAILED`. */
   async untilPassed(): Promise<Passed> {
-    const guarded = <T>(call: Promise<T>): Promise<T> => call.finally(() => this.board.putBack(this.index));
+    const guarded = <T>(call: Promise<T>): Promise<T> =>
+      call.finally(async () => {
+        await this.work.beforePuttingBack();
+        this.board.putBack(this.index);
+      });
     const { coder, reviewer } = this.context.agents;
     const task = this.board.tree.at(this.index);
     const context = [this.options.background, this.board.tree.contextOf(this.index)]
@@ -51,12 +58,25 @@ export class Attempts {
     for (;;) {
       let problem: string | undefined;
       try {
-        const { success, summary } = await guarded(coder.execute(task, { context, feedback: this.feedback }));
+        const { success, summary } = await guarded(
+          coder.execute(task, { context, feedback: this.feedback }).then(async (reply) => {
+            await this.work.afterCoder();
+            return reply;
+          }),
+        );
         problem = success ? await guarded(this.firstFailedCheck()) : summary;
+        if (problem === undefined) await this.work.afterChecks(Boolean(this.options.checks?.length));
         if (problem === undefined && (await remember('review', () => this.options.review ?? true))) {
           const { passed, feedback } = await guarded(reviewer.review(task, summary, { context }));
           if (!passed) problem = feedback;
         }
+        const missing = problem === undefined ? await this.work.findMissing() : undefined;
+        if (missing?.wasStopped) {
+          this.feedback = missing.problem;
+          status(`${task.id} is done again, with no retry used. ${missing.problem}`);
+          continue;
+        }
+        problem ??= missing?.problem;
         if (problem === undefined) return { passed: true, attempts: this.count, summary };
         this.feedback = problem ||= 'No reason was given.';
       } catch (error) {

@@ -9,11 +9,11 @@ import type { TaskTree } from './TaskTree';
 
 /** The boxes of a task file during a run. The runtime alone ticks them. */
 export class TaskBoard {
+  readonly path: string;
   private readonly scope = scopeOf();
   private readonly done: boolean[];
   /** The tasks that the run had ticked before it was resumed. */
   private readonly finished: Set<number>;
-  private readonly path: string;
   private readonly file?: typeof Ticking;
 
   constructor(
@@ -88,13 +88,56 @@ export class TaskBoard {
       status(`${added.map(({ id }) => id).join(', ')}: added during the run, and left for the next one.`);
   }
 
+  isDone(index: number): boolean {
+    return this.done[index] === true;
+  }
+
+  /** Whether the run had ticked a task before it was resumed. */
+  isFinished(index: number): boolean {
+    return this.finished.has(index);
+  }
+
+  /** The tasks that are done, and whose boxes are open. Those that have left the file count if `orGone`. */
+  untickedTasks(orGone: boolean): number[] {
+    const boxes = this.boxes();
+    const isUnticked = (at: number): boolean => (boxes?.[at] ? boxes[at] === 'pending' : orGone || !boxes);
+    return [...this.done.keys()].filter((at) => this.done[at] && isUnticked(at));
+  }
+
+  /** Whether a task was done before the run began, and its box is open now. */
+  wasUnticked(index: number): boolean {
+    return this.tree.at(index).status === 'complete' && this.boxes()?.[index] === 'pending';
+  }
+
+  /** Opens tasks whose work has gone, and their parents. */
+  reopen(indexes: readonly number[], { putsOthersBack }: { putsOthersBack: boolean }): void {
+    const opened = new Set(indexes.flatMap((at) => [at, ...this.tree.ancestorsOf(at)]));
+    for (const at of opened) this.done[at] = false;
+    if (this.boxes()) this.restore((at) => putsOthersBack || opened.has(at));
+  }
+
+  /** For a resumed run whose lost work has been restored. */
+  tickFinished(): void {
+    this.restore((at) => this.done[at] === true);
+  }
+
   /** Undoes what the agent of a task did to any box. */
   putBack(index: number): void {
     if (!this.finished.has(index)) this.restore();
   }
 
-  private restore(): void {
-    const shouldBe = (at: number): 'complete' | 'pending' => (this.done[at] ? 'complete' : 'pending');
+  /** Gives nothing if the file has gone, or cannot be read. */
+  private boxes(): ReturnType<typeof Ticking.boxesOf> | undefined {
+    try {
+      return this.file?.boxesOf(this.path, this.tree.tasks);
+    } catch {
+      return undefined;
+    }
+  }
+
+  private restore(isMeant: (index: number) => boolean = () => true): void {
+    const shouldBe = (at: number): 'complete' | 'pending' | undefined =>
+      isMeant(at) ? (this.done[at] ? 'complete' : 'pending') : undefined;
     const changed = this.file?.restoreBoxes(this.path, this.tree.tasks, shouldBe) ?? [];
     if (changed.length > 0) {
       status(`The box of ${changed.map(({ id }) => id).join(', ')} was put back: only the workflow ticks.`);

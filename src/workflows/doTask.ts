@@ -1,10 +1,12 @@
 import { codeOf } from '../events/HarnessError';
 import { remember } from '../runners/remember';
-import { inWorktree } from '../workspace/inWorktree';
+import { inWorktree, type WorktreeOptions } from '../workspace/inWorktree';
 import type { Change } from '../workspace/mergeBack';
 import { PendingCommit } from '../workspace/PendingCommit';
 import { Attempts, type Passed } from './Attempts';
 import type { CodingContext, CodingInput } from './CodingInput';
+import { TaskWork } from './guard/TaskWork';
+import type { WorkGuard } from './guard/WorkGuard';
 import type { TaskBoard } from './TaskBoard';
 
 /** How a task is done. It is recorded as the task begins, and holds for it in a resumed run. */
@@ -15,34 +17,71 @@ export interface Manner {
 
 export interface Job extends Manner {
   board: TaskBoard;
+  guard?: WorkGuard;
   index: number;
   /** How often the run has ended with a failed task, and been resumed. */
   round: number;
 }
 
+type Merging = Pick<WorktreeOptions<Passed>, 'beforeMerge' | 'confirm' | 'onMerged'>;
+
 /** Takes one task from its first attempt to its tick and its commit. */
 export async function doTask(context: CodingContext, job: Job, input: CodingInput): Promise<Passed> {
   const { board, index, round } = job;
   const { id, description } = board.tree.at(index);
-  const attempts = new Attempts(context, board, index, input);
+  // A task that was finished before a resume only repeats its events, and perhaps makes its commit.
+  const guard = board.isFinished(index) ? undefined : job.guard;
+  const work = new TaskWork(guard, index);
+  const attempts = new Attempts(context, board, index, work, input);
   const commit = job.commit ? new PendingCommit() : undefined;
   const committed = async <T>(work: () => T | Promise<T>): Promise<T> =>
     commit ? commit.during(work) : work();
 
-  const finish = async (merged?: Change): Promise<void> => {
-    if (merged) commit?.add(merged);
+  const checkCommit = async (): Promise<void> => {
+    if (commit && !board.isFinished(index)) await PendingCommit.checkReady();
+  };
+  const beforeTick = async (merged?: Change): Promise<void> => {
+    await work.beforeTick(merged, job.commit);
+    await checkCommit();
+  };
+  const finish = async (): Promise<void> => {
     await committed(() => board.tick(index));
     await commit?.make(commitMessage(`${id} ${description}`));
+    await job.guard?.noteCommit(index);
   };
   const inPlace = async (): Promise<Passed> => {
-    const passed = await committed(() => attempts.untilPassed());
+    const passed = await committed(async () => {
+      await checkCommit();
+      const result = await attempts.untilPassed();
+      await beforeTick();
+      return result;
+    }).catch(async (error: unknown) => {
+      await work.afterFailure();
+      throw error;
+    });
     await finish();
     return passed;
   };
+  const merging: Merging = {
+    async beforeMerge() {
+      await guard?.look('idle');
+      await checkCommit();
+    },
+    async confirm(merged) {
+      const missing = await work.findUnmerged(merged);
+      if (missing) throw new FailedOnceMerged(missing.problem);
+    },
+    async onMerged(merged) {
+      commit?.add(merged);
+      await beforeTick(merged);
+      await finish();
+    },
+  };
 
+  if (!job.isolated) await work.beginInPlace();
   for (;;) {
     try {
-      return await (job.isolated ? isolated(attempts, input, finish) : inPlace());
+      return await (job.isolated ? isolated(attempts, input, merging) : inPlace());
     } catch (error) {
       if (codeOf(error) !== 'TASK_FAILED' || (await remember('failed in', () => round)) === round)
         throw error;
@@ -59,7 +98,7 @@ class FailedOnceMerged extends Error {}
 async function isolated(
   attempts: Attempts,
   { setup, timeoutMs, tasksPath }: CodingInput,
-  onMerged: (merged: Change) => Promise<void>,
+  merging: Merging,
 ): Promise<Passed> {
   const verify = async (): Promise<void> => {
     const problem = await attempts.firstFailedCheck();
@@ -72,7 +111,7 @@ async function isolated(
 
   for (;;) {
     try {
-      return await inWorktree(body, { setup, timeoutMs, exclude: [tasksPath], verify, onMerged });
+      return await inWorktree(body, { setup, timeoutMs, exclude: [tasksPath], verify, ...merging });
     } catch (error) {
       if (!(error instanceof FailedOnceMerged)) throw error;
       attempts.feedback = `${GONE}\n${error.message}`;

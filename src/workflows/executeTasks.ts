@@ -7,6 +7,7 @@ import { Project } from '../workspace/Project';
 import { tellOfUncommitted } from '../workspace/tellOfUncommitted';
 import type { CodingContext, CodingInput } from './CodingInput';
 import { doTask, type Manner } from './doTask';
+import { WorkGuard } from './guard/WorkGuard';
 import { TaskBoard } from './TaskBoard';
 import { TaskTree } from './TaskTree';
 
@@ -22,6 +23,7 @@ export async function executeTasks(
   if (open.length === 0 && isReplay()) refuseEmptyReplay(tree);
   await checkRepository(input);
   const board = new TaskBoard(input.tasksPath, tree);
+  const guard = await WorkGuard.open(board);
   const selected = board.takeUp(open);
   const round = note('round', (isReplay() ? recall<number>('round') : recall<number>('next round')) ?? 0);
 
@@ -52,7 +54,7 @@ export async function executeTasks(
     await remember(name, () => manner);
     const { id, description } = task;
     const work = context
-      .task(id, () => doTask(context, { ...manner, board, index, round }, input), { description })
+      .task(id, () => doTask(context, { ...manner, board, guard, index, round }, input), { description })
       .catch((error: unknown) => {
         failures.set(index, error);
         if (!keepGoing || manner.isolated || codeOf(error) !== 'TASK_FAILED') return;
@@ -64,6 +66,7 @@ export async function executeTasks(
   }
   // After a failure, the tasks in flight still finish: their work is paid for.
   await untilFewerThan(1);
+  await guard?.close(failures.size > 0);
 
   if (failures.size === 0) {
     board.tellOfNewTasks();

@@ -10,12 +10,16 @@ import { PrivateGit } from './PrivateGit';
 import { runStep } from './runShell';
 import { Snapshots } from './Snapshots';
 import { sharedWith, splitPatch } from './splitPatch';
+import { declaredSubmodules } from './submodules';
 import { type Entries, isSubmodule, readTree } from './trees';
 
 const IDENTITY = '[user]\n  name = Open Harness\n  email = harness@localhost\n';
 
 /** A repository whose objects a checkout borrows, and adds its snapshots to. */
-export type ObjectStore = Pick<Repository, 'commonDir' | 'objectFormat' | 'fileSettings'>;
+export type ObjectStore = Pick<Repository, 'commonDir' | 'objectFormat' | 'fileSettings'> & {
+  /** Where the objects are that the repository itself lacks. */
+  alternate?: string;
+};
 
 export interface Filling {
   tree: string;
@@ -34,12 +38,13 @@ export class Checkout {
   readonly cwd: string;
   /** Set once it is filled. */
   snapshots?: Snapshots;
+  /** The files after the setup, as the work finds them. */
+  start?: string;
   /** The files that it was filled with. */
   protected files: Entries = new Map();
   private submodules: string[] = [];
-  /** The files before the setup, and after it. */
+  /** The files before the setup. */
   private base = '';
-  private start?: string;
 
   /** `folder` is where work is done, from the top. */
   constructor(
@@ -53,7 +58,7 @@ export class Checkout {
 
   /** Checks the tree out as a commit, so that `git diff` there shows only the work. */
   async fill({ tree, parent, exclude = [] }: Filling): Promise<void> {
-    const { commonDir, objectFormat, fileSettings } = this.store;
+    const { commonDir, objectFormat, fileSettings, alternate } = this.store;
     const own = PrivateGit.create(this.top, objectFormat, {}, join(this.top, '.git'));
     const git = PrivateGit.create(
       this.top,
@@ -61,10 +66,10 @@ export class Checkout {
       fileSettings,
       join(dirname(this.top), '.snapshots'),
     );
-    git.objects = join(commonDir, 'objects');
+    [git.objects, git.alternate] = [join(commonDir, 'objects'), alternate];
     // In its settings, since an agent may commit here too.
     await appendFile(join(own.gitDir, 'config'), IDENTITY);
-    own.write('objects/info/alternates', `${git.objects}\n`);
+    own.write('objects/info/alternates', `${git.objects}\n${alternate ?? ''}\n`);
     for (const name of ['info/exclude', 'shallow'].filter((name) => existsSync(join(commonDir, name)))) {
       for (const copy of [own, git]) copy.write(name, await readFile(join(commonDir, name)));
     }
@@ -87,7 +92,7 @@ export class Checkout {
     this.submodules = [...entries.keys()].filter((path) => !this.files.has(path));
     this.snapshots = new Snapshots({
       git,
-      checkedOut: { tree, files: this.files },
+      checkedOut: { tree, files: this.files, filledAt: lstatSync(join(own.gitDir, 'HEAD')).mtimeMs },
       exclude: exclude.map((path) => join(this.top, path)),
     });
     await this.snapshots.enter(this.submodules);
@@ -106,7 +111,7 @@ export class Checkout {
 
   /** From here on, what changes is the work's. */
   async begin(hasChanged: boolean): Promise<void> {
-    this.start = hasChanged ? await this.snapshots?.take() : this.base;
+    this.start = hasChanged ? await this.snapshots?.take({ protectsIgnored: true }) : this.base;
   }
 
   /** The work's changes under a folder, and relative to it. */
@@ -129,10 +134,15 @@ export class Checkout {
     return withSetup(snapshots, { base, start, now: await snapshots.takeWithoutIndex(start) }, folder);
   }
 
-  /** A submodule that a patch from `changes` writes into. Its files are not here, so no such patch can be trusted to fit. */
-  submoduleIn(patch: string, folder = ''): string | undefined {
+  /**
+   * A submodule that a patch from `changes` writes into, or adds. A patch cannot carry a repository, and the
+   * files of one that was there are not here, so no such patch can be trusted.
+   */
+  async submoduleIn(patch: string, folder = ''): Promise<string | undefined> {
     const paths = splitPatch(patch).map(({ path }) => join(latin1(folder), path));
-    const entered = this.submodules.find((dir) => paths.some((path) => path.startsWith(`${dir}/`)));
+    const entered = [...this.submodules, ...(await declaredSubmodules(this.top))].find((dir) =>
+      paths.some((path) => path.startsWith(`${dir}/`)),
+    );
     return entered && readable(entered);
   }
 

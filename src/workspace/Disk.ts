@@ -29,9 +29,19 @@ export class Disk {
     return stats?.isFile() || stats?.isSymbolicLink() ? stats : undefined;
   }
 
+  /** In bytes. An absent file has none. */
+  size(path: string): number {
+    return this.file(path)?.size ?? 0;
+  }
+
   isFolder(path: string): boolean {
     if (!this.folders.has(path)) this.folders.set(path, this.stat(path)?.isDirectory() === true);
     return this.folders.get(path) as boolean;
+  }
+
+  /** Whether a folder has a `.git` of its own. */
+  isRepository(path: string): boolean {
+    return this.stat(`${path}/.git`) !== undefined;
   }
 
   /** Text that changes when the file is written. For an absent file it changes when one comes or goes in its folder. */
@@ -41,8 +51,8 @@ export class Disk {
   }
 
   /** The mode and id that a git tree would give the file, unless it has just gone. */
-  async entry(path: string, stats: Stats, algorithm: string): Promise<string | undefined> {
-    const hash = createHash(algorithm).update(`blob ${stats.size}\0`);
+  async entry(path: string, stats: Stats, idLength: number): Promise<string | undefined> {
+    const hash = createHash(idLength === 64 ? 'sha256' : 'sha1').update(`blob ${stats.size}\0`);
     try {
       if (stats.size <= STREAMED_BYTES) hash.update(this.content(path, stats));
       else for await (const chunk of createReadStream(locate(this.top, path))) hash.update(chunk as Buffer);

@@ -1,16 +1,18 @@
-import { existsSync } from 'node:fs';
-import { join } from 'node:path';
 import { codeOf, HarnessError, toError } from '../events/HarnessError';
 import { scopeOf } from '../events/scopeOf';
 import { status } from '../events/status';
 import { isReplay, recall, remember } from '../runners/remember';
-import { commitChanges, headOf } from './commitChanges';
+import { commitChanges } from './commitChanges';
 import { emptiedSnapshotError, isEmptyTree } from './emptiedSnapshots';
+import { headOf } from './findRepository';
 import { git } from './git';
+import { readable } from './gitPaths';
 import { keepChanges } from './keepPatch';
 import type { Change } from './mergeBack';
+import { editTree, mergeChanges } from './mergeChanges';
 import { Project } from './Project';
-import { filesIn, splitPatch } from './splitPatch';
+import { changesBetween, readTree } from './trees';
+import { unfinishedOperation } from './unfinishedOperation';
 
 /** Work that has begun, and not yet succeeded. */
 interface OpenChange {
@@ -34,20 +36,32 @@ export class PendingCommit {
 
   /** Refuses a repository in which no commit could be made, before any work is spent on it. */
   static async checkRepository(): Promise<void> {
-    const { top, gitDir } = (await Project.current().open()).repository;
-    const busy = ['MERGE_HEAD', 'CHERRY_PICK_HEAD', 'REVERT_HEAD'].find((name) =>
-      existsSync(join(gitDir, name)),
-    );
-    if (busy)
+    const { repository } = await Project.current().open();
+    const { top } = repository;
+    const operation = await unfinishedOperation(repository);
+    if (operation)
       throw new HarnessError(
         'INVALID_USAGE',
-        `Cannot commit while git has a ${busy}. Finish or abort that first.`,
+        `Cannot commit while ${operation} is in progress. Finish or abort that first.`,
       );
     await git(top, ['var', 'GIT_COMMITTER_IDENT']).catch((cause: unknown) => {
       const message =
         'Cannot commit: git does not know who you are. Set user.name and user.email with `git config`.';
       throw new HarnessError('INVALID_USAGE', message, { cause });
     });
+  }
+
+  /** Fails with `COMMIT_FAILED` if no commit can be made just now. The user can start a rebase at any time. */
+  static async checkReady(): Promise<void> {
+    if (isReplay()) return;
+    const project = Project.current();
+    if (project.commitFailure) throw project.commitFailure;
+    const operation = await unfinishedOperation((await project.open()).repository);
+    if (operation)
+      throw new HarnessError(
+        'COMMIT_FAILED',
+        `Cannot commit while ${operation} is in progress. Finish or abort that, then resume.`,
+      );
   }
 
   /** Takes in what changes while `work` runs. What failed work changed is taken in with the next work. */
@@ -80,13 +94,17 @@ export class PendingCommit {
   async make(message: string): Promise<void> {
     const project = Project.current();
     const parent = await remember('parent', async () => headOf((await project.open()).repository));
-    const commit = async (): Promise<string[]> =>
-      commitChanges(await project.open(), this.changes, parent, message);
+    const commit = async (): Promise<string[]> => {
+      await PendingCommit.checkReady();
+      return commitChanges(await project.open(), this.changes, parent, message);
+    };
     const builtOn = await remember('commit', () =>
       this.keepWorkOnMismatch(commit).catch((cause: unknown) => {
-        if (codeOf(cause) !== 'GIT_FAILED') throw cause;
         const why = `The commit failed: ${toError(cause).message}. The changes are in your files: put that right, then resume.`;
-        throw new HarnessError('COMMIT_FAILED', why, { cause });
+        const error =
+          codeOf(cause) === 'GIT_FAILED' ? new HarnessError('COMMIT_FAILED', why, { cause }) : toError(cause);
+        if (this.isFromWorktree) project.commitFailure = error;
+        throw error;
       }),
     );
     const mixed = [...new Set([...this.mixed, ...builtOn])];
@@ -118,7 +136,7 @@ export class PendingCommit {
   }
 
   private pause({ name }: OpenChange): Promise<string> {
-    return remember(`paused ${name}`, () => Project.current().take());
+    return remember(`paused ${name}`, () => Project.current().take({ protectsIgnored: false }));
   }
 
   /** Leaves out what changed while the work lay still, as before a resume. Tells whether it did until now. */
@@ -147,15 +165,10 @@ async function hadFiles(): Promise<boolean> {
 
 /** The snapshot `from`, as if the edits made since `paused` had come before it. `mixed` is where they cannot. */
 async function withEditsSince(paused: string, from: string): Promise<{ from: string; mixed: string[] }> {
-  const { snapshots } = await Project.current().open();
-  const edits = await snapshots.diff(paused, await snapshots.take());
-  const all = await snapshots.merge(from, edits);
-  if (typeof all === 'string') return { from: all, mixed: [] };
-  const mixed: string[] = [];
-  for (const { text } of splitPatch(edits)) {
-    const one = await snapshots.merge(from, text);
-    if (typeof one === 'string') from = one;
-    else mixed.push(...filesIn(text));
-  }
-  return { from, mixed };
+  const project = Project.current();
+  const { git } = (await project.open()).snapshots;
+  const edits = await changesBetween(git.runWithoutIndex, paused, await project.take());
+  const { changes, conflicts } = await mergeChanges(git, await readTree(git.runWithoutIndex, from), edits);
+  const merged = changes.filter(({ path }) => !conflicts.includes(path));
+  return { from: await project.keep(await editTree(git, from, merged)), mixed: conflicts.map(readable) };
 }

@@ -4,6 +4,7 @@ import { join } from 'node:path';
 import { currentScope } from '../events/Scope';
 import { tempPrefix } from '../events/tempPrefix';
 import { git, type Git, type GitOptions } from './git';
+import { latin1, quoted } from './gitPaths';
 
 /** Names the run in the environment of its git commands, so that a later run can wait for them. */
 export const GIT_OF_RUN = 'HARNESS_GIT_OF_RUN';
@@ -32,6 +33,8 @@ export class PrivateGit {
 
   /** Where new objects go, if not into this directory. */
   objects?: string;
+  /** Another place to read objects from. */
+  alternate?: string;
 
   /** `objectFormat` is `sha1` or `sha256`. Call `remove()` afterwards. */
   static create(
@@ -70,6 +73,7 @@ export class PrivateGit {
         GIT_DIR: this.gitDir,
         GIT_WORK_TREE: this.workTree,
         GIT_OBJECT_DIRECTORY: this.objects,
+        GIT_ALTERNATE_OBJECT_DIRECTORIES: this.alternate && quoted(latin1(this.alternate)),
         ...options.env,
       },
     });
@@ -77,7 +81,16 @@ export class PrivateGit {
 
   /** Runs git as if there were no index, so that the answer cannot come from it. */
   readonly runWithoutIndex: Git = (args, options) =>
-    this.run(args, { ...options, env: { GIT_INDEX_FILE: join(this.gitDir, 'no-index') } });
+    this.run(args, { ...options, env: { ...options?.env, GIT_INDEX_FILE: join(this.gitDir, 'no-index') } });
+
+  /** Runs git without the alternate. Git would not write an object that it finds there. */
+  readonly runWithoutAlternate: Git = (args, options) =>
+    this.run(args, { ...options, env: { ...options?.env, GIT_ALTERNATE_OBJECT_DIRECTORIES: undefined } });
+
+  /** The id of the tree that an index holds. The content of its files need not be stored. */
+  async writeTree(env?: NodeJS.ProcessEnv): Promise<string> {
+    return String(await this.runWithoutAlternate(['write-tree', '--missing-ok'], { env })).trim();
+  }
 
   /** Runs `work` with these lines as `info/attributes`, and so with conversions on. */
   async withAttributes<T>(attributes: Buffer | string, work: () => Promise<T>): Promise<T> {

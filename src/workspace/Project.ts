@@ -1,10 +1,23 @@
+import { mkdirSync } from 'node:fs';
+import { join } from 'node:path';
 import { codeOf, HarnessError, toError } from '../events/HarnessError';
 import type { Run } from '../events/Scope';
 import { scopeOf } from '../events/scopeOf';
+import { status } from '../events/status';
 import { callSettings } from '../runners/CallSettings';
+import { nameSome } from './gitPaths';
 import { requireSupportedGit } from './gitVersion';
+import { unstoredIn } from './LargeFiles';
+import { editTree } from './mergeChanges';
 import { type OpenFolder, openSnapshots } from './openSnapshots';
+import { RunStore } from './RunStore';
+import type { TakeOptions } from './Snapshots';
 import { Turns } from './Turns';
+
+/** The user's folder, and what the run keeps in its repository. */
+export interface OpenProject extends OpenFolder {
+  store: RunStore;
+}
 
 const projects = new WeakMap<Run, Project>();
 
@@ -17,7 +30,14 @@ export class Project {
   readonly turns = new Turns();
   /** How many merges have changed those files. */
   merges = 0;
-  private opened?: Promise<OpenFolder>;
+  /** Why a merge could not be committed. It waits in the files, so no other may be merged over it. */
+  commitFailure?: Error;
+  private opened?: Promise<OpenProject>;
+  private supported?: Promise<void>;
+  /** For each snapshot that is kept, the same tree without its large files. */
+  private readonly kept = new Map<string, string>();
+  private lastKept?: string;
+  private readonly exposed = new Set<string>();
 
   private constructor(private readonly run: Run) {}
 
@@ -28,31 +48,92 @@ export class Project {
     return projects.get(run) as Project;
   }
 
-  /** Refuses a directory outside git, and a git that is too old. */
-  open(): Promise<OpenFolder> {
+  /** For merges and commits. Refuses a directory outside git, and a git that is too old. */
+  async open(): Promise<OpenProject> {
+    try {
+      await (this.supported ??= requireSupportedGit(
+        'Parallel work and commits',
+        'leave out --parallel and --commit',
+      ));
+      return await this.openForSnapshots();
+    } catch (cause) {
+      if (codeOf(cause) === 'INVALID_USAGE') throw cause;
+      const message = `Parallel work and commits need git, and cannot be done in ${this.run.cwd}: ${toError(cause).message}.`;
+      throw new HarnessError('INVALID_USAGE', message, { cause });
+    }
+  }
+
+  /** Works with any git, and fails with `GIT_FAILED` outside a repository. */
+  openForSnapshots(): Promise<OpenProject> {
     if (!this.opened) {
       const opened = (this.opened = this.find());
-      const close = (): void =>
-        this.run.root.hold(opened.then(({ snapshots }) => this.turns.take(() => snapshots.close())));
-      this.run.bus.events$.subscribe({ complete: close });
+      let isComplete = false;
+      const close = async (): Promise<void> => {
+        const { snapshots, store } = await opened;
+        await this.turns.take(() => snapshots.close());
+        if (isComplete && store.isRecorded) await store.dropResumeRefs();
+      };
+      this.run.bus.events$.subscribe({
+        next: ({ topic }) => (isComplete ||= topic === 'harness:complete'),
+        complete: () => this.run.root.hold(close()),
+      });
     }
     return this.opened;
   }
 
-  /** The id of a tree that holds the files as they are now. */
-  async take(): Promise<string> {
-    return (await this.open()).snapshots.take();
+  /** The id of a tree that holds the files as they are now. It is kept for a resume. */
+  async take(options?: TakeOptions): Promise<string> {
+    const { snapshots, store } = await this.openForSnapshots();
+    const tree = await snapshots.take(options);
+    store.saveWithheld(snapshots.ignored.paths);
+    const exposed = snapshots.ignored.exposed.filter((path) => !this.exposed.has(path));
+    for (const path of exposed) this.exposed.add(path);
+    if (exposed.length > 0) {
+      const message = `No longer ignored, and still left out of this run's commits and journal: ${nameSome(exposed)}`;
+      status(message, { importance: 'critical' });
+    }
+    return this.keep(tree);
   }
 
-  private async find(): Promise<OpenFolder> {
-    const { cwd } = this.run;
+  /** Keeps a snapshot from `git gc` until the run is complete, and gives its id. */
+  async keep(tree: string): Promise<string> {
+    const project = await this.openForSnapshots();
+    if (!project.store.isRecorded || this.kept.has(tree)) return tree;
+    const whole = await this.withoutLargeFiles(project, tree);
+    await project.store.setRef(`resume/${tree}`, whole);
+    if (this.kept.size === 0 && !callSettings(this.run).memory?.lastRunId)
+      await project.store.setRef('start', whole);
+    this.kept.set(tree, (this.lastKept = whole));
+    return tree;
+  }
+
+  // A ref to a tree with content that is not stored would break `git gc`. The store holds the rest of such a tree.
+  private async withoutLargeFiles({ snapshots: { git }, store }: OpenProject, tree: string): Promise<string> {
+    const whole = await editTree(git, tree, await unstoredIn(git.runWithoutAlternate, tree, this.lastKept));
+    if (whole === tree) return tree;
+    const input = await git.run(['pack-objects', '--revs', '--stdout', '--quiet', '--missing=allow-any'], {
+      input: `${tree}\n^${whole}\n`,
+    });
+    const env = { GIT_OBJECT_DIRECTORY: join(store.folder, 'objects') };
+    await git.runWithoutAlternate(['unpack-objects', '-q'], { input, env });
+    return whole;
+  }
+
+  private async find(): Promise<OpenProject> {
+    const { run } = this;
+    const exclude = callSettings(run).ownFiles.flatMap((path) => [path, `${path}.earlier`]);
+    const folder = await openSnapshots(run.cwd, exclude, { lasting: true, run });
+    const store = new RunStore(folder.repository, run);
     try {
-      await requireSupportedGit('Parallel work and commits', 'leave out --parallel and --commit');
-      return await openSnapshots(cwd, callSettings(this.run).ownFiles, { lasting: true });
-    } catch (cause) {
-      if (codeOf(cause) === 'INVALID_USAGE') throw cause;
-      const message = `Parallel work and commits need git, and cannot be done in ${cwd}: ${toError(cause).message}.`;
-      throw new HarnessError('INVALID_USAGE', message, { cause });
+      await store.open();
+      if (store.isRecorded) {
+        mkdirSync(join(store.folder, 'objects'), { recursive: true });
+        folder.snapshots.git.write('objects/info/alternates', `${join(store.folder, 'objects')}\n`);
+      }
+      return { ...folder, store };
+    } catch (error) {
+      await folder.snapshots.close();
+      throw error;
     }
   }
 }

@@ -8,6 +8,7 @@ import { isOwnOutput } from './isOwnOutput';
 import { listFiles } from './listFiles';
 import type { PrivateGit } from './PrivateGit';
 import { mismatchError } from './mismatchError';
+import { MAX_CHANGES } from './sizeLimit';
 import { type Entries, isSubmodule, readTree, writeTree } from './trees';
 
 /** Reading a file blocks, so other work gets a turn after this many. */
@@ -28,6 +29,10 @@ interface Start {
   tracked?: readonly string[];
   /** The files of a fresh checkout. Every snapshot must hold those that are on disk, ignored or not. */
   checkedOut?: Entries;
+  /** Whether snapshots leave out this untracked file, though git does not ignore it. */
+  isWithheld: (path: string) => boolean;
+  /** Whether this file is absent only because a sparse checkout hides it. Snapshots keep it as it was. */
+  isHidden: (path: string) => boolean;
 }
 
 /**
@@ -81,12 +86,15 @@ export class SnapshotConfirmer {
     }
   }
 
-  /** Files of the checkout that were deleted and have come back. Git does not report those that it ignores. */
-  returnedFiles(): string[] {
-    const [{ checkedOut }, last] = [this.start, this.last];
-    if (!checkedOut || !last) return [];
-    const [disk, isHeld] = [new Disk(this.git.workTree), this.isHeldBy(last)];
-    return [...checkedOut.keys()].filter((path) => !last.has(path) && disk.file(path) && !isHeld(path));
+  /**
+   * Files that were deleted and have come back: those of the checkout, and those that an unconfirmed snapshot
+   * has `removed`. Git does not report the ones that it ignores.
+   */
+  returnedFiles(removed: Iterable<string>): string[] {
+    const [{ checkedOut }, last, disk] = [this.start, this.last, new Disk(this.git.workTree)];
+    const isHeld = last && this.isHeldBy(last);
+    const ofCheckout = [...(checkedOut?.keys() ?? [])].filter((path) => !last?.has(path) && !isHeld?.(path));
+    return [...ofCheckout, ...removed].filter((path) => disk.file(path));
   }
 
   /** A snapshot that is made from the disk alone, to save work when the index has failed. `since` is a confirmed one. */
@@ -95,6 +103,11 @@ export class SnapshotConfirmer {
     const entries = new Map<string, string>();
     for (const [path, { entry, stamp }] of await this.readDisk(earlier, earlier)) {
       const stats = stamp !== undefined && entry !== earlier.get(path) && disk.file(path);
+      // No patch can hold such a file, and the rest of the work is still worth saving.
+      if (stats && stats.size > MAX_CHANGES) {
+        if (earlier.has(path)) entries.set(path, earlier.get(path) as string);
+        continue;
+      }
       const input = stats && disk.content(path, stats);
       const id = input && (await this.git.runWithoutIndex(['hash-object', '-w', '--stdin'], { input }));
       if (entry) entries.set(path, id ? `${entry.slice(0, 6)} ${String(id).trim()}` : entry);
@@ -104,7 +117,7 @@ export class SnapshotConfirmer {
 
   /** What `snapshot` must hold, for each path in it, in an earlier one, or on disk. */
   private async readDisk(snapshot: Entries, earlier: Entries): Promise<Map<string, Expected>> {
-    const { excluded, tracked = [], checkedOut } = this.start;
+    const { excluded, tracked = [], checkedOut, isWithheld, isHidden } = this.start;
     const atStart = checkedOut?.keys() ?? (this.last ? [] : tracked);
     const known = new Set([...snapshot.keys(), ...earlier.keys(), ...atStart]);
     const disk = new Disk(this.git.workTree);
@@ -112,8 +125,12 @@ export class SnapshotConfirmer {
       isSubmodule(entry) && (isSubmodule(snapshot.get(path)) || disk.isFolder(path)) ? path : [],
     );
     const leftAlone = [...excluded, ...submodules];
-    const isFollowed = (path: string): boolean => !leftAlone.some((folder) => isUnder(folder, path));
-    const others = await listFiles(this.git, (path) => !known.has(path) && isFollowed(path));
+    const isFollowed = (path: string): boolean =>
+      !isHidden(path) && !leftAlone.some((folder) => isUnder(folder, path));
+    const others = await listFiles(
+      this.git,
+      (path) => !known.has(path) && isFollowed(path) && !isWithheld(path),
+    );
 
     const isHeld = this.isHeldBy(snapshot);
     const expected = new Map<string, Expected>();
@@ -137,7 +154,7 @@ export class SnapshotConfirmer {
       if (!stats) return { stamp };
       if (before?.stamp === stamp && before.entry === claimed) return before;
       if (isOwnOutput(locate(this.git.workTree, path))) return undefined;
-      return { stamp, entry: await disk.entry(path, stats, this.git.idLength === 64 ? 'sha256' : 'sha1') };
+      return { stamp, entry: await disk.entry(path, stats, this.git.idLength) };
     } catch (error) {
       if (codeOf(error) === 'EACCES') return undefined;
       throw error;

@@ -1,26 +1,20 @@
-import { isUtf8 } from 'node:buffer';
 import { codeOf } from '../events/HarnessError';
-import { isUnder, joinRecords, latin1, locate, splitRecords } from './gitPaths';
-import { isOwnOutput } from './isOwnOutput';
+import type { BorrowedIndex } from './borrowIndex';
+import { Disk } from './Disk';
+import type { CheckedOut } from './explainDeletions';
+import { latin1 } from './gitPaths';
+import { IgnoredFiles } from './IgnoredFiles';
+import { LargeFiles, unstoredIn } from './LargeFiles';
+import { makePatch } from './makePatch';
+import { editTree } from './mergeChanges';
 import { mergeTree } from './mergeTree';
 import { pathWithin } from './pathWithin';
 import type { PrivateGit } from './PrivateGit';
 import { SnapshotConfirmer } from './SnapshotConfirmer';
+import { SnapshotIndex } from './SnapshotIndex';
 import { splitPatch } from './splitPatch';
-import type { Entries } from './trees';
 import { Turns } from './Turns';
 
-const STATUS = ['status', '--porcelain', '-z', '-uall', '--ignored=matching', '--ignore-submodules'];
-const DIFF = [
-  'diff-tree',
-  '-r',
-  '--patch',
-  '--binary',
-  '--full-index',
-  '--no-renames',
-  '--ignore-submodules',
-];
-const ADD = ['--add', '--remove', '--replace', '--stdin'];
 const ATTEMPTS = 3;
 
 /** Where snapshots look, and what they know at the start. */
@@ -31,10 +25,22 @@ export interface SnapshotSource {
   unconfirmedFolder?: string;
   /** Absolute, real paths that no snapshot follows. */
   exclude?: readonly string[];
-  /** The paths in the user's index. The first snapshot must hold those on disk, ignored or not. */
-  tracked?: readonly string[];
-  /** For a fresh checkout: the tree that the index holds, and its files less any submodule. */
-  checkedOut?: { tree: string; files: Entries };
+  /** The user's index. The first snapshot must hold those of its files that are on disk, ignored or not. */
+  borrowed?: BorrowedIndex;
+  /** The ignored files that were withheld before this run was resumed. */
+  withheld?: readonly string[];
+  /** For a fresh checkout, whose tree the index holds. */
+  checkedOut?: CheckedOut;
+}
+
+export interface TakeOptions {
+  /** `false` takes git's word for it, which is faster. No merge or commit may rest on such a snapshot. */
+  isConfirmed?: boolean;
+  /**
+   * Whether the files that git ignores now are the user's, and so stay out of all later snapshots. In a checkout,
+   * and in the middle of a task, they can be the work's own.
+   */
+  protectsIgnored?: boolean;
 }
 
 /**
@@ -44,39 +50,47 @@ export interface SnapshotSource {
 export class Snapshots {
   /** What the snapshots so far have had to leave out. */
   readonly omitted = new Set<'ignored files' | 'submodules'>();
-  private readonly git: PrivateGit;
+  readonly git: PrivateGit;
+  readonly ignored: IgnoredFiles;
   private readonly folder: string;
-  private readonly excluded: string[];
+  private readonly large: LargeFiles;
+  private readonly index: SnapshotIndex;
   private readonly confirmer: SnapshotConfirmer;
-  private readonly isConfirmed: boolean;
+  private readonly defaults: Required<TakeOptions>;
   private readonly turns = new Turns();
-  private tree?: string;
   private lastDiff?: { key: string; patch: string };
 
-  constructor({ git, unconfirmedFolder, exclude = [], tracked, checkedOut }: SnapshotSource) {
-    [this.git, this.folder, this.tree] = [git, unconfirmedFolder ?? '', checkedOut?.tree];
-    this.excluded = [git.gitDir, ...exclude]
+  constructor({ git, unconfirmedFolder, exclude = [], borrowed, withheld, checkedOut }: SnapshotSource) {
+    const excluded = [git.gitDir, ...exclude]
       .flatMap((path) => pathWithin(git.workTree, path) ?? [])
       .map(latin1);
+    const [ignored, large] = [new IgnoredFiles(git.workTree, withheld), new LargeFiles(git, borrowed)];
+    [this.git, this.folder, this.ignored, this.large] = [git, unconfirmedFolder ?? '', ignored, large];
+    this.index = new SnapshotIndex(git, { folder: this.folder, excluded, ignored, large, checkedOut });
     this.confirmer = new SnapshotConfirmer(git, {
-      excluded: this.excluded,
-      tracked,
+      excluded,
+      tracked: borrowed?.tracked,
       checkedOut: checkedOut?.files,
+      isWithheld: (path) => ignored.withholds(path),
+      isHidden: (path) => this.index.hidden.has(path),
     });
-    this.isConfirmed = unconfirmedFolder === undefined;
+    this.defaults = { isConfirmed: unconfirmedFolder === undefined, protectsIgnored: !checkedOut };
   }
 
   /** The id of a tree of the whole repository, in which the folder is as it is now. */
-  take(): Promise<string> {
+  take(options?: TakeOptions): Promise<string> {
+    const { isConfirmed, protectsIgnored } = { ...this.defaults, ...options };
     return this.turns.take(async () => {
       for (let attempt = 1; ; attempt++) {
         try {
-          return await (this.isConfirmed
-            ? this.confirmer.confirm((doubted) => this.writeTree(doubted))
-            : this.writeTree());
+          const tree = await (isConfirmed ? this.confirmedTree() : this.index.writeTree());
+          if (this.ignored.ignored.length > 0) this.omitted.add('ignored files');
+          if (protectsIgnored) this.ignored.protect();
+          return tree;
         } catch (error) {
           // An agent that is still at work can remove or shorten a file while git reads it.
-          if (attempt === ATTEMPTS || codeOf(error) === 'SNAPSHOT_MISMATCH') throw error;
+          const isFinal = ['SNAPSHOT_MISMATCH', 'CHANGES_TOO_LARGE'].includes(codeOf(error) ?? '');
+          if (attempt === ATTEMPTS || isFinal) throw error;
         }
       }
     });
@@ -89,7 +103,16 @@ export class Snapshots {
 
   /** Makes these submodules count as plain folders. */
   enter(submodules: string[]): Promise<void> {
-    return this.update(['--force-remove', '--stdin'], submodules);
+    return this.index.remove(submodules);
+  }
+
+  /** Makes snapshots hold the files that a patch has just created, even those that git ignores. */
+  follow(patch: string): Promise<void> {
+    const disk = new Disk(this.git.workTree);
+    const created = splitPatch(patch).flatMap(({ path, newMode }) =>
+      newMode && disk.file(path) ? path : [],
+    );
+    return this.turns.take(() => this.index.add(created));
   }
 
   /** The git patch between two snapshots, relative to the folder. A rename is a deletion and a new file. */
@@ -98,13 +121,31 @@ export class Snapshots {
     // A call's patch is often its whole task's too.
     const key = `${from} ${to} ${folder}`;
     const known =
-      this.lastDiff?.key === key ? this.lastDiff : { key, patch: await this.patchOf(from, to, folder) };
+      this.lastDiff?.key === key
+        ? this.lastDiff
+        : { key, patch: await makePatch(this.git, this.large, { from, to, folder }) };
     return (this.lastDiff = known).patch;
   }
 
   /** The tree that a three-way merge of a patch into `tree` gives, or the files that conflict. No file changes. */
-  merge(tree: string, patch: string): Promise<string | { conflicts: string[] }> {
+  async merge(tree: string, patch: string): Promise<string | { conflicts: string[] }> {
+    // The merge reads the large files that it changes, and undoing it needs them after they are overwritten.
+    await this.large.store(splitPatch(patch).flatMap(({ path }) => (this.large.has(path) ? path : [])));
     return mergeTree(this.git, tree, patch);
+  }
+
+  /** Makes the content of a snapshot's large files readable. The tree that it gives has them as they are now. */
+  async withLargeFiles(tree: string): Promise<string> {
+    const unstored = await unstoredIn(this.git.runWithoutIndex, tree);
+    const ids = await this.large.lend(unstored.map(({ path }) => path));
+    const changed = unstored
+      .map(({ path, before = '' }) => ({
+        path,
+        before,
+        after: ids.has(path) ? before.slice(0, 7) + ids.get(path) : undefined,
+      }))
+      .filter(({ before, after }) => before !== after);
+    return editTree(this.git, tree, changed);
   }
 
   /** A git pack of all that `tree` holds, less what the `known` trees hold. Any that are not here are passed over. */
@@ -113,7 +154,7 @@ export class Snapshots {
       known.length > 0 ? await this.git.run(['cat-file', '--batch-check'], { input: known.join('\n') }) : '';
     const without = [...String(found).matchAll(/^(\w+) tree /gm)].map(([, id]) => `^${id}\n`);
     return this.git.run(['pack-objects', '--revs', '--stdout', '--quiet'], {
-      input: `${tree}\n${without.join('')}`,
+      input: `${await this.withLargeFiles(tree)}\n${without.join('')}`,
     });
   }
 
@@ -121,69 +162,13 @@ export class Snapshots {
     return this.turns.take(async () => this.git.remove());
   }
 
-  private async patchOf(from: string, to: string, folder: string): Promise<string> {
-    const args = [...DIFF, ...(folder ? [`--relative=${folder}/`] : []), from, to];
-    const patch = await this.git.runWithoutIndex(args);
-    if (isUtf8(patch)) return patch.toString();
-
-    // Text in another encoding would not survive as a string, so those files go in binary form.
-    const binary = await this.git.runWithoutIndex(args, { config: { 'diff.default.binary': 'true' } });
-    const binaries = splitPatch(binary.toString());
-    return splitPatch(patch.toString('latin1'))
-      .map(({ text }) => Buffer.from(text, 'latin1'))
-      .map((bytes, i) => (isUtf8(bytes) ? bytes.toString() : binaries[i]?.text))
-      .join('');
-  }
-
-  private async writeTree(doubted: readonly string[] = []): Promise<string> {
-    await this.forgetStats(doubted);
-    await this.update(ADD, this.confirmer.returnedFiles());
-    await this.refresh(new Set());
-    return (this.tree ??= (await this.git.run(['write-tree', '--missing-ok'])).toString().trim());
-  }
-
-  /** Makes git read these files again. It goes by their times, which a write to a memory-mapped file leaves alone. */
-  private async forgetStats(paths: readonly string[]): Promise<void> {
-    if (paths.length === 0) return;
-    // We never flag an entry as assume-unchanged or the like. One that is shows a spoiled index, and must stay to be found.
-    const entries = splitRecords(await this.git.run(['ls-files', '-z', '-v']));
-    const flagged = new Set(entries.flatMap((entry) => (entry.startsWith('H') ? [] : entry.slice(2))));
-    const placeholders = paths.filter((path) => !flagged.has(path)).map((path) => this.placeholder(path));
-    await this.update(['--index-info'], placeholders);
-  }
-
-  /** An index entry that matches no file. */
-  private placeholder(path: string): string {
-    return `100644 ${'1'.repeat(this.git.idLength)}\t${path}`;
-  }
-
-  /** Brings the private index up to date. When nothing has changed, that is one `git status`. */
-  private async refresh(entered: Set<string>): Promise<void> {
-    const status = await this.git.run([...STATUS, '--', `:(literal)${this.folder || '.'}`]);
-    const changed: string[] = [];
-    const entries: string[] = [];
-    const known = entered.size;
-
-    for (const [, state, path = ''] of `\0${status.toString('latin1')}`.matchAll(/\0.([^ ]) ([^\0]+)/g)) {
-      if (this.excluded.some((excluded) => isUnder(excluded, path))) continue;
-      if (state === '!') this.omitted.add('ignored files');
-      else if (state === 'D') entries.push(`0 ${'0'.repeat(this.git.idLength)}\t${path}`);
-      else if (!path.endsWith('/')) changed.push(path);
-      else if (!entered.has(path)) {
-        // Git walks into a nested repository only if the index has a file there. The next pass drops this one.
-        entries.push(this.placeholder(`${path}.harness-placeholder`));
-        entered.add(path);
-      }
-    }
-    await this.update(['--index-info'], entries);
-    const files = changed.filter((path) => !isOwnOutput(locate(this.git.workTree, path)));
-    await this.update(ADD, files);
-    if (entered.size > known) await this.refresh(entered);
-  }
-
-  private async update(flags: string[], lines: string[]): Promise<void> {
-    if (lines.length === 0) return;
-    this.tree = undefined;
-    await this.git.run(['update-index', '-z', ...flags], { input: joinRecords(lines) });
+  private async confirmedTree(): Promise<string> {
+    const tree = await this.confirmer.confirm(async (doubted) => {
+      await this.index.forgetStats(doubted);
+      await this.index.add(this.confirmer.returnedFiles(this.index.removed));
+      return this.index.writeTree();
+    });
+    this.index.removed.clear();
+    return tree;
   }
 }

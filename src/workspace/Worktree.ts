@@ -1,7 +1,7 @@
 import { existsSync } from 'node:fs';
 import { realpath } from 'node:fs/promises';
 import { basename, join, resolve } from 'node:path';
-import { HarnessError } from '../events/HarnessError';
+import { UnresumableError } from '../events/HarnessError';
 import type { WorktreeLink } from '../events/Scope';
 import { applyPatch } from './applyPatch';
 import { Checkout } from './Checkout';
@@ -19,12 +19,13 @@ export class Worktree extends Checkout implements WorktreeLink {
   readonly isFinished = false;
 
   constructor(readonly project: OpenFolder) {
-    super(project.repository, basename(project.repository.top), project.folder);
+    const { repository, folder, snapshots } = project;
+    super({ ...repository, alternate: snapshots.git.alternate }, basename(repository.top), folder);
   }
 
   /** `exclude` names files, relative to the run's directory, whose changes are never merged. */
   async startFrom(tree: string, exclude: readonly string[] = []): Promise<void> {
-    const { repository, folder } = this.project;
+    const { repository, folder, snapshots } = this.project;
     const head = await git(repository.top, ['rev-parse', '--quiet', '--verify', 'HEAD'], { tolerate: 1 });
     const originals = await Promise.all(
       exclude
@@ -32,17 +33,17 @@ export class Worktree extends Checkout implements WorktreeLink {
         .map((path) => realpath(path).catch(() => path)),
     );
     await this.fill({
-      tree,
+      tree: await snapshots.withLargeFiles(tree),
       parent: String(head).trim(),
       exclude: originals.flatMap((path) => pathWithin(repository.top, path) ?? []),
     });
   }
 
   /** Fails for changes that no merge could bring back. */
-  checkMergeable(patch: string): void {
-    const submodule = this.submoduleIn(patch);
+  async checkMergeable(patch: string): Promise<void> {
+    const submodule = await this.submoduleIn(patch);
     if (!submodule) return;
-    throw new HarnessError(
+    throw new UnresumableError(
       'TASK_FAILED',
       `Changes in the submodule ${submodule} cannot be merged from a worktree. Start a new run in which this task has no [P].`,
     );
@@ -53,7 +54,8 @@ export class Worktree extends Checkout implements WorktreeLink {
     const parts = splitPatch(patch);
     const deletesAll = parts.every(({ deleted, path }) => deleted && this.files.has(path));
     if (deletesAll && parts.length === this.files.size) throw emptiedSnapshotError();
-    return applyPatch(dir, patch);
+    await applyPatch(dir, patch);
+    if (dir === this.top) await this.snapshots?.follow(patch);
   }
 
   async explain(failure: string): Promise<string | undefined> {

@@ -10,14 +10,21 @@ const CONVERTED = ['!text !eol !crlf', '-text'].map(
   (endings) => `:(exclude,attr:${endings} !filter !ident !working-tree-encoding)`,
 );
 
+/** What the user's index holds. Paths are in latin1. */
+export interface BorrowedIndex {
+  tracked: string[];
+  submodules: string[];
+  /** The files that a filter converts, so that the repository does not hold their bytes. */
+  filtered: string[];
+  /** Those of them that Git LFS keeps. */
+  lfs: string[];
+}
+
 /**
  * Gives `copy` the user's objects, ignore rules and index, so that files which git has hashed are not
- * read again. Resolves to the paths that the user's index holds, in latin1.
+ * read again.
  */
-export async function borrowIndex(
-  user: Repository,
-  copy: PrivateGit,
-): Promise<{ tracked: string[]; submodules: string[] }> {
+export async function borrowIndex(user: Repository, copy: PrivateGit): Promise<BorrowedIndex> {
   const info = (name: string): Promise<Buffer | string> =>
     readFile(join(user.commonDir, 'info', name)).catch(() => '');
   copy.write('objects/info/alternates', `${join(user.commonDir, 'objects')}\n`);
@@ -27,8 +34,13 @@ export async function borrowIndex(
   const list = async (...args: string[]): Promise<string> =>
     `\0${(await copy.run(['ls-files', '-z', '--stage', '-v', ...args])).toString('latin1')}`;
   const convertsAll = isOn(user.config['core.autocrlf']);
-  const [all, converted] = await copy.withAttributes(await info('attributes'), () =>
-    Promise.all([list(), convertsAll ? undefined : list('--', ...CONVERTED)]),
+  const [all, converted, filtered, lfs] = await copy.withAttributes(await info('attributes'), () =>
+    Promise.all([
+      list(),
+      convertsAll ? undefined : list('--', ...CONVERTED),
+      list('--', ':(exclude,attr:!filter)'),
+      list('--', ':(attr:filter=lfs)'),
+    ]),
   );
 
   // The index may be wrong about the bytes of a converted file, and of one whose tag is not H (unmerged,
@@ -38,8 +50,14 @@ export async function borrowIndex(
     const entries = doubtful.map(([, entry = '']) => entry.replace(/ \d\t/, '\t'));
     await copy.run(['update-index', '-z', '--index-info'], { input: joinRecords(entries) });
   }
-  const pathsOf = (entry: RegExp): string[] => [...all.matchAll(entry)].map(([, path = '']) => path);
-  return { tracked: pathsOf(/\0[^\t]+\t([^\0]+)/g), submodules: pathsOf(/\0. 160000 [^\t]+\t([^\0]+)/g) };
+  const pathsOf = (listing: string, entry = /\0[^\t]+\t([^\0]+)/g): string[] =>
+    [...listing.matchAll(entry)].map(([, path = '']) => path);
+  return {
+    tracked: pathsOf(all),
+    submodules: pathsOf(all, /\0. 160000 [^\t]+\t([^\0]+)/g),
+    filtered: pathsOf(filtered),
+    lfs: pathsOf(lfs),
+  };
 }
 
 export async function copyIndex(from: string, to: string): Promise<void> {

@@ -27,8 +27,11 @@ export function captureChanges(runner: Runner, options?: CaptureOptions): Runner
 }
 
 /** `captureChanges` for several runners, whose calls then share one chain of snapshots. */
-export function changeCapture({ exclude = [] }: CaptureOptions = {}): (runner: Runner) => Runner {
-  const chains = perRun((run) => chainsOf(run ?? scopeOf().run, exclude));
+export function changeCapture(
+  { exclude = [] }: CaptureOptions = {},
+  isResumed = false,
+): (runner: Runner) => Runner {
+  const chains = perRun((run) => chainsOf(run ?? scopeOf().run, exclude, isResumed));
   return (runner) => capturing(runner, chains);
 }
 
@@ -58,7 +61,7 @@ function capturing(runner: Runner, chains: () => Chains): Runner {
 }
 
 /** A run's chain for each directory. They close with the run, but a worktree's snapshots are its own. */
-function chainsOf(run: Run, exclude: readonly string[]): Chains {
+function chainsOf(run: Run, exclude: readonly string[], isResumed: boolean): Chains {
   const chains = new Map<string, ChangeChain>();
   const said = new Set<string>();
   const sayOnce = (message: string): void => {
@@ -77,7 +80,8 @@ function chainsOf(run: Run, exclude: readonly string[]): Chains {
       ofWorktrees.set(worktree, chain);
       return chain;
     }
-    const open = async (): Promise<Snapshots> => (await openSnapshots(dir, exclude)).snapshots;
+    const open = async (): Promise<Snapshots> =>
+      (await openSnapshots(dir, exclude, { run: isResumed ? run : undefined })).snapshots;
     const chain = chains.get(dir) ?? new ChangeChain(dir, open, sayOnce);
     chains.set(dir, chain);
     return chain;
@@ -92,9 +96,10 @@ function captured(call$: Observable<RunnerEvent>, chain: ChangeChain, scope: Sco
       const cause = scope.worktree && chain.failure;
       if (!cause) return;
       const message = `The changes in a worktree cannot be recorded: ${cause.message}. Check the temporary folder and its disk, then resume.`;
+      const code = codeOf(cause);
       subscriber.error(
-        codeOf(cause) === 'SNAPSHOT_MISMATCH'
-          ? new HarnessError('SNAPSHOT_MISMATCH', cause.message, { cause, usage })
+        code === 'SNAPSHOT_MISMATCH' || code === 'CHANGES_TOO_LARGE'
+          ? new HarnessError(code, cause.message, { cause, usage })
           : new HarnessError('GIT_FAILED', message, { cause, usage }),
       );
     };

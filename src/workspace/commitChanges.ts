@@ -1,27 +1,23 @@
 import { mkdtemp, rm, writeFile } from 'node:fs/promises';
 import { join } from 'node:path';
-import { defer, lastValueFrom, type Observable, retry, timer } from 'rxjs';
 import { HarnessError } from '../events/HarnessError';
 import { tempPrefix } from '../events/tempPrefix';
 import { confirmStaging } from './confirmStaging';
-import type { Repository } from './findRepository';
-import { git, type Git, gitEnv } from './git';
+import { Disk } from './Disk';
+import { filesToCommit, uncommittedOf } from './filesToCommit';
+import { headOf } from './findRepository';
+import { git, type Git, gitEnv, patient } from './git';
 import { joinRecords, readable, splitRecords } from './gitPaths';
 import type { Change } from './mergeBack';
+import { mergeChanges } from './mergeChanges';
 import type { OpenFolder } from './openSnapshots';
 import { runStep } from './runShell';
-import { type FilePatch, splitPatch } from './splitPatch';
-import { readTree, writeTree } from './trees';
-
-/** The commit at HEAD, or the empty tree where there is none yet. */
-export async function headOf({ top }: Repository): Promise<string> {
-  const head = String(await git(top, ['rev-parse', '--quiet', '--verify', 'HEAD'], { tolerate: 1 })).trim();
-  return head || String(await git(top, ['mktree'])).trim();
-}
+import { splitPatch } from './splitPatch';
+import { type Entries, type FileChange, indexInfo, readTree } from './trees';
 
 /**
- * Commits the files that `changes` touched, through an index of its own. Done again after a crash, it
- * finds nothing left to commit. Gives the files whose changes could not be parted from uncommitted ones.
+ * Commits the files that `changes` touched, as they are on disk now, through an index of its own. Done again after
+ * a crash, it finds nothing left to commit. Gives the files whose changes could not be parted from uncommitted ones.
  */
 export async function commitChanges(
   project: OpenFolder,
@@ -29,43 +25,35 @@ export async function commitChanges(
   parent: string,
   message: string,
 ): Promise<string[]> {
-  const { repository, snapshots } = project;
-  const [first, last] = [changes[0], changes.at(-1)];
-  if (!first || !last) return [];
-  const touched = new Set<string>();
-  for (const { from, to } of changes)
-    for (const { path } of splitPatch(await snapshots.diff(from, to))) touched.add(path);
-  const paths = splitPatch(await snapshots.diff(first.from, last.to)).flatMap(({ path }) =>
-    touched.has(path) ? path : [],
-  );
-
+  const { repository } = project;
+  const { top } = repository;
   const folder = await mkdtemp(`${tempPrefix()}index-`);
-  const real: Git = (args, options) => git(repository.top, args, options);
+  const real: Git = (args, options) => git(top, args, options);
   const own: Git = (args, options) =>
     real(args, { ...options, env: { GIT_INDEX_FILE: join(folder, 'index') } });
   try {
     const head = await headOf(repository);
-    const uncommitted = async (tree: string, paths: string[]): Promise<string[]> => {
-      const differing = await namesOf(real, ['diff-tree', '-r', head, tree]);
-      return paths.filter((path) => differing.has(path));
-    };
-    // A file that differs from HEAD may do so only by its line ends, by a filter, or by an agent's own commit.
-    let shared = await uncommitted(first.from, paths);
-    let parts: FilePatch[] = [];
-    if (shared.length > 0) {
-      const from = await asCommitted(real, first.from, shared);
-      const to = await asCommitted(real, last.to, shared);
-      shared = await uncommitted(to, await uncommitted(from, shared));
-      parts = splitPatch(await snapshots.diff(from, to)).filter(({ path }) => shared.includes(path));
-    }
-    await own(['read-tree', head]);
-    const whole = paths.filter((path) => !shared.includes(path));
-    const { result: mixed, changed } = await confirmStaging(
-      { top: repository.top, own, head, paths, whole },
-      () => stage(own, whole, parts),
+    const committed = await readTree(real, head);
+    // The commit was made just before a crash. What has changed in its files since then is the user's.
+    const isMade =
+      head !== parent &&
+      String(await real(['log', '-1', '--no-show-signature', '--format=%B'])).trim() === message.trim();
+    const { files, submodules } = await filesToCommit(project, isMade ? [] : changes, committed);
+    const shared = await uncommittedOf(
+      top,
+      files.map(({ path, before }) => ({ path, before: committed.get(path), after: before })),
     );
-    if (changed.length > 0) await commit(repository.top, folder, message);
-    await catchUp(patient(real), parent, await headOf(repository));
+    const paths = [...files.map(({ path }) => path), ...submodules];
+    const sharedPaths = new Set(shared.map(({ path }) => path));
+    const whole = paths.filter((path) => !sharedPaths.has(path));
+
+    await own(['read-tree', head]);
+    const { result: mixed, changed } = await confirmStaging({ top, own, head, paths, whole }, async () => {
+      await stageWhole(own, top, paths, submodules);
+      return leaveOut(project, own, committed, shared);
+    });
+    if (changed.length > 0) await commit(top, folder, message);
+    await catchUp(patient(real), changed.length > 0 ? head : parent, await headOf(repository));
     return mixed.map(readable);
   } finally {
     await rm(folder, { recursive: true, force: true });
@@ -82,34 +70,37 @@ async function commit(top: string, folder: string, message: string): Promise<voi
   if (!passed) throw new HarnessError('GIT_FAILED', output.replace(/\.$/, ''));
 }
 
-/** A tree of some files of a snapshot, converted as `git add` would convert them. */
-async function asCommitted(run: Git, tree: string, paths: string[]): Promise<string> {
-  const wanted = new Set(paths);
-  const entries = new Map<string, string>();
-  for (const [path, entry] of await readTree(run, tree)) {
-    if (!wanted.has(path)) continue;
-    const [mode = '', id = ''] = entry.split(' ');
-    const convert = ['hash-object', '-w', '--stdin', `--path=${readable(path)}`];
-    const stored = mode.startsWith('100')
-      ? await run(convert, { input: await run(['cat-file', 'blob', id]) })
-      : id;
-    entries.set(path, `${mode} ${String(stored).trim()}`);
-  }
-  return writeTree(run, entries);
+async function stageWhole(own: Git, top: string, paths: string[], submodules: string[]): Promise<void> {
+  const disk = new Disk(top);
+  const isThere = (path: string): boolean =>
+    disk.file(path) !== undefined || (submodules.includes(path) && disk.isRepository(path));
+  const update = async (flags: string[], some: string[]): Promise<unknown> =>
+    some.length > 0 && own(['update-index', ...flags, '-z', '--stdin'], { input: joinRecords(some) });
+  await update(
+    ['--force-remove'],
+    paths.filter((path) => !isThere(path)),
+  );
+  await update(['--add', '--remove', '--replace'], paths.filter(isThere));
 }
 
-// A file that was as committed is staged whole. Of any other, only the change is, where it can be.
-async function stage(own: Git, paths: string[], parts: FilePatch[]): Promise<string[]> {
-  const mixed: string[] = [];
-  for (const { path, text } of parts) {
-    await own(['apply', '--cached', '--3way', '--whitespace=nowarn'], { input: text }).catch(() =>
-      mixed.push(path),
-    );
-  }
-  await own(['update-index', '--add', '--remove', '--replace', '-z', '--stdin'], {
-    input: joinRecords([...paths, ...mixed]),
-  });
-  return mixed;
+/** Takes the user's uncommitted changes back out of the staged files, where it can. Gives the other files. */
+async function leaveOut(
+  { snapshots }: OpenFolder,
+  own: Git,
+  committed: Entries,
+  uncommitted: FileChange[],
+): Promise<string[]> {
+  if (uncommitted.length === 0) return [];
+  const staged = new Map(
+    splitRecords(await own(['ls-files', '-z', '--stage'])).map((record) => {
+      const tab = record.indexOf('\t');
+      return [record.slice(tab + 1), record.slice(0, tab - 2)];
+    }),
+  );
+  const work = uncommitted.map(({ path, after }) => ({ path, before: after, after: staged.get(path) }));
+  const { changes, conflicts } = await mergeChanges(snapshots.git, committed, work);
+  await own(['update-index', '-z', '--index-info'], { input: indexInfo(changes, snapshots.git.idLength) });
+  return conflicts;
 }
 
 // Left as it was, the user's index would hold the undoing of the commit.
@@ -136,15 +127,6 @@ async function catchUp(real: Git, parent: string, head: string): Promise<void> {
     if (staged.has(path))
       await real(['apply', '--cached', '--whitespace=nowarn'], { input: text }).catch(() => undefined);
   }
-}
-
-/** Waits up to ten seconds for the index, which editors lock for a moment whenever files change. */
-function patient(run: Git): Git {
-  const delay = (error: Error): Observable<0> => {
-    if (!error.message.includes('index.lock')) throw error;
-    return timer(200);
-  };
-  return (args, options) => lastValueFrom(defer(() => run(args, options)).pipe(retry({ count: 50, delay })));
 }
 
 async function namesOf(run: Git, [command = '', ...args]: string[]): Promise<Set<string>> {

@@ -1,4 +1,4 @@
-import { join } from 'node:path';
+import { mergeBlobs } from './mergeChanges';
 import { mismatchError } from './mismatchError';
 import type { PrivateGit } from './PrivateGit';
 import { type FilePatch, splitPatch } from './splitPatch';
@@ -38,13 +38,4 @@ async function isResultOf(git: PrivateGit, part: FilePatch, was?: string, is?: s
   // Both sides changed the file. A result that is just one of the three versions may have lost a side.
   const versions = [wasId, oldId, newId];
   return !versions.includes(id) || ((await mergeBlobs(git, versions)) ?? id) === id;
-}
-
-/** The id that a three-way merge gives with no index. It has none to give for a conflict or a binary file. */
-async function mergeBlobs(git: PrivateGit, ids: string[]): Promise<string | undefined> {
-  for (const [at, id] of ids.entries())
-    git.write(`version-${at}`, await git.runWithoutIndex(['cat-file', 'blob', id]));
-  const files = ids.map((_, at) => join(git.gitDir, `version-${at}`));
-  const input = await git.runWithoutIndex(['merge-file', '--stdout', ...files]).catch(() => undefined);
-  return input && String(await git.runWithoutIndex(['hash-object', '--stdin'], { input })).trim();
 }

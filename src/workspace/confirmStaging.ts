@@ -36,9 +36,12 @@ export async function confirmStaging<T>(
     listing.map((record) => [record.slice(record.indexOf('\t') + 1), record.split(' ')[1]]),
   );
   const disk = new Disk(top);
-  // A folder takes the place of a file of that name, and the other way round.
+  // A folder takes the place of a file of that name. A file or a submodule takes the place of a folder.
   const isReplaced = (path: string): boolean =>
-    !ids.has(path) && !disk.file(path) && paths.some((other) => isUnder(path, other) || isUnder(other, path));
+    !ids.has(path) &&
+    paths.some(
+      (other) => (isUnder(path, other) && !disk.file(path)) || (isUnder(other, path) && ids.has(other)),
+    );
   const wrong = changed.filter((path) => !stamps.has(path) && !isReplaced(path));
 
   const [isWhole, isChanged] = [new Set(whole), new Set(changed)];

@@ -55,6 +55,12 @@ export async function findRepository(dir: string): Promise<Repository> {
   };
 }
 
+/** The commit at HEAD, or the empty tree where there is none yet. */
+export async function headOf({ top }: Repository): Promise<string> {
+  const head = String(await git(top, ['rev-parse', '--quiet', '--verify', 'HEAD'], { tolerate: 1 })).trim();
+  return head || String(await git(top, ['mktree'])).trim();
+}
+
 /** Whether git takes the value of a setting for true. */
 export function isOn(value = ''): boolean {
   return !/^(false|no|off|0|)$/i.test(value);

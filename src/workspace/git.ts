@@ -1,4 +1,5 @@
 import { resolve } from 'node:path';
+import { defer, lastValueFrom, type Observable, retry, timer } from 'rxjs';
 import { HarnessError, toError } from '../events/HarnessError';
 import { Spares } from '../events/Spares';
 import { Launcher, NO_FOLDER } from './Launcher';
@@ -53,4 +54,13 @@ export async function git(cwd: string, args: readonly string[], options: GitOpti
     .filter((line) => line.trim() && !/^(warning|hint):/.test(line));
   const message = lines.map((line) => line.trim().replace(/^(fatal|error): /, '')).join('; ');
   throw new HarnessError('GIT_FAILED', message || cause.message, { cause });
+}
+
+/** Waits up to ten seconds for a lock, which editors and other git commands hold for a moment. */
+export function patient(run: Git): Git {
+  const delay = (error: Error): Observable<0> => {
+    if (!/index\.lock|cannot lock/.test(error.message)) throw error;
+    return timer(200);
+  };
+  return (args, options) => lastValueFrom(defer(() => run(args, options)).pipe(retry({ count: 50, delay })));
 }

@@ -21,6 +21,12 @@ export function isUnder(folder: string, path: string): boolean {
   return folder === '' || `${path}/`.startsWith(`${folder}/`);
 }
 
+/** A latin1 path in git's own quotes, for input that has no `-z`. The result is ASCII. */
+export function quoted(path: string): string {
+  const octal = (byte: string): string => `\\${byte.charCodeAt(0).toString(8).padStart(3, '0')}`;
+  return `"${path.replace(/[^ -~]|["\\]/g, octal)}"`;
+}
+
 /** The input of a git command that has `-z`. */
 export function joinRecords(records: Iterable<string>): Buffer {
   return Buffer.from([...records].map((record) => `${record}\0`).join(''), 'latin1');

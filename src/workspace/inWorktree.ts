@@ -22,6 +22,10 @@ export interface WorktreeOptions<T> {
   exclude?: readonly string[];
   /** Runs on the merged files, while no other merge does. If it throws, the merge is undone. */
   verify?: (result: T) => unknown;
+  /** Runs before the merge, in its turn. If it throws, nothing is merged. @internal */
+  beforeMerge?: () => unknown;
+  /** Runs after `verify`, and like it can undo the merge. @internal */
+  confirm?: (change: Change) => unknown;
   /** Runs after that, still before any other merge. @internal */
   onMerged?: (change: Change) => unknown;
 }
@@ -91,9 +95,10 @@ async function runRound<T>(
     const link = worktree ?? { isFinished: true, apply: () => undefined, explain: () => undefined };
     const result = await group({ cwd, worktree: link }, ({ signal }) => body({ cwd, signal }));
     const patch = (await worktree?.changes()) ?? '';
-    worktree?.checkMergeable(patch);
+    await worktree?.checkMergeable(patch);
 
     return await inTurn('merge', async () => {
+      if (worktree) await options.beforeMerge?.();
       const merged = await mergeBack(patch);
       if ('conflicts' in merged) {
         if (await remember('outside', () => project.merges === merges)) onOutsideConflict(merged);
@@ -102,6 +107,7 @@ async function runRound<T>(
       project.merges++;
       try {
         await group({}, () => options.verify?.(result));
+        await options.confirm?.(merged);
       } catch (error) {
         // When the run is stopping, the merge stays for a resumed run to verify.
         if (!scope.closed) await undoMerge(merged);

@@ -33,10 +33,10 @@ export async function inTurn<T>(name: 'base' | 'merge', work: () => Promise<T>):
 export async function mergeBack(patch: string): Promise<Change | Conflict> {
   const isResumed = !isReplay() && recall('merge') !== undefined;
   const plan = await remember('merge', async (): Promise<Change | Conflict> => {
-    const { snapshots } = await Project.current().open();
-    const from = await snapshots.take();
-    const merged = await snapshots.merge(from, patch);
-    return typeof merged === 'string' ? { from, to: merged } : merged;
+    const project = Project.current();
+    const from = await project.take();
+    const merged = await (await project.open()).snapshots.merge(from, patch);
+    return typeof merged === 'string' ? { from, to: await project.keep(merged) } : merged;
   });
   if ('conflicts' in plan) return plan;
   if (isResumed && isEmptyTree(plan.to) && plan.from !== plan.to) throw emptiedSnapshotError();
@@ -54,18 +54,21 @@ export async function undoMerge(merge: Change): Promise<void> {
 }
 
 async function planUndo(merge: Change): Promise<Change & { kept?: string }> {
-  const { snapshots } = await Project.current().open();
-  const from = await snapshots.take();
+  const project = Project.current();
+  const { snapshots } = await project.open();
+  // A resumed run does not know yet of the ignored files that the merge brought.
+  await snapshots.follow(await snapshots.diff(merge.from, merge.to));
+  const from = await project.take();
   const reverse = await snapshots.diff(merge.to, merge.from);
   const to = await snapshots.merge(from, reverse);
-  if (typeof to === 'string') return { from, to };
+  if (typeof to === 'string') return { from, to: await project.keep(to) };
 
   // The merged lines were rewritten, as by a formatter. Those files go back whole.
   const later = sharedWith(reverse, await snapshots.diff(merge.to, from));
   const whole = await snapshots.merge(from, sharedWith(reverse, await snapshots.diff(from, merge.from)));
   if (typeof whole !== 'string') throw cannotMove(`${whole.conflicts.join(', ')} is in the way`);
   const kept = `Later edits to ${filesIn(later).join(', ')} were undone with a merge, and are kept in ${keepPatch(later)}`;
-  return { from, to: whole, kept };
+  return { from, to: await project.keep(whole), kept };
 }
 
 // A file that has its result is left alone, so a crash before the record does no harm.
@@ -80,6 +83,7 @@ async function move(name: string, { from, to }: Change): Promise<boolean> {
       if ((await snapshots.take()) !== from) return { value: false };
       throw cannotMove(toError(toError(error).cause ?? error).message, error);
     }
+    await snapshots.follow(patch);
     return { value: true, patch: folder ? await snapshots.diff(from, to, folder) : patch };
   });
   return value as boolean;

@@ -15,12 +15,9 @@ export async function mergeTree(
 ): Promise<string | { conflicts: string[] }> {
   if (patch === '') return tree;
   const env = { GIT_INDEX_FILE: join(git.gitDir, 'merge-index') };
-  const writeTree = async (): Promise<string> =>
-    String(await git.run(['write-tree', '--missing-ok'], { env })).trim();
-
   await git.run(['read-tree', tree], { env });
   // An index that has lost files would pass for a conflict, and the task would be redone for nothing.
-  const start = await writeTree();
+  const start = await git.writeTree(env);
   if (start !== tree) await confirmMerge(git, tree, '', start);
   try {
     await git.run(['apply', '--cached', '--3way', '--whitespace=nowarn'], { env, input: patch });
@@ -32,7 +29,7 @@ export async function mergeTree(
     const named = filesIn(patch).filter((path) => message.includes(path));
     return { conflicts: [...new Set(paths.length > 0 ? paths : named)] };
   }
-  const result = await writeTree();
+  const result = await git.writeTree(env);
   await confirmMerge(git, tree, patch, result);
   return result;
 }

@@ -1,11 +1,13 @@
 import { realpath } from 'node:fs/promises';
 import { basename, dirname, join } from 'node:path';
 import { HarnessError } from '../events/HarnessError';
+import type { Run } from '../events/Scope';
 import { borrowIndex } from './borrowIndex';
 import { findRepository, type Repository } from './findRepository';
 import { isUnder, latin1 } from './gitPaths';
 import { pathWithin } from './pathWithin';
 import { PrivateGit } from './PrivateGit';
+import { RunStore } from './RunStore';
 import { Snapshots } from './Snapshots';
 
 /** A folder of the user's, and the means to take snapshots of it. */
@@ -16,22 +18,26 @@ export interface OpenFolder {
   snapshots: Snapshots;
 }
 
-/**
- * Fails with `GIT_FAILED` where git cannot see `dir`. `exclude` holds absolute paths. Snapshots that are
- * `lasting` follow the whole repository, are confirmed against the disk, and are kept among the repository's
- * own objects, as a stash is.
- */
+interface OpenOptions {
+  /** They follow the whole repository, are confirmed against the disk, and are stored among its own objects. */
+  lasting?: boolean;
+  /** The run that takes them. If it is resumed, they start from what it has stored. */
+  run?: Run;
+}
+
+/** Fails with `GIT_FAILED` where git cannot see `dir`. `exclude` holds absolute paths. */
 export async function openSnapshots(
   dir: string,
   exclude: readonly string[] = [],
-  { lasting = false } = {},
+  { lasting = false, run }: OpenOptions = {},
 ): Promise<OpenFolder> {
   const repository = await findRepository(dir);
   const folder = pathWithin(repository.top, await realpath(dir)) ?? '';
   const git = PrivateGit.create(repository.top, repository.objectFormat, repository.fileSettings);
-  if (lasting) git.objects = join(repository.commonDir, 'objects');
+  if (lasting)
+    [git.objects, git.alternate] = [join(repository.commonDir, 'objects'), join(git.gitDir, 'objects')];
   try {
-    const { tracked, submodules } = await borrowIndex(repository, git);
+    const borrowed = await borrowIndex(repository, git);
     if (folder && (await git.run(['check-ignore', '--', `./${folder}`], { tolerate: 1 })).length > 0) {
       throw new HarnessError('GIT_FAILED', 'git ignores that folder');
     }
@@ -39,9 +45,12 @@ export async function openSnapshots(
     const snapshots = new Snapshots({
       git,
       exclude: paths,
-      ...(lasting ? { tracked } : { unconfirmedFolder: folder }),
+      borrowed,
+      withheld: run && new RunStore(repository, run).withheld(),
+      unconfirmedFolder: lasting ? undefined : folder,
     });
-    if (submodules.some((path) => isUnder(latin1(folder), path))) snapshots.omitted.add('submodules');
+    if (borrowed.submodules.some((path) => isUnder(latin1(folder), path)))
+      snapshots.omitted.add('submodules');
     return { repository, folder, snapshots };
   } catch (error) {
     git.remove();

@@ -65,7 +65,7 @@ export async function doJob(job: Job, place: Workplace): Promise<Message> {
       const error = { ...sentError(patch), usage: (end.result ?? end.error)?.usage };
       return { kind: 'end', error, ...(unconfirmed.length <= MAX_PATCH && { unconfirmed }) };
     }
-    const submodule = checkout.submoduleIn(patch, files.workspace);
+    const submodule = await checkout.submoduleIn(patch, files.workspace);
     if (submodule)
       throw refusal(
         `it changed the submodule ${submodule}, whose files no worker gets. Do this task locally`,

@@ -1,0 +1,112 @@
+import { createHash } from 'node:crypto';
+import {
+  existsSync,
+  mkdirSync,
+  readdirSync,
+  readFileSync,
+  realpathSync,
+  renameSync,
+  rmSync,
+  writeFileSync,
+} from 'node:fs';
+import { basename, dirname, join, resolve } from 'node:path';
+import type { Run } from '../events/Scope';
+import { callSettings } from '../runners/CallSettings';
+import type { Repository } from './findRepository';
+import { git, type Git, patient } from './git';
+import { pathWithin } from './pathWithin';
+
+/** The folder's name is the version of all that is stored in it. */
+const STORES = 'harness/v1';
+
+/**
+ * What a run keeps in the user's repository, for as long as its recording exists: refs under
+ * `refs/harness/<name>/`, which keep objects from `git gc`, and files in `.git/harness/v1/<name>/`.
+ */
+export class RunStore {
+  readonly folder: string;
+  readonly isRecorded: boolean;
+  private readonly name: string;
+  /** From the top of the repository if it lies there, so that the project can be moved. */
+  private readonly recording?: string;
+  private readonly isResumed: boolean;
+  private readonly git: Git;
+
+  constructor(
+    private readonly repository: Repository,
+    run: Run,
+  ) {
+    const { top, gitDir, commonDir } = repository;
+    const { ownFiles, memory } = callSettings(run);
+    const path = ownFiles.filter((file) => existsSync(file)).map((file) => realpathSync(file))[0];
+    this.recording = path && (pathWithin(top, path) ?? path);
+    this.isRecorded = path !== undefined;
+    this.isResumed = memory?.lastRunId !== undefined;
+    // Linked worktrees share their refs.
+    const hash = createHash('sha1').update(`${pathWithin(commonDir, gitDir)} ${this.recording}`);
+    const label = basename(dirname(this.recording ?? '')).replace(/[^\w-]/g, '');
+    this.name = path ? `${label || 'run'}-${hash.digest('hex').slice(0, 6)}` : run.id;
+    this.folder = join(gitDir, STORES, this.name);
+    this.git = patient((args, options) =>
+      git(top, args, { ...options, config: { 'core.hooksPath': '/dev/null' } }),
+    );
+  }
+
+  /** Makes the store, and removes those whose recordings are gone. */
+  async open(): Promise<void> {
+    if (this.recording === undefined) return;
+    const stores = dirname(this.folder);
+    for (const name of existsSync(stores) ? readdirSync(stores) : []) {
+      const recording = this.read<string>(`../${name}/recording.json`);
+      const isReplaced = name === this.name && !this.isResumed;
+      if (recording === undefined || (existsSync(resolve(this.repository.top, recording)) && !isReplaced))
+        continue;
+      await this.deleteRefs(`refs/harness/${name}/`);
+      rmSync(join(stores, name), { recursive: true, force: true });
+    }
+    this.write('recording.json', JSON.stringify(this.recording));
+  }
+
+  /** Points one of the run's refs at an object, and gives its full name. */
+  async setRef(name: string, id: string): Promise<string> {
+    const ref = `refs/harness/${this.name}/${name}`;
+    await this.git(['update-ref', '--no-deref', ref, id]);
+    return ref;
+  }
+
+  /** For a run that is complete: drops what only a resume needs. */
+  async dropResumeRefs(): Promise<void> {
+    await this.deleteRefs(`refs/harness/${this.name}/resume/`);
+  }
+
+  /** The ignored files that the run withheld from its snapshots before it was resumed. */
+  withheld(): string[] {
+    return (this.isResumed && this.read<string[]>('withheld.json')) || [];
+  }
+
+  saveWithheld(paths: readonly string[]): void {
+    if (this.isRecorded) this.write('withheld.json', JSON.stringify(paths));
+  }
+
+  /** Writes a file of the store whole or not at all, and gives its path. */
+  write(name: string, content: Buffer | string): string {
+    const path = join(this.folder, name);
+    mkdirSync(dirname(path), { recursive: true });
+    writeFileSync(`${path}.new`, content);
+    renameSync(`${path}.new`, path);
+    return path;
+  }
+
+  private read<T>(name: string): T | undefined {
+    try {
+      return JSON.parse(readFileSync(join(this.folder, name), 'utf8')) as T;
+    } catch {
+      return undefined;
+    }
+  }
+
+  private async deleteRefs(prefix: string): Promise<void> {
+    const input = await this.git(['for-each-ref', '--format=delete %(refname)', prefix]);
+    if (input.length > 0) await this.git(['update-ref', '--no-deref', '--stdin'], { input });
+  }
+}
