@@ -36,10 +36,10 @@ export function prepareRun(run: Run, options: RunOptions): void {
     Object.assign(settings, recordings().replay(recording));
   } else {
     if (ownFiles.length > 0)
-      settings.capture = recordings().changeCapture(
-        { exclude: ownFiles.flatMap((path) => [path, `${path}.earlier`]) },
-        options.resume !== undefined,
-      );
+      settings.capture = recordings().changeCapture({
+        exclude: ownFiles.flatMap((path) => [path, `${path}.earlier`]),
+        isRecorded: true,
+      });
     settings.runner = settings.capture?.(live) ?? live;
     const earlier =
       options.resume === undefined

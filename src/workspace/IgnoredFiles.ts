@@ -13,18 +13,17 @@ export class IgnoredFiles {
   ignored: readonly string[] = [];
   /** What was withheld from the last snapshot, though git no longer ignores it. */
   exposed: readonly string[] = [];
-  private withheld: Set<string>;
+  private withheld = new Set<string>();
 
-  constructor(
-    private readonly top: string,
-    withheld: readonly string[] = [],
-  ) {
-    this.withheld = new Set(withheld);
-  }
+  constructor(private readonly top: string) {}
 
   /** All that is withheld, for a resumed run to start from. */
   get paths(): string[] {
     return [...this.withheld];
+  }
+
+  withhold(paths: readonly string[]): void {
+    for (const path of paths) this.withheld.add(path);
   }
 
   withholds(path: string): boolean {

@@ -170,5 +170,6 @@ async function withEditsSince(paused: string, from: string): Promise<{ from: str
   const edits = await changesBetween(git.runWithoutIndex, paused, await project.take());
   const { changes, conflicts } = await mergeChanges(git, await readTree(git.runWithoutIndex, from), edits);
   const merged = changes.filter(({ path }) => !conflicts.includes(path));
-  return { from: await project.keep(await editTree(git, from, merged)), mixed: conflicts.map(readable) };
+  const tree = await editTree(git, from, merged);
+  return { from: tree === from ? from : await project.keep(tree), mixed: conflicts.map(readable) };
 }

@@ -111,9 +111,12 @@ export class Project {
   private async withoutLargeFiles({ snapshots: { git }, store }: OpenProject, tree: string): Promise<string> {
     const whole = await editTree(git, tree, await unstoredIn(git.runWithoutAlternate, tree, this.lastKept));
     if (whole === tree) return tree;
-    const input = await git.run(['pack-objects', '--revs', '--stdout', '--quiet', '--missing=allow-any'], {
-      input: `${tree}\n^${whole}\n`,
-    });
+    const input = await git.runWithoutAlternate(
+      ['pack-objects', '--revs', '--stdout', '--quiet', '--missing=allow-any'],
+      {
+        input: `${tree}\n^${whole}\n`,
+      },
+    );
     const env = { GIT_OBJECT_DIRECTORY: join(store.folder, 'objects') };
     await git.runWithoutAlternate(['unpack-objects', '-q'], { input, env });
     return whole;

@@ -34,7 +34,7 @@ export class RunStore {
 
   constructor(
     private readonly repository: Repository,
-    run: Run,
+    private readonly run: Run,
   ) {
     const { top, gitDir, commonDir } = repository;
     const { ownFiles, memory } = callSettings(run);
@@ -79,13 +79,14 @@ export class RunStore {
     await this.deleteRefs(`refs/harness/${this.name}/resume/`);
   }
 
-  /** The ignored files that the run withheld from its snapshots before it was resumed. */
+  /** The ignored files that the run has withheld from its snapshots so far, also before it was resumed. */
   withheld(): string[] {
-    return (this.isResumed && this.read<string[]>('withheld.json')) || [];
+    const saved = this.read<{ runId: string; paths: string[] }>('withheld.json');
+    return saved && (this.isResumed || saved.runId === this.run.id) ? saved.paths : [];
   }
 
   saveWithheld(paths: readonly string[]): void {
-    if (this.isRecorded) this.write('withheld.json', JSON.stringify(paths));
+    if (this.isRecorded) this.write('withheld.json', JSON.stringify({ runId: this.run.id, paths }));
   }
 
   /** Writes a file of the store whole or not at all, and gives its path. */

@@ -27,8 +27,6 @@ export interface SnapshotSource {
   exclude?: readonly string[];
   /** The user's index. The first snapshot must hold those of its files that are on disk, ignored or not. */
   borrowed?: BorrowedIndex;
-  /** The ignored files that were withheld before this run was resumed. */
-  withheld?: readonly string[];
   /** For a fresh checkout, whose tree the index holds. */
   checkedOut?: CheckedOut;
 }
@@ -60,11 +58,11 @@ export class Snapshots {
   private readonly turns = new Turns();
   private lastDiff?: { key: string; patch: string };
 
-  constructor({ git, unconfirmedFolder, exclude = [], borrowed, withheld, checkedOut }: SnapshotSource) {
+  constructor({ git, unconfirmedFolder, exclude = [], borrowed, checkedOut }: SnapshotSource) {
     const excluded = [git.gitDir, ...exclude]
       .flatMap((path) => pathWithin(git.workTree, path) ?? [])
       .map(latin1);
-    const [ignored, large] = [new IgnoredFiles(git.workTree, withheld), new LargeFiles(git, borrowed)];
+    const [ignored, large] = [new IgnoredFiles(git.workTree), new LargeFiles(git, borrowed)];
     [this.git, this.folder, this.ignored, this.large] = [git, unconfirmedFolder ?? '', ignored, large];
     this.index = new SnapshotIndex(git, { folder: this.folder, excluded, ignored, large, checkedOut });
     this.confirmer = new SnapshotConfirmer(git, {

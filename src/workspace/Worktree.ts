@@ -39,6 +39,12 @@ export class Worktree extends Checkout implements WorktreeLink {
     });
   }
 
+  override setUp(setup: string, timeoutMs?: number): Promise<void> {
+    // The setup may copy in a file of the user's that an earlier task has un-ignored.
+    this.snapshots?.ignored.withhold(this.project.snapshots.ignored.exposed);
+    return super.setUp(setup, timeoutMs);
+  }
+
   /** Fails for changes that no merge could bring back. */
   async checkMergeable(patch: string): Promise<void> {
     const submodule = await this.submoduleIn(patch);

@@ -27,11 +27,11 @@ export function captureChanges(runner: Runner, options?: CaptureOptions): Runner
 }
 
 /** `captureChanges` for several runners, whose calls then share one chain of snapshots. */
-export function changeCapture(
-  { exclude = [] }: CaptureOptions = {},
-  isResumed = false,
-): (runner: Runner) => Runner {
-  const chains = perRun((run) => chainsOf(run ?? scopeOf().run, exclude, isResumed));
+export function changeCapture({
+  exclude = [],
+  isRecorded = false,
+}: CaptureOptions & { isRecorded?: boolean } = {}): (runner: Runner) => Runner {
+  const chains = perRun((run) => chainsOf(run ?? scopeOf().run, exclude, isRecorded));
   return (runner) => capturing(runner, chains);
 }
 
@@ -61,7 +61,7 @@ function capturing(runner: Runner, chains: () => Chains): Runner {
 }
 
 /** A run's chain for each directory. They close with the run, but a worktree's snapshots are its own. */
-function chainsOf(run: Run, exclude: readonly string[], isResumed: boolean): Chains {
+function chainsOf(run: Run, exclude: readonly string[], isRecorded: boolean): Chains {
   const chains = new Map<string, ChangeChain>();
   const said = new Set<string>();
   const sayOnce = (message: string): void => {
@@ -81,7 +81,7 @@ function chainsOf(run: Run, exclude: readonly string[], isResumed: boolean): Cha
       return chain;
     }
     const open = async (): Promise<Snapshots> =>
-      (await openSnapshots(dir, exclude, { run: isResumed ? run : undefined })).snapshots;
+      (await openSnapshots(dir, exclude, { run: isRecorded ? run : undefined })).snapshots;
     const chain = chains.get(dir) ?? new ChangeChain(dir, open, sayOnce);
     chains.set(dir, chain);
     return chain;

@@ -21,7 +21,7 @@ export interface OpenFolder {
 interface OpenOptions {
   /** They follow the whole repository, are confirmed against the disk, and are stored among its own objects. */
   lasting?: boolean;
-  /** The run that takes them. If it is resumed, they start from what it has stored. */
+  /** The run that takes them. They withhold the ignored files that it has withheld so far. */
   run?: Run;
 }
 
@@ -46,9 +46,9 @@ export async function openSnapshots(
       git,
       exclude: paths,
       borrowed,
-      withheld: run && new RunStore(repository, run).withheld(),
       unconfirmedFolder: lasting ? undefined : folder,
     });
+    if (run) snapshots.ignored.withhold(new RunStore(repository, run).withheld());
     if (borrowed.submodules.some((path) => isUnder(latin1(folder), path)))
       snapshots.omitted.add('submodules');
     return { repository, folder, snapshots };

@@ -164,8 +164,8 @@ export class WorkGuard {
     const { board, history, taskFile } = this;
     const unticked = board.untickedTasks(changes.some(({ path }) => path === taskFile));
     const lost = tasks.filter(
-      ({ task: { index, isCommitDue }, isWhole, isCommitGone }) =>
-        board.isDone(index) && (unticked.includes(index) || isCommitGone || (isCommitDue && isWhole)),
+      ({ task: { index, isCommitDue }, isWhollyReset, isCommitGone }) =>
+        board.isDone(index) && (unticked.includes(index) || isCommitGone || (isCommitDue && isWhollyReset)),
     );
     // Of a task that was done before this run, the work is part of what the user had not committed.
     const isAnyWiped = wiped.some(({ path }) => path !== taskFile);
@@ -197,7 +197,9 @@ export class WorkGuard {
         `Work that you had not committed was deleted or overwritten in ${nameSome(wiped.map(({ path }) => path))}.`,
         wiped,
       );
-    for (const damage of tasks.filter(({ isWhole, isReset }) => isWhole || isReset)) {
+    for (const damage of tasks.filter(
+      ({ task, isWhole, isReset }) => (isWhole || isReset) && !task.isCommitDue,
+    )) {
       const undoing = damage.files.map(({ path, before, after }) => ({ path, before: after, after: before }));
       if (this.board.isDone(damage.task.index)) tell(this.describe(damage), undoing);
     }

@@ -16,6 +16,8 @@ export interface Damage {
   files: FileChange[];
   /** Nothing is left of it. */
   isWhole: boolean;
+  /** All its files are back as committed. */
+  isWhollyReset: boolean;
   /** All its new files are gone, or all its other files are back as committed, as after a clean or a checkout. */
   isReset: boolean;
   /** Its commit has just left the branch. */
@@ -91,6 +93,7 @@ async function damagedTasks({ project, history, last, now }: Step, suspects: Sus
       task,
       files: gone.flatMap((hit) => (hit.task === task ? hit.file : [])),
       isWhole: shares.every((share) => share === 0),
+      isWhollyReset: areReset(changes),
       isReset: [true, false].some((isNew) => areReset(changes.filter(({ before }) => !before === isNew))),
       isCommitGone:
         commit !== undefined &&
