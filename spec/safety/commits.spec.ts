@@ -1,4 +1,5 @@
 import { filesOf, read } from '../support/exec';
+import { wrappedGit } from '../support/faultyGit';
 import { git, repository, write } from '../support/folders';
 import { HANG_ONCE, unattended } from '../support/unattended';
 import { doing, hook, list, once, sh, shown, warnings } from './project';
@@ -209,4 +210,11 @@ it('commits a link that has replaced a folder', async () => {
   });
   await run('--commit');
   expect(shown(dir)).toEqual(['T1 thing', 'A\td', 'D\td/f', 'M\ttasks.md']);
+});
+
+it('commits nothing that another program writes while a box is ticked', async () => {
+  const { dir, env, run } = unattended(list(1, P));
+  env.PATH = wrappedGit(`! grep -q x '${dir}/tasks.md' || echo 1 > '${dir}/other'; exec git "$@"`);
+  await run('--commit', '--parallel', '2');
+  expect([shown(dir), read(dir, 'other')]).toEqual([['T1 thing', 'A\tT1.txt', 'M\ttasks.md'], '1\n']);
 });

@@ -34,8 +34,8 @@ export async function doTask(context: CodingContext, job: Job, input: CodingInpu
   const work = new TaskWork(guard, index);
   const attempts = new Attempts(context, board, index, work, input);
   const commit = job.commit ? new PendingCommit() : undefined;
-  const committed = async <T>(work: () => T | Promise<T>): Promise<T> =>
-    commit ? commit.during(work) : work();
+  const committed = async <T>(work: () => T | Promise<T>, only?: string): Promise<T> =>
+    commit ? commit.during(work, only) : work();
 
   const checkCommit = async (): Promise<void> => {
     if (commit && !board.isFinished(index)) await PendingCommit.checkReady();
@@ -45,7 +45,7 @@ export async function doTask(context: CodingContext, job: Job, input: CodingInpu
     await checkCommit();
   };
   const finish = async (): Promise<void> => {
-    await committed(() => board.tick(index));
+    await committed(() => board.tick(index), board.path);
     await commit?.make(commitMessage(`${id} ${description}`));
     await job.guard?.noteCommit(index);
   };

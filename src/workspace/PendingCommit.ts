@@ -65,7 +65,7 @@ export class PendingCommit {
   }
 
   /** Takes in what changes while `work` runs. What failed work changed is taken in with the next work. */
-  async during<T>(work: () => T | Promise<T>): Promise<T> {
+  async during<T>(work: () => T | Promise<T>, only?: string): Promise<T> {
     const wasBegun = !this.open && recall('tree') !== undefined;
     const open: OpenChange = (this.open ??= await this.take().then((from) => ({ from, name: from })));
     if (!isReplay() && !(await this.skipPauses(open)) && wasBegun && recall('tree') === undefined) {
@@ -79,7 +79,7 @@ export class PendingCommit {
       if (!isReplay()) open.paused = await this.pause(open).catch(() => undefined);
       throw error;
     }
-    this.changes.push({ from: open.from, to: await this.take() });
+    this.changes.push({ from: open.from, to: await this.take(), only });
     this.open = undefined;
     return result;
   }

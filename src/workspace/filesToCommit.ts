@@ -4,6 +4,7 @@ import { git, type Git } from './git';
 import { joinRecords, readable, splitRecords } from './gitPaths';
 import type { Change } from './mergeBack';
 import type { OpenFolder } from './openSnapshots';
+import { gitPathOf } from './pathWithin';
 import { refuseTooLarge } from './sizeLimit';
 import { declaredSubmodules, GITMODULES, submodulesIn } from './submodules';
 import {
@@ -24,7 +25,7 @@ export async function filesToCommit(
 ): Promise<{ files: FileChange[]; submodules: string[] }> {
   const real: Git = (args, options) => git(top, args, options);
   const disk = new Disk(top);
-  const changed = await netChanges(snapshots.git.runWithoutIndex, changes);
+  const changed = await netChanges(snapshots.git.runWithoutIndex, top, changes);
 
   // Snapshots hold a new submodule as plain files.
   const present = (await declaredSubmodules(top)).filter((folder) => disk.isRepository(folder));
@@ -82,12 +83,14 @@ export async function uncommittedOf(top: string, changes: readonly FileChange[])
 }
 
 /** What the changes did from the first to the last, in the files that one of them touched. */
-async function netChanges(run: Git, changes: readonly Change[]): Promise<FileChange[]> {
+async function netChanges(run: Git, top: string, changes: readonly Change[]): Promise<FileChange[]> {
   const [first, last] = [changes[0], changes.at(-1)];
   if (!first || !last) return [];
   const touched = new Set<string>();
-  for (const { from, to } of changes)
-    for (const { path } of await changesBetween(run, from, to)) touched.add(path);
+  for (const { from, to, only } of changes) {
+    const file = only && gitPathOf(top, only);
+    for (const { path } of await changesBetween(run, from, to)) if (!only || path === file) touched.add(path);
+  }
   return (await changesBetween(run, first.from, last.to)).filter(({ path }) => touched.has(path));
 }
 

@@ -12,6 +12,8 @@ import { filesIn, sharedWith } from './splitPatch';
 export interface Change {
   from: string;
   to: string;
+  /** The absolute path of the one file that the work could change. Any other change is someone else's. */
+  only?: string;
 }
 
 /** The files in which a task's changes and the present ones collide. */

@@ -1,12 +1,12 @@
-import { existsSync, realpathSync } from 'node:fs';
+import { existsSync } from 'node:fs';
 import { codeOf, HarnessError, toError } from '../../events/HarnessError';
 import { scopeOf } from '../../events/scopeOf';
 import { status } from '../../events/status';
 import { callSettings } from '../../runners/CallSettings';
 import { isReplay } from '../../runners/remember';
 import { headOf } from '../../workspace/findRepository';
-import { latin1, locate, nameSome } from '../../workspace/gitPaths';
-import { pathWithin } from '../../workspace/pathWithin';
+import { locate, nameSome } from '../../workspace/gitPaths';
+import { gitPathOf } from '../../workspace/pathWithin';
 import { type OpenProject, Project } from '../../workspace/Project';
 import type { TakeOptions } from '../../workspace/Snapshots';
 import { changesBetween, type FileChange } from '../../workspace/trees';
@@ -41,9 +41,7 @@ export class WorkGuard {
     readonly project: OpenProject,
     private readonly board: TaskBoard,
   ) {
-    const path = existsSync(board.path) ? realpathSync(board.path) : board.path;
-    const inside = pathWithin(project.repository.top, path);
-    this.taskFile = inside && latin1(inside);
+    this.taskFile = gitPathOf(project.repository.top, board.path);
     this.reports = new LossReports(project);
   }
 
