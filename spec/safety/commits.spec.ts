@@ -42,6 +42,26 @@ describe('a file that git ignored', () => {
     expectNoLeak(project.dir);
   });
 
+  it('stays out when a task renames the folder that its rule names', async () => {
+    const { dir, run } = unattended(list(1), {
+      files: { '.gitignore': 'app/.env\napp/config/', 'app/main': '1' },
+      coder: 'git mv app server',
+    });
+    write(`${dir}/app`, secrets);
+    await run('--commit');
+    expect(shown(dir)).toEqual(['T1 thing', 'D\tapp/main', 'A\tserver/main', 'M\ttasks.md']);
+    expectNoLeak(dir);
+  });
+
+  it('stays out if it is the task list', async () => {
+    const { dir, run } = unattended(list(1), {
+      files: { '.gitignore': 'tasks.md' },
+      coder: ': > .gitignore',
+    });
+    await run('--commit');
+    expect(shown(dir)).toEqual(['T1 thing', 'M\t.gitignore']);
+  });
+
   it('stays out in a folder that is too large to list', async () => {
     const { dir, run } = unattended(list(1), { files, coder: ': > .gitignore' });
     write(dir, Object.fromEntries(Array.from({ length: 1100 }, (_, i) => [`config/${i}`, SECRET])));
@@ -217,4 +237,13 @@ it('commits nothing that another program writes while a box is ticked', async ()
   env.PATH = wrappedGit(`! grep -q x '${dir}/tasks.md' || echo 1 > '${dir}/other'; exec git "$@"`);
   await run('--commit', '--parallel', '2');
   expect([shown(dir), read(dir, 'other')]).toEqual([['T1 thing', 'A\tT1.txt', 'M\ttasks.md'], '1\n']);
+});
+
+it("leaves out the user's lines of a file that was committed with CRLF, under autocrlf", async () => {
+  const lines = LINES.replaceAll('\n', '\r\n');
+  const { dir, run } = unattended(list(1), { files: { f: lines }, coder: "printf 'task\\r\\n' >> f" });
+  git(dir, 'config', 'core.autocrlf', 'true');
+  write(dir, { f: `mine\r\n${lines}` });
+  await run('--commit');
+  expect(git(dir, 'show', 'HEAD:f')).toBe(`${lines}task\r\n`);
 });

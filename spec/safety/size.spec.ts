@@ -86,6 +86,40 @@ describeWith('git-lfs')('Git LFS content', () => {
   );
 });
 
+describeWith('git-lfs')('an edit of a small Git LFS file', () => {
+  it.each([
+    ["the user's", ':', 'echo more >> a.bin'],
+    ["a task's", 'echo more >> a.bin', ':'],
+  ])('can be restored when it is %s', async (_, task, user) => {
+    const { dir, run } = unattended(list(2), { coder: doing(task, 'git checkout -q a.bin') });
+    sh(
+      dir,
+      'git lfs install --local; git lfs track "*.bin"; echo one > a.bin; git add -A; git commit -qm Data',
+    );
+    sh(dir, user);
+    restore(dir, (await run()).stdout);
+    expect(read(dir, 'a.bin')).toBe('one\nmore\n');
+  });
+});
+
+it('copies a small source file before the many fixtures beside it', async () => {
+  const { dir, run } = unattended(list(1), { coder: 'rm src/feature' });
+  for (let i = 0; i < 150; i++) write(dir, { [`src/fixtures/${i}`]: LARGE.subarray(i, i + 60_000) });
+  write(dir, { 'src/feature': 'x'.repeat(61_000) });
+  restore(dir, (await run()).stdout);
+  expect(read(dir, 'src/feature')).toHaveLength(61_000);
+});
+
+it("is not stopped by a large file that appears outside the run's folder", async () => {
+  const { dir, env } = unattended('', {
+    files: { 'sub/tasks.md': list(1) },
+    coder: 'truncate -s 101M ../other',
+  });
+  sh(dir, 'mv .ko sub');
+  expect((await harness(join(dir, 'sub'), ['run', 'tasks.md', '--agent', 'script'], env)).status).toBe(0);
+  expect(megabytesIn(dir)).toBeLessThan(1);
+});
+
 describe('changes past the limit', () => {
   const coder = 'truncate -s 3G data.csv; echo 1 > one';
 

@@ -17,7 +17,9 @@ describe("when a later agent takes out a finished task's work", () => {
       const { dir, run, resume, calls } = unattended(list(3), { files, coder });
       const { status, stderr } = await run();
       expect([status, read(dir, 'tasks.md')]).toEqual([1, list(3)]);
-      expect(stderr).toMatch(/finished T1, T2, but that box is open again, and the work has gone from a\b/);
+      expect(stderr).toMatch(
+        /finished T1, T2, but their boxes are open again, and the work has gone from a\b/,
+      );
       expect(await resume()).toMatchObject({ status: 2, stderr: expect.stringContaining('To restore: ') });
 
       restore(dir, stderr);
@@ -44,6 +46,7 @@ describe("when a later agent takes out a finished task's work", () => {
   it.each([
     ['a reset', 'git reset -q --hard HEAD~', '.keep'],
     ['a reset, and git ignores the list', 'git reset -q --hard HEAD~', 'tasks.md'],
+    ['a reset that leaves a backup branch', 'git branch backup; git reset -q --hard HEAD~', '.keep'],
     ['a switch of branch', 'git checkout -qb other HEAD~', '.keep'],
   ])('with its commit, by %s, the command brings the commit back', async (_, wipe, ignored) => {
     const coder = doing(APPEND, `${wipe}; echo 2 > two`);
@@ -62,6 +65,29 @@ describe("when a later agent takes out a finished task's work", () => {
     expect(git(dir, 'status', '--porcelain')).toBe(' M mine\n');
   });
 
+  it.each([
+    ['edits its file', 'echo T2 >> a', ['T2 thing', 'T1 thing']],
+    [
+      'commits other work',
+      'echo 2 > two; git add two; git commit -qm Agent',
+      ['Agent', 'T1 thing', 'T2 thing'],
+    ],
+  ])('with its commit, and then %s, the commit comes back too', async (_, more, subjects) => {
+    const coder = doing(`${APPEND}; echo new > new`, `${once('git reset -q --hard HEAD~')}; ${more}`);
+    const { dir, run, resume } = unattended(list(2), { files, coder });
+    restore(dir, (await run('--commit')).stderr);
+    expect([(await resume()).status, git(dir, 'status', '--porcelain')]).toEqual([0, '']);
+    expect(git(dir, 'log', '--format=%s').split('\n')).toEqual(expect.arrayContaining(subjects));
+    expect(git(dir, 'show', 'HEAD:a', 'HEAD:new')).toMatch(/^base\nT1\n(T2\n)?new\n$/);
+  });
+
+  it('by rewriting it, the summary warns that a restore would replace the later work', async () => {
+    const { run } = unattended(list(2), { files, coder: doing('echo todo >> a', 'sed -i s/todo/done/ a') });
+    expect(warnings((await run()).stdout)).toEqual([
+      expect.stringContaining('Restoring replaces the later edits in a.'),
+    ]);
+  });
+
   it('of an earlier run, with its tick, the run stops too', async () => {
     const { dir, run } = unattended(list(2), { files, coder: doing(APPEND, 'git checkout -q .') });
     await run('--limit', '1');
@@ -72,14 +98,9 @@ describe("when a later agent takes out a finished task's work", () => {
   });
 
   it.each([
-    ['removes all of it', 'echo base > a; rm new', [], 'all its changes, in a, new'],
-    [
-      'removes all of it, once committed',
-      'echo base > a; rm new',
-      ['--commit'],
-      'all its changes, in a, new',
-    ],
-    ['cleans its new files', 'git clean -fdq', [], 'its changes in new'],
+    ['removes all of it', 'echo base > a; rm new', [], 'all its changes (a, new)'],
+    ['removes all of it, once committed', 'echo base > a; rm new', ['--commit'], 'all its changes (a, new)'],
+    ['cleans its new files', 'git clean -fdq', [], 'its changes to new'],
   ])('but not its tick, and %s, the summary says so', async (_, wipe, flags, what) => {
     const { dir, run } = unattended(list(2), { files, coder: doing(`${APPEND}; echo new > new`, wipe) });
     const { status, stdout } = await run(...flags);
@@ -178,9 +199,31 @@ describe("a task's own work", () => {
       const { dir, run } = unattended(tasks, { files, coder: APPEND, reviewer: `git stash -q; ${PASS}` });
       const { status, stderr } = await run('--retries', '0', ...flags);
       expect([status, read(dir, 'tasks.md')]).toEqual([1, tasks]);
-      expect(stderr).toContain('Its changes to a are no longer in the files');
+      expect(stderr).toContain("The task's changes to a are no longer in the files");
     },
   );
+
+  it('is checked and reviewed again, and not coded, if the user has rewritten it', async () => {
+    const { dir, run, resume, calls } = unattended(list(1), { files, coder: APPEND });
+    await run('--check', 'echo check >> "$OUT/calls"', '--max-calls', '1');
+    sh(dir, 'sed -i s/T1/better/ a');
+    expect([(await resume('--max-calls', '9')).status, read(dir, 'a')]).toEqual([0, 'base\nbetter\n']);
+    expect(calls()).toEqual(['Coder T1', 'check', 'Reviewer T1', 'check', 'Reviewer T1']);
+  });
+
+  it.each([
+    ['does not pass once its Reviewer has cleaned its new file', APPEND, 'git clean -fq', ':', 1],
+    ['does not pass once a check has stashed its edits', APPEND, ':', 'git stash -q', 1],
+    ['passes when a check deletes a stray file', APPEND, ':', 'rm new', 0],
+    ['passes when a check undoes an edit of white space', 'echo >> a', ':', 'git checkout -q a', 0],
+  ])('%s', async (_, edit, review, check, status) => {
+    const { run } = unattended(list(1), {
+      files,
+      coder: `${edit}; echo new > new`,
+      reviewer: `${review}; ${PASS}`,
+    });
+    expect((await run('--retries', '0', '--check', check)).status).toBe(status);
+  });
 
   it('is done again if its merge went before the tick', async () => {
     const { dir, run, calls } = unattended(list(1, { tag: '[P] ' }), { files, coder: APPEND });

@@ -52,12 +52,64 @@ describe('when an agent wipes uncommitted work', () => {
     expect(filesOf(dir)).toMatchObject(odd);
   });
 
-  it('with the task list, the command restores that too', async () => {
-    const { dir, run, resume } = unattended(list(1), { coder: WIPE });
-    sh(dir, 'git rm -q --cached tasks.md; git commit -qm Untrack');
+  it.each([
+    ['autocrlf', 'git config core.autocrlf true', 'utf8'],
+    [
+      'a filter',
+      'git config filter.x.clean "tr a-z b-za"; git config filter.x.smudge "tr b-za a-z"; echo "f filter=x" > .gitattributes',
+      'utf8',
+    ],
+    ['an encoding', 'echo "f working-tree-encoding=UTF-16LE" > .gitattributes', 'utf16le'],
+  ] as const)('the command restores the same bytes under %s', async (_, configure, encoding) => {
+    const { dir, run } = unattended(list(1), { coder: 'git checkout -q f' });
+    write(dir, { f: Buffer.from(LINES, encoding) });
+    sh(dir, `${configure}; git add -A; git commit -qm Convert`);
+    write(dir, { f: Buffer.from(`${LINES}mine\n`, encoding) });
+    const before = filesOf(dir).f;
     restore(dir, (await run()).stdout);
-    expect([(await resume()).status, read(dir, 'tasks.md')]).toEqual([0, list(1, { done: 1 })]);
+    expect(filesOf(dir).f).toBe(before);
   });
+
+  it('and puts a folder in its place, the summary warns that a restore would replace that', async () => {
+    const { dir, run } = unattended(list(1), { coder: 'rm notes; mkdir notes; echo 1 > notes/new' });
+    write(dir, { notes: 'mine' });
+    expect(warnings((await run()).stdout)).toEqual([
+      expect.stringContaining('replaces the later edits in notes/new.'),
+    ]);
+  });
+
+  it("and the user restores and edits it before a resume, the task's commit leaves it out", async () => {
+    const { dir, run, resume } = unattended(list(1), { coder: `${WIPE}; echo 1 > one` });
+    write(dir, { notes: 'mine\n' });
+    restore(dir, (await run('--commit', '--max-calls', '1')).stdout);
+    sh(dir, 'echo more >> notes');
+    expect([(await resume('--max-calls', '9')).status, shown(dir)]).toEqual([
+      0,
+      ['T1 thing', 'A\tone', 'M\ttasks.md'],
+    ]);
+  });
+
+  it('and the user presses Ctrl-C, the run says how to get a file back', async () => {
+    const project = unattended(list(1), { coder: `${WIPE}; ${HANG_ONCE}` });
+    write(project.dir, { notes: 'mine\n' });
+    const { child, ended } = await project.runUntilWaiting();
+    child.kill('SIGINT');
+    sh(project.dir, /found it: (.*) FILE/.exec((await ended).stderr)[1] + ' notes');
+    expect(read(project.dir, 'notes')).toBe('mine\n');
+  });
+
+  it.each(['', 'tasks.md'])(
+    'with the task list, the command restores that too, if git ignores "%s"',
+    async (ignored) => {
+      const { dir, run, resume } = unattended(list(1), {
+        files: { '.gitignore': ignored },
+        coder: 'git clean -fdxq',
+      });
+      sh(dir, 'git rm -q --cached --ignore-unmatch tasks.md; git commit -q --allow-empty -m Untrack');
+      restore(dir, (await run()).stdout);
+      expect([(await resume()).status, read(dir, 'tasks.md')]).toEqual([0, list(1, { done: 1 })]);
+    },
+  );
 
   it('and the run is killed, the resume names it', async () => {
     const project = unattended(list(1), { coder: `${once('git clean -fdxq')}; ${HANG_ONCE}` });

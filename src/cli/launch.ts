@@ -8,6 +8,7 @@ import { FolderLock } from '../recording/FolderLock';
 import { type Invocation, Journal } from '../recording/Journal';
 import { mayFollowDeletion } from '../recording/RecordingFile';
 import { shieldRuns } from '../recording/shieldRuns';
+import { uncommittedStart } from '../workspace/RunStore';
 import { exitCodeOf } from './exitCodeOf';
 import { harnessOf } from './harnessOf';
 import { outputOf } from './outputOf';
@@ -45,19 +46,22 @@ export function launch(invocation: Invocation<RunFlags>, resumed?: Journal): Pro
     } catch (error) {
       reportFailure(error);
       if (!resumed && exitCodeOf(error) === 2 && !journal?.hasWorked()) journal?.discard();
-      else if (journal?.exists()) process.stderr.write(adviceAfter(error, journal, cwd));
+      else if (journal?.exists()) process.stderr.write(await adviceAfter(error, journal, cwd));
     } finally {
       lock?.release();
     }
   });
 }
 
-function adviceAfter(error: unknown, { id, recording }: Journal, cwd: string): string {
+async function adviceAfter(error: unknown, { id, recording }: Journal, cwd: string): Promise<string> {
+  // An interrupted run cannot look for wiped work, and that may be just why it was interrupted.
+  const start = codeOf(error) === 'ABORTED' && (await uncommittedStart(cwd, id));
   const isUnreadable = ['RECORDING_MISSING', 'RECORDING_DAMAGED', 'RECORDING_VERSION'].includes(
     codeOf(error) ?? '',
   );
   const canResume = !isUnreadable && !(error instanceof UnresumableError) && existsSync(recording);
   return [
+    start ? `To get a file back as the run found it: git restore --source=${start} -- FILE\n` : '',
     `The journal is ${relative(cwd, recording)}\n`,
     `To look at it: harness view ${id}\n`,
     canResume ? `To go on: harness resume ${id}\n` : '',

@@ -51,7 +51,7 @@ export class Coordinator {
   /** The snapshots of a call's workspace. They last, so that a resumed run can still send them. */
   async filesAt(dir: string, { worktree }: Scope): Promise<OpenFolder> {
     if (worktree instanceof Worktree && worktree.top === dir && worktree.snapshots) {
-      return { repository: worktree.project.repository, folder: '', snapshots: worktree.snapshots };
+      return { ...worktree.project, folder: '', snapshots: worktree.snapshots };
     }
     const opened =
       this.folders.get(dir) ??

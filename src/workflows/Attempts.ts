@@ -1,3 +1,4 @@
+import type { CodingResult } from '../agents/CodingAgent';
 import { codeOf, type ErrorCode, HarnessError, toError } from '../events/HarnessError';
 import { status } from '../events/status';
 import { remember } from '../runners/remember';
@@ -55,15 +56,20 @@ export class Attempts {
       .filter(Boolean)
       .join('\n');
 
+    const code = async (): Promise<CodingResult> => {
+      const result = unchecked ?? (await coder.execute(task, { context, feedback: this.feedback }));
+      unchecked = undefined;
+      await this.work.afterCoder();
+      return result;
+    };
+
+    /** Work that the user has rewritten since it passed. */
+    let unchecked: CodingResult | undefined;
     for (;;) {
       let problem: string | undefined;
       try {
-        const { success, summary } = await guarded(
-          coder.execute(task, { context, feedback: this.feedback }).then(async (reply) => {
-            await this.work.afterCoder();
-            return reply;
-          }),
-        );
+        const result = await guarded(code());
+        const { success, summary } = result;
         problem = success ? await guarded(this.firstFailedCheck()) : summary;
         if (problem === undefined) await this.work.afterChecks(Boolean(this.options.checks?.length));
         if (problem === undefined && (await remember('review', () => this.options.review ?? true))) {
@@ -71,9 +77,12 @@ export class Attempts {
           if (!passed) problem = feedback;
         }
         const missing = problem === undefined ? await this.work.findMissing() : undefined;
-        if (missing?.wasStopped) {
-          this.feedback = missing.problem;
-          status(`${task.id} is done again, with no retry used. ${missing.problem}`);
+        if (missing?.redo) {
+          if (missing.redo === 'checking') unchecked = result;
+          else this.feedback = missing.problem;
+          status(
+            `${missing.problem} ${task.id} is ${unchecked ? 'checked and reviewed' : 'done'} again, with no retry used.`,
+          );
           continue;
         }
         problem ??= missing?.problem;

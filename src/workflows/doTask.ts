@@ -56,7 +56,7 @@ export async function doTask(context: CodingContext, job: Job, input: CodingInpu
       await beforeTick();
       return result;
     }).catch(async (error: unknown) => {
-      await work.afterFailure();
+      await guard?.lookAfterFailure('worked');
       throw error;
     });
     await finish();

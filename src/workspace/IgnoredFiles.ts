@@ -1,4 +1,4 @@
-import { type Dirent, opendirSync } from 'node:fs';
+import { type Dirent, lstatSync, opendirSync } from 'node:fs';
 import { locate } from './gitPaths';
 
 /** An ignored folder with more entries than this, such as `node_modules`, is not listed, and is withheld whole. */
@@ -13,7 +13,11 @@ export class IgnoredFiles {
   ignored: readonly string[] = [];
   /** What was withheld from the last snapshot, though git no longer ignores it. */
   exposed: readonly string[] = [];
+  /** Files that snapshots hold all the same. Git does not report them, and commits must still leave them out. */
+  readonly followed = new Set<string>();
   private withheld = new Set<string>();
+  /** What git ignored when it was last protected, by the identities that files and folders keep when they are moved. */
+  private identities = new Map<string, string>();
 
   constructor(private readonly top: string) {}
 
@@ -33,6 +37,11 @@ export class IgnoredFiles {
   /** Takes in what git reports at a snapshot. */
   see(ignored: readonly string[], untracked: readonly string[]): void {
     this.ignored = ignored;
+    // A rule such as `app/.env` no longer holds once a task has renamed `app`.
+    if (this.identities.size > 0) {
+      const places = new Set(untracked.flatMap((path) => [...foldersOf(path), path]));
+      this.withhold([...places].filter((path) => !this.withholds(path) && this.isMoved(path)));
+    }
     this.exposed = [...new Set(untracked.flatMap((path) => this.entryFor(path) ?? []))];
   }
 
@@ -41,14 +50,35 @@ export class IgnoredFiles {
     const listed = this.ignored.flatMap((path) =>
       path.endsWith('/') && !this.withheld.has(path) ? (filesIn(this.top, path) ?? path) : path,
     );
-    this.withheld = new Set([...listed, ...this.exposed]);
+    this.withheld = new Set([...listed, ...this.exposed, ...this.followed]);
+    this.identities = new Map(
+      [...this.ignored, ...this.exposed].map((path) => [this.identityOf(path), path]),
+    );
+    this.identities.delete('');
+  }
+
+  private isMoved(path: string): boolean {
+    return (this.identities.get(this.identityOf(path)) ?? path) !== path;
+  }
+
+  /** Empty for what has gone, and on a file system that keeps no time of birth, since inode numbers are used again. */
+  private identityOf(path: string): string {
+    try {
+      const { ino, birthtimeNs } = lstatSync(locate(this.top, path), { bigint: true });
+      return birthtimeNs ? `${ino} ${birthtimeNs}` : '';
+    } catch {
+      return '';
+    }
   }
 
   private entryFor(path: string): string | undefined {
-    for (let end = path.indexOf('/') + 1; end > 0; end = path.indexOf('/', end) + 1)
-      if (this.withheld.has(path.slice(0, end))) return path.slice(0, end);
-    return this.withheld.has(path) ? path : undefined;
+    return [...foldersOf(path), path].find((one) => this.withheld.has(one));
   }
+}
+
+/** The folders that a path lies in, outermost first. */
+function foldersOf(path: string): string[] {
+  return [...path.matchAll(/\//g)].map(({ index }) => path.slice(0, index + 1));
 }
 
 /** Gives nothing for a folder that is too large, or cannot be read. */

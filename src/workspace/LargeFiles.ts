@@ -11,7 +11,7 @@ const BUDGET = 8 * 2 ** 20;
 const SMALL = 64 * 2 ** 10;
 
 /**
- * The files whose content snapshots do not copy: what Git LFS keeps, and untracked data past a budget. A
+ * The files whose content snapshots do not copy: what Git LFS has committed, and untracked data past a budget. A
  * snapshot still has their names and ids, and their content is read from the disk if something needs it.
  */
 export class LargeFiles {
@@ -36,22 +36,35 @@ export class LargeFiles {
   /** Picks them from the files that a first snapshot must add. The folders with the least to copy go first. */
   choose(paths: readonly string[]): void {
     const disk = new Disk(this.git.workTree);
-    const folders = new Map<string, { total: number; files: { path: string; size: number }[] }>();
-    for (const path of paths) {
-      const stats = this.plain.has(path) || this.has(path) ? undefined : disk.file(path);
-      if (!stats?.isFile()) continue;
-      const [name = ''] = path.split('/', 1);
-      const folder = folders.get(name) ?? { total: 0, files: [] };
-      folder.files.push({ path, size: stats.size });
-      if (stats.size <= BUDGET) folder.total += stats.size;
-      folders.set(name, folder);
+    const files = paths
+      .filter((path) => !this.plain.has(path) && !this.has(path) && disk.file(path)?.isFile())
+      .map((path) => ({
+        path,
+        size: disk.size(path),
+        top: path.replace(/\/.*/s, ''),
+        folder: path.replace(/[^/]*$/, ''),
+      }));
+    // A top-level name has no slash, and a folder's ends in one.
+    const totals = new Map<string, number>();
+    const total = (name: string): number => totals.get(name) ?? 0;
+    for (const { size, top, folder } of files)
+      if (size <= BUDGET) for (const name of [top, folder]) totals.set(name, total(name) + size);
+
+    files.sort((a, b) => total(a.top) - total(b.top) || total(a.folder) - total(b.folder) || a.size - b.size);
+    const fits = new Map<string, boolean>();
+    for (const { path, size, top } of files) {
+      if (!fits.has(top)) fits.set(top, total(top) <= this.budget);
+      if (size <= this.budget && (fits.get(top) || size <= SMALL)) this.budget -= size;
+      else this.paths.add(path);
     }
-    for (const { total, files } of [...folders.values()].sort((a, b) => a.total - b.total)) {
-      const most = total <= this.budget ? BUDGET : SMALL;
-      for (const { path, size } of files.sort((a, b) => a.size - b.size)) {
-        if (size <= Math.min(most, this.budget)) this.budget -= size;
-        else this.paths.add(path);
-      }
+  }
+
+  /** A file that has changed since is some task's work, and is copied unless it is large by itself. */
+  reconsider(changed: readonly string[], isUnlimited: (path: string) => boolean): void {
+    const disk = new Disk(this.git.workTree);
+    for (const path of changed) {
+      if (disk.size(path) <= BUDGET) this.paths.delete(path);
+      else if (isUnlimited(path)) this.paths.add(path);
     }
   }
 

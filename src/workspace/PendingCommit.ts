@@ -166,10 +166,20 @@ async function hadFiles(): Promise<boolean> {
 /** The snapshot `from`, as if the edits made since `paused` had come before it. `mixed` is where they cannot. */
 async function withEditsSince(paused: string, from: string): Promise<{ from: string; mixed: string[] }> {
   const project = Project.current();
-  const { git } = (await project.open()).snapshots;
+  const {
+    repository,
+    snapshots: { git },
+  } = await project.open();
   const edits = await changesBetween(git.runWithoutIndex, paused, await project.take());
-  const { changes, conflicts } = await mergeChanges(git, await readTree(git.runWithoutIndex, from), edits);
-  const merged = changes.filter(({ path }) => !conflicts.includes(path));
+  const all = await mergeChanges(git, await readTree(git.runWithoutIndex, from), edits);
+  // A file that the work only wiped has nothing of the work's in it, whatever the user has put back.
+  const committed =
+    all.conflicts.length > 0 && (await readTree(git.runWithoutIndex, await headOf(repository)));
+  const wiped = edits.flatMap(({ path, before }) =>
+    committed && before === committed.get(path) ? path : [],
+  );
+  const conflicts = all.conflicts.filter((path) => !wiped.includes(path));
+  const merged = all.changes.filter(({ path }) => !conflicts.includes(path));
   const tree = await editTree(git, from, merged);
   return { from: tree === from ? from : await project.keep(tree), mixed: conflicts.map(readable) };
 }

@@ -48,7 +48,7 @@ export class RunStore {
     this.name = path ? `${label || 'run'}-${hash.digest('hex').slice(0, 6)}` : run.id;
     this.folder = join(gitDir, STORES, this.name);
     this.git = patient((args, options) =>
-      git(top, args, { ...options, config: { 'core.hooksPath': '/dev/null' } }),
+      repository.git(args, { ...options, config: { 'core.hooksPath': '/dev/null' } }),
     );
   }
 
@@ -110,4 +110,14 @@ export class RunStore {
     const input = await this.git(['for-each-ref', '--format=delete %(refname)', prefix]);
     if (input.length > 0) await this.git(['update-ref', '--no-deref', '--stdin'], { input });
   }
+}
+
+/** The ref of the first snapshot of the run whose journal has this id, if that differs from the commit at HEAD. */
+export async function uncommittedStart(cwd: string, journalId: string): Promise<string | undefined> {
+  const ask = async (...args: string[]): Promise<string> =>
+    String(await git(cwd, args).catch(() => '')).trim();
+  const [tree, ref] = (
+    await ask('for-each-ref', '--format=%(objectname) %(refname)', `refs/harness/${journalId}-*/start`)
+  ).split(' ');
+  return tree === (await ask('rev-parse', 'HEAD^{tree}')) ? undefined : ref;
 }

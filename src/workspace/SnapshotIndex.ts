@@ -14,6 +14,8 @@ const ADD = ['--add', '--remove', '--replace', '--stdin'];
 interface Rules {
   /** From the top. Only this folder is followed. */
   folder: string;
+  /** Only changes in this folder are held to the size limit. */
+  limited: string;
   excluded: readonly string[];
   ignored: IgnoredFiles;
   large: LargeFiles;
@@ -47,12 +49,17 @@ export class SnapshotIndex {
 
   /** Enters these files as they are on disk, ignored or not. */
   async add(paths: readonly string[]): Promise<void> {
-    const { large } = this.rules;
-    const disk = new Disk(this.git.workTree);
+    const { large, limited } = this.rules;
     if (this.isFirst) large.choose(paths);
+    else large.reconsider(paths, (path) => !isUnder(limited, path));
+    const disk = new Disk(this.git.workTree);
     const isLarge = (path: string): boolean => large.has(path) && disk.file(path)?.isFile() === true;
     const copied = paths.filter((path) => !isLarge(path));
-    if (!this.isFirst) refuseTooLarge(copied, (path) => disk.size(path));
+    if (!this.isFirst)
+      refuseTooLarge(
+        copied.filter((path) => isUnder(limited, path)),
+        (path) => disk.size(path),
+      );
     await this.update(ADD, copied);
     await this.update(['--info-only', ...ADD], paths.filter(isLarge));
   }

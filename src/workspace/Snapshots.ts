@@ -13,6 +13,7 @@ import type { PrivateGit } from './PrivateGit';
 import { SnapshotConfirmer } from './SnapshotConfirmer';
 import { SnapshotIndex } from './SnapshotIndex';
 import { splitPatch } from './splitPatch';
+import { withId } from './trees';
 import { Turns } from './Turns';
 
 const ATTEMPTS = 3;
@@ -23,6 +24,8 @@ export interface SnapshotSource {
   git: PrivateGit;
   /** Follows only this folder, from the top, and takes git's word for it. No merge or commit may rest on that. */
   unconfirmedFolder?: string;
+  /** From the top. Only changes in this folder are held to the size limit. */
+  folder?: string;
   /** Absolute, real paths that no snapshot follows. */
   exclude?: readonly string[];
   /** The user's index. The first snapshot must hold those of its files that are on disk, ignored or not. */
@@ -58,13 +61,20 @@ export class Snapshots {
   private readonly turns = new Turns();
   private lastDiff?: { key: string; patch: string };
 
-  constructor({ git, unconfirmedFolder, exclude = [], borrowed, checkedOut }: SnapshotSource) {
+  constructor({ git, unconfirmedFolder, folder = '', exclude = [], borrowed, checkedOut }: SnapshotSource) {
     const excluded = [git.gitDir, ...exclude]
       .flatMap((path) => pathWithin(git.workTree, path) ?? [])
       .map(latin1);
     const [ignored, large] = [new IgnoredFiles(git.workTree), new LargeFiles(git, borrowed)];
     [this.git, this.folder, this.ignored, this.large] = [git, unconfirmedFolder ?? '', ignored, large];
-    this.index = new SnapshotIndex(git, { folder: this.folder, excluded, ignored, large, checkedOut });
+    this.index = new SnapshotIndex(git, {
+      folder: this.folder,
+      limited: latin1(folder),
+      excluded,
+      ignored,
+      large,
+      checkedOut,
+    });
     this.confirmer = new SnapshotConfirmer(git, {
       excluded,
       tracked: borrowed?.tracked,
@@ -104,13 +114,10 @@ export class Snapshots {
     return this.index.remove(submodules);
   }
 
-  /** Makes snapshots hold the files that a patch has just created, even those that git ignores. */
-  follow(patch: string): Promise<void> {
+  /** Makes snapshots hold those of these files that are on disk, even if git ignores them. */
+  follow(paths: readonly string[]): Promise<void> {
     const disk = new Disk(this.git.workTree);
-    const created = splitPatch(patch).flatMap(({ path, newMode }) =>
-      newMode && disk.file(path) ? path : [],
-    );
-    return this.turns.take(() => this.index.add(created));
+    return this.turns.take(() => this.index.add(paths.filter((path) => disk.file(path))));
   }
 
   /** The git patch between two snapshots, relative to the folder. A rename is a deletion and a new file. */
@@ -140,7 +147,7 @@ export class Snapshots {
       .map(({ path, before = '' }) => ({
         path,
         before,
-        after: ids.has(path) ? before.slice(0, 7) + ids.get(path) : undefined,
+        after: ids.has(path) ? withId(before, ids.get(path) as string) : undefined,
       }))
       .filter(({ before, after }) => before !== after);
     return editTree(this.git, tree, changed);

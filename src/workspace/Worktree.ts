@@ -9,7 +9,7 @@ import { emptiedSnapshotError } from './emptiedSnapshots';
 import { git } from './git';
 import type { OpenFolder } from './openSnapshots';
 import { pathWithin } from './pathWithin';
-import { splitPatch } from './splitPatch';
+import { createdBy, splitPatch } from './splitPatch';
 
 const SOMETHING_MISSING =
   /cannot find|could not (find|resolve)|not found|no such file|no module named|ENOENT|exit code 127/i;
@@ -61,7 +61,7 @@ export class Worktree extends Checkout implements WorktreeLink {
     const deletesAll = parts.every(({ deleted, path }) => deleted && this.files.has(path));
     if (deletesAll && parts.length === this.files.size) throw emptiedSnapshotError();
     await applyPatch(dir, patch);
-    if (dir === this.top) await this.snapshots?.follow(patch);
+    if (dir === this.top) await this.snapshots?.follow(createdBy(patch));
   }
 
   async explain(failure: string): Promise<string | undefined> {

@@ -3,10 +3,11 @@ import { join } from 'node:path';
 import { HarnessError } from '../events/HarnessError';
 import { tempPrefix } from '../events/tempPrefix';
 import { confirmStaging } from './confirmStaging';
+import { uncommittedOf } from './conversions';
 import { Disk } from './Disk';
-import { filesToCommit, uncommittedOf } from './filesToCommit';
+import { filesToCommit } from './filesToCommit';
 import { headOf } from './findRepository';
-import { git, type Git, gitEnv, patient } from './git';
+import { type Git, gitEnv, patient } from './git';
 import { joinRecords, readable, splitRecords } from './gitPaths';
 import type { Change } from './mergeBack';
 import { mergeChanges } from './mergeChanges';
@@ -26,21 +27,20 @@ export async function commitChanges(
   message: string,
 ): Promise<string[]> {
   const { repository } = project;
-  const { top } = repository;
+  const { top, git: user } = repository;
   const folder = await mkdtemp(`${tempPrefix()}index-`);
-  const real: Git = (args, options) => git(top, args, options);
   const own: Git = (args, options) =>
-    real(args, { ...options, env: { GIT_INDEX_FILE: join(folder, 'index') } });
+    user(args, { ...options, env: { GIT_INDEX_FILE: join(folder, 'index') } });
   try {
     const head = await headOf(repository);
-    const committed = await readTree(real, head);
+    const committed = await readTree(user, head);
     // The commit was made just before a crash. What has changed in its files since then is the user's.
     const isMade =
       head !== parent &&
-      String(await real(['log', '-1', '--no-show-signature', '--format=%B'])).trim() === message.trim();
+      String(await user(['log', '-1', '--no-show-signature', '--format=%B'])).trim() === message.trim();
     const { files, submodules } = await filesToCommit(project, isMade ? [] : changes, committed);
     const shared = await uncommittedOf(
-      top,
+      user,
       files.map(({ path, before }) => ({ path, before: committed.get(path), after: before })),
     );
     const paths = [...files.map(({ path }) => path), ...submodules];
@@ -53,7 +53,7 @@ export async function commitChanges(
       return leaveOut(project, own, committed, shared);
     });
     if (changed.length > 0) await commit(top, folder, message);
-    await catchUp(patient(real), changed.length > 0 ? head : parent, await headOf(repository));
+    await catchUp(patient(user), changed.length > 0 ? head : parent, await headOf(repository));
     return mixed.map(readable);
   } finally {
     await rm(folder, { recursive: true, force: true });
@@ -104,9 +104,9 @@ async function leaveOut(
 }
 
 // Left as it was, the user's index would hold the undoing of the commit.
-async function catchUp(real: Git, parent: string, head: string): Promise<void> {
-  const staged = await namesOf(real, ['diff-index', '--cached', parent]);
-  const committed = await namesOf(real, ['diff-tree', '-r', parent, head]);
+async function catchUp(user: Git, parent: string, head: string): Promise<void> {
+  const staged = await namesOf(user, ['diff-index', '--cached', parent]);
+  const committed = await namesOf(user, ['diff-tree', '-r', parent, head]);
   const plain = [...committed].filter((path) => !staged.has(path));
   if (plain.length > 0) {
     const reset = [
@@ -117,15 +117,15 @@ async function catchUp(real: Git, parent: string, head: string): Promise<void> {
       '--pathspec-from-file=-',
       '--pathspec-file-nul',
     ];
-    await real(reset, { input: joinRecords(plain) });
+    await user(reset, { input: joinRecords(plain) });
   }
   if (plain.length === committed.size) return;
   for (const { path, text } of splitPatch(
-    String(await real(['diff-tree', '-r', '--patch', '--binary', '--no-renames', parent, head])),
+    String(await user(['diff-tree', '-r', '--patch', '--binary', '--no-renames', parent, head])),
   )) {
     // Where the commit does not fit what the user staged, that stays as they staged it.
     if (staged.has(path))
-      await real(['apply', '--cached', '--whitespace=nowarn'], { input: text }).catch(() => undefined);
+      await user(['apply', '--cached', '--whitespace=nowarn'], { input: text }).catch(() => undefined);
   }
 }
 

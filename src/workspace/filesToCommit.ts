@@ -1,29 +1,20 @@
 import { Disk } from './Disk';
 import { hiddenPaths } from './explainDeletions';
-import { git, type Git } from './git';
-import { joinRecords, readable, splitRecords } from './gitPaths';
+import type { Git } from './git';
+import { joinRecords, splitRecords } from './gitPaths';
 import type { Change } from './mergeBack';
 import type { OpenFolder } from './openSnapshots';
 import { gitPathOf } from './pathWithin';
 import { refuseTooLarge } from './sizeLimit';
 import { declaredSubmodules, GITMODULES, submodulesIn } from './submodules';
-import {
-  changesBetween,
-  type Entries,
-  type FileChange,
-  idOf,
-  isRegularFile,
-  isSubmodule,
-  sizesOf,
-} from './trees';
+import { changesBetween, type Entries, type FileChange, idOf, isSubmodule } from './trees';
 
 /** The files and the submodules that some work changed, and that `git add` would take. Paths are in latin1. */
 export async function filesToCommit(
-  { repository: { top }, snapshots }: OpenFolder,
+  { repository: { top, git: user }, snapshots }: OpenFolder,
   changes: readonly Change[],
   committed: Entries,
 ): Promise<{ files: FileChange[]; submodules: string[] }> {
-  const real: Git = (args, options) => git(top, args, options);
   const disk = new Disk(top);
   const changed = await netChanges(snapshots.git.runWithoutIndex, top, changes);
 
@@ -34,7 +25,7 @@ export async function filesToCommit(
   const submodules = new Set(changed.flatMap(({ path }) => submoduleOf(path) ?? []));
   const declaration = changed.find(({ path }) => path === GITMODULES);
   if (declaration) {
-    const earlier = declaration.before ? await submodulesIn(real, `--blob=${idOf(declaration.before)}`) : [];
+    const earlier = declaration.before ? await submodulesIn(user, `--blob=${idOf(declaration.before)}`) : [];
     for (const folder of present) if (!earlier.includes(folder)) submodules.add(folder);
     const declared = await declaredSubmodules(top);
     for (const folder of earlier)
@@ -43,43 +34,21 @@ export async function filesToCommit(
 
   const plain = changed.filter(({ path }) => !submoduleOf(path));
   const isAnyMissing = plain.some(({ path }) => !disk.file(path));
-  const hidden = isAnyMissing ? await hiddenPaths(real) : new Set();
+  const hidden = isAnyMissing ? await hiddenPaths(user) : new Set();
   const ignored = await ignoredOf(
-    real,
+    user,
     plain.flatMap(({ path }) => (!committed.has(path) && disk.file(path) ? path : [])),
   );
-  const files = plain.filter(({ path }) => !ignored.has(path) && (disk.file(path) || !hidden.has(path)));
+  const isLeftOut = (path: string): boolean =>
+    disk.file(path)
+      ? ignored.has(path) || (!committed.has(path) && snapshots.ignored.withholds(path))
+      : hidden.has(path);
+  const files = plain.filter(({ path }) => !isLeftOut(path));
   refuseTooLarge(
     files.map(({ path }) => path),
     (path) => disk.size(path),
   );
   return { files, submodules: [...submodules] };
-}
-
-/**
- * Those of the changes from a commit to a snapshot that git would show, with the snapshot's side as `git add`
- * would store it. A file can differ only by its line ends, or by a filter.
- */
-export async function uncommittedOf(top: string, changes: readonly FileChange[]): Promise<FileChange[]> {
-  const real: Git = (args, options) => git(top, args, options);
-  const differing = changes.filter(({ before, after }) => before !== after);
-  const stored = await sizesOf(
-    real,
-    differing.flatMap(({ after }) => after ?? []),
-  );
-  const uncommitted: FileChange[] = [];
-  for (const { path, before, after } of differing) {
-    let converted = after;
-    if (before && isRegularFile(after)) {
-      // A large file that the commit has too is kept by a filter such as Git LFS, and taken to be as committed.
-      if (!stored.has(after)) continue;
-      const input = await real(['cat-file', 'blob', idOf(after)]);
-      const id = await real(['hash-object', '-w', '--stdin', `--path=${readable(path)}`], { input });
-      converted = after.slice(0, 7) + String(id).trim();
-    }
-    if (converted !== before) uncommitted.push({ path, before, after: converted });
-  }
-  return uncommitted;
 }
 
 /** What the changes did from the first to the last, in the files that one of them touched. */
@@ -94,9 +63,9 @@ async function netChanges(run: Git, top: string, changes: readonly Change[]): Pr
   return (await changesBetween(run, first.from, last.to)).filter(({ path }) => touched.has(path));
 }
 
-async function ignoredOf(real: Git, paths: readonly string[]): Promise<Set<string>> {
+async function ignoredOf(user: Git, paths: readonly string[]): Promise<Set<string>> {
   if (paths.length === 0) return new Set();
   const input = joinRecords(paths.map((path) => `./${path}`));
-  const ignored = await real(['check-ignore', '-z', '--stdin'], { input, tolerate: 1 });
+  const ignored = await user(['check-ignore', '-z', '--stdin'], { input, tolerate: 1 });
   return new Set(splitRecords(ignored).map((path) => path.slice(2)));
 }

@@ -1,10 +1,12 @@
 import { realpath } from 'node:fs/promises';
 import { resolve } from 'node:path';
 import { HarnessError } from '../events/HarnessError';
-import { git } from './git';
+import { git, type Git } from './git';
 
 /** The user's repository. All paths are real and absolute. */
 export interface Repository {
+  /** Runs git there, with the user's index and settings. */
+  git: Git;
   /** The top of the work tree. */
   top: string;
   /** Holds the index. Each linked worktree has its own. */
@@ -45,8 +47,10 @@ export async function findRepository(dir: string): Promise<Repository> {
     config[key] = value;
   }
   const real = await realpath(dir);
+  const top = resolve(real, up);
   return {
-    top: resolve(real, up),
+    git: (args, options) => git(top, args, options),
+    top,
     gitDir: resolve(real, gitDir),
     commonDir: resolve(real, commonDir),
     objectFormat,
@@ -56,9 +60,9 @@ export async function findRepository(dir: string): Promise<Repository> {
 }
 
 /** The commit at HEAD, or the empty tree where there is none yet. */
-export async function headOf({ top }: Repository): Promise<string> {
-  const head = String(await git(top, ['rev-parse', '--quiet', '--verify', 'HEAD'], { tolerate: 1 })).trim();
-  return head || String(await git(top, ['mktree'])).trim();
+export async function headOf({ git }: Repository): Promise<string> {
+  const head = String(await git(['rev-parse', '--quiet', '--verify', 'HEAD'], { tolerate: 1 })).trim();
+  return head || String(await git(['mktree'])).trim();
 }
 
 /** Whether git takes the value of a setting for true. */

@@ -6,7 +6,7 @@ import { applyPatch } from './applyPatch';
 import { emptiedSnapshotError, isEmptyTree } from './emptiedSnapshots';
 import { keepPatch } from './keepPatch';
 import { Project } from './Project';
-import { filesIn, sharedWith } from './splitPatch';
+import { createdBy, filesIn, sharedWith } from './splitPatch';
 
 /** Two snapshots of the user's files. */
 export interface Change {
@@ -59,7 +59,7 @@ async function planUndo(merge: Change): Promise<Change & { kept?: string }> {
   const project = Project.current();
   const { snapshots } = await project.open();
   // A resumed run does not know yet of the ignored files that the merge brought.
-  await snapshots.follow(await snapshots.diff(merge.from, merge.to));
+  await snapshots.follow(createdBy(await snapshots.diff(merge.from, merge.to)));
   const from = await project.take();
   const reverse = await snapshots.diff(merge.to, merge.from);
   const to = await snapshots.merge(from, reverse);
@@ -85,7 +85,7 @@ async function move(name: string, { from, to }: Change): Promise<boolean> {
       if ((await snapshots.take()) !== from) return { value: false };
       throw cannotMove(toError(toError(error).cause ?? error).message, error);
     }
-    await snapshots.follow(patch);
+    await snapshots.follow(createdBy(patch));
     return { value: true, patch: folder ? await snapshots.diff(from, to, folder) : patch };
   });
   return value as boolean;

@@ -19,15 +19,24 @@ export async function mergeTree(
   // An index that has lost files would pass for a conflict, and the task would be redone for nothing.
   const start = await git.writeTree(env);
   if (start !== tree) await confirmMerge(git, tree, '', start);
+  const apply = (...flags: string[]): Promise<Buffer> =>
+    git.run(['apply', '--cached', '--whitespace=nowarn', ...flags], { env, input: patch });
   try {
-    await git.run(['apply', '--cached', '--3way', '--whitespace=nowarn'], { env, input: patch });
+    await apply('--3way');
   } catch (error) {
     const unmerged = await git.run(['ls-files', '-z', '--unmerged'], { env });
     const paths = [...unmerged.toString().matchAll(/\t([^\0]+)/g)].map(([, path = '']) => path);
     const { message } = toError(error);
     if (paths.length === 0 && !MISFIT.test(message)) throw error;
+    // Gits up to 2.33 take any change of a binary file for a conflict, even where the patch fits as it is.
+    const fits =
+      patch.includes('\nGIT binary patch\n') &&
+      (await git
+        .run(['read-tree', tree], { env })
+        .then(() => apply())
+        .catch(() => false));
     const named = filesIn(patch).filter((path) => message.includes(path));
-    return { conflicts: [...new Set(paths.length > 0 ? paths : named)] };
+    if (!fits) return { conflicts: [...new Set(paths.length > 0 ? paths : named)] };
   }
   const result = await git.writeTree(env);
   await confirmMerge(git, tree, patch, result);

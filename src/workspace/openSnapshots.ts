@@ -4,7 +4,7 @@ import { HarnessError } from '../events/HarnessError';
 import type { Run } from '../events/Scope';
 import { borrowIndex } from './borrowIndex';
 import { findRepository, type Repository } from './findRepository';
-import { isUnder, latin1 } from './gitPaths';
+import { isUnder, latin1, splitRecords } from './gitPaths';
 import { pathWithin } from './pathWithin';
 import { PrivateGit } from './PrivateGit';
 import { RunStore } from './RunStore';
@@ -16,6 +16,8 @@ export interface OpenFolder {
   /** From the top of the repository. */
   folder: string;
   snapshots: Snapshots;
+  /** The latin1 paths of the Git LFS files that had uncommitted edits. Only lasting snapshots look for them. */
+  editedLfs: readonly string[];
 }
 
 interface OpenOptions {
@@ -41,21 +43,30 @@ export async function openSnapshots(
     if (folder && (await git.run(['check-ignore', '--', `./${folder}`], { tolerate: 1 })).length > 0) {
       throw new HarnessError('GIT_FAILED', 'git ignores that folder');
     }
+    const editedLfs = lasting && borrowed.lfs.length > 0 ? await editedLfsIn(repository) : [];
     const paths = await Promise.all([join(dir, '.harness/runs'), ...exclude].map(resolveLinks));
     const snapshots = new Snapshots({
       git,
       exclude: paths,
-      borrowed,
+      folder,
+      borrowed: { ...borrowed, lfs: borrowed.lfs.filter((path) => !editedLfs.includes(path)) },
       unconfirmedFolder: lasting ? undefined : folder,
     });
     if (run) snapshots.ignored.withhold(new RunStore(repository, run).withheld());
     if (borrowed.submodules.some((path) => isUnder(latin1(folder), path)))
       snapshots.omitted.add('submodules');
-    return { repository, folder, snapshots };
+    return { repository, folder, snapshots, editedLfs };
   } catch (error) {
     git.remove();
     throw error;
   }
+}
+
+// Only the user's own git has the filter that can tell.
+async function editedLfsIn({ git }: Repository): Promise<string[]> {
+  const ask = ['status', '--porcelain', '-z', '--no-renames', '-uno', '--', ':(attr:filter=lfs)'];
+  const records = await git(ask, { env: { GIT_OPTIONAL_LOCKS: '0' } }).then(splitRecords, () => []);
+  return records.map((record) => record.slice(3));
 }
 
 /** `realpath`, for a path that need not exist yet. */

@@ -1,19 +1,20 @@
-// The commands that a run gives for getting work back. Plain git runs them, from the run's directory.
-import { posix } from 'node:path';
-import { uncommittedOf } from './filesToCommit';
-import { git } from './git';
-import { joinRecords, latin1, splitRecords } from './gitPaths';
-import { editTree, mergeChanges } from './mergeChanges';
+import { join, posix, relative } from 'node:path';
+import { asCheckedOut, RECODING, withAttributes } from './conversions';
+import { isOn } from './findRepository';
+import { isUnder, latin1 } from './gitPaths';
+import { editTree, mergeChanges, type MergedChanges } from './mergeChanges';
+import { PrivateGit } from './PrivateGit';
 import type { OpenProject } from './Project';
-import { changesBetween, type Entries, type FileChange, sizesOf, writeTree } from './trees';
+import { type Entries, type FileChange, indexInfo, sizesOf, writeTree } from './trees';
 
 const MAX_NAMED = 8;
 /** Neither a shell nor git reads anything into such a name. */
 const PLAIN = /^[\w./][\w./+@-]*$/;
+const CONVERTING = ['text', 'eol', 'crlf', ...RECODING];
 
-/** Paths are in latin1. */
+/** How to get files back. Paths are in latin1. */
 export interface Restore {
-  /** Absent when it would change no file. */
+  /** Plain git, for the run's directory. Absent when it would change no file. */
   command?: string;
   /** The large files that no snapshot has copied. */
   uncopied: string[];
@@ -22,73 +23,112 @@ export interface Restore {
 }
 
 /**
- * Gives a command that makes `changes` to `files` again. The command reads the run's ref `name`, so a later call
- * with newer files keeps the same command from overwriting them.
+ * Gives a command that makes `changes` to `files` again. The command reads what the run stores under `name`, so a
+ * later call with newer files keeps the same command from overwriting them.
  */
 export async function restoreCommand(
-  { repository, folder, snapshots, store }: OpenProject,
+  project: OpenProject,
   name: string,
   changes: readonly FileChange[],
   files: Entries,
 ): Promise<Restore> {
+  const { git } = project.snapshots;
   const stored = await sizesOf(
-    snapshots.git.runWithoutAlternate,
+    git.runWithoutAlternate,
     changes.flatMap(({ after }) => after ?? []),
   );
   const uncopied = changes.flatMap(({ path, after }) =>
     after && !stored.has(after) && files.get(path) !== after ? path : [],
   );
-  // `git restore` deletes only a file that it tracks, and refuses all if it is given another.
-  const tracked = new Set(splitRecords(await git(repository.top, ['ls-files', '-z'])));
-  const possible = changes.filter(({ path, after }) => (after ? stored.has(after) : tracked.has(path)));
-  const merged = await mergeChanges(snapshots.git, files, possible);
+  const merged = await merge(
+    project,
+    files,
+    changes.filter(({ after }) => !after || stored.has(after)),
+  );
   if (merged.changes.every(({ before, after }) => before === after)) return { uncopied, replaced: [] };
 
-  const empty = await writeTree(snapshots.git.runWithoutIndex, new Map());
-  const ref = await store.setRef(name, await editTree(snapshots.git, empty, merged.changes));
-  const names = possible.map(({ path }) => posix.relative(`/${latin1(folder)}`, `/${path}`));
-  const listed = (): string => {
-    const file = store.write(name, joinRecords(possible.map(({ path }) => `:(top,literal)${path}`)));
-    return `--pathspec-file-nul --pathspec-from-file=${forShell(posix.relative(posix.join(repository.top, folder), file))}`;
-  };
-  const isShort = names.length <= MAX_NAMED && names.every((one) => PLAIN.test(one));
-  const command = `git restore --source=${ref} ${isShort ? `-- ${names.join(' ')}` : listed()}`;
-  return { command, uncopied, replaced: merged.conflicts.filter((path) => files.has(path)) };
-}
+  const tree = await editTree(git, await writeTree(git.runWithoutIndex, new Map()), merged.changes);
+  const ref = await project.store.setRef(name, tree);
+  const command =
+    (await plainCommand(project, ref, merged.changes)) ??
+    (await exactCommand(project, name, tree, merged.changes));
 
-/**
- * Gives a command that takes HEAD from the commit `now` back to `earlier`, and the files as it will leave them.
- * There is none if `now` has other commits, or if a file in the way has been edited.
- */
-export async function returnCommand(
-  { repository: { top }, snapshots, store }: OpenProject,
-  name: string,
-  { earlier, now }: Record<'earlier' | 'now', string>,
-  files: Entries,
-): Promise<{ command: string; changes: FileChange[] } | undefined> {
-  const changes = await changesBetween(snapshots.git.runWithoutIndex, now, earlier);
-  const edited = changes.map(({ path, before }) => ({ path, before, after: files.get(path) }));
-  if ((await uncommittedOf(top, edited)).length > 0) return undefined;
-  const branches = await git(top, [
-    'for-each-ref',
-    `--points-at=${earlier}`,
-    '--format=%(refname:lstrip=2)',
-    'refs/heads',
-  ]);
-  const [branch] = String(branches).split('\n');
-  if (branch) return { command: `git switch ${forShell(branch)}`, changes };
-  if (!(await isAncestor(top, now, earlier))) return undefined;
-  return { command: `git merge --ff-only ${await store.setRef(name, earlier)}`, changes };
-}
-
-/** False also where either is no commit. */
-export function isAncestor(top: string, commit: string, of: string): Promise<boolean> {
-  return git(top, ['merge-base', '--is-ancestor', commit, of]).then(
-    () => true,
-    () => false,
+  // A file that comes back takes the place of a folder of its name, and a folder that of a file.
+  const absent = merged.changes.flatMap(({ path, before, after }) => (after && !before ? path : []));
+  const kept = new Set(merged.changes.map(({ path }) => path));
+  const displaced = [...files.keys()].filter(
+    (file) => !kept.has(file) && absent.some((path) => isUnder(path, file) || isUnder(file, path)),
   );
+  return {
+    command,
+    uncopied,
+    replaced: [...merged.conflicts.filter((path) => files.has(path)), ...displaced],
+  };
 }
 
-function forShell(text: string): string {
+/** Text that a shell takes as one word. */
+export function forShell(text: string): string {
   return PLAIN.test(text) ? text : `'${text.replaceAll("'", `'\\''`)}'`;
+}
+
+// A change may start from a commit's file, and then conflict only because git has converted that.
+async function merge(
+  { repository, snapshots }: OpenProject,
+  files: Entries,
+  changes: FileChange[],
+): Promise<MergedChanges> {
+  const first = await mergeChanges(snapshots.git, files, changes);
+  if (first.conflicts.length === 0) return first;
+  const converted: FileChange[] = [];
+  for (const change of changes) {
+    const { path, before } = change;
+    converted.push(
+      first.conflicts.includes(path)
+        ? { ...change, before: await asCheckedOut(repository.git, path, before) }
+        : change,
+    );
+  }
+  return mergeChanges(snapshots.git, files, converted);
+}
+
+/** The command that is easiest to read. It does for a few plain names that git would neither convert nor delete. */
+async function plainCommand(
+  { repository, folder }: OpenProject,
+  ref: string,
+  changes: FileChange[],
+): Promise<string | undefined> {
+  const paths = changes.map(({ path }) => path);
+  const names = paths.map((path) => posix.relative(`/${latin1(folder)}`, `/${path}`));
+  const isPlain =
+    names.length <= MAX_NAMED &&
+    names.every((one) => PLAIN.test(one)) &&
+    changes.every(({ after }) => after) &&
+    !isOn(repository.config['core.autocrlf']) &&
+    (await withAttributes(repository.git, CONVERTING, paths)).size === 0;
+  return isPlain ? `git restore --source=${ref} -- ${names.join(' ')}` : undefined;
+}
+
+/** A command with a git directory of its own, which converts nothing and knows only these files. */
+async function exactCommand(
+  { repository, folder, store }: OpenProject,
+  name: string,
+  tree: string,
+  changes: FileChange[],
+): Promise<string> {
+  const { top, commonDir, objectFormat } = repository;
+  const own = PrivateGit.create(top, objectFormat, {}, join(store.folder, name));
+  // Its paths are relative, so that the project can be moved.
+  own.write(
+    'objects/info/alternates',
+    `${relative(join(own.gitDir, 'objects'), join(commonDir, 'objects'))}\n`,
+  );
+  own.write('refs/lost', `${tree}\n`);
+  await own.run(['config', 'core.worktree', relative(own.gitDir, top)]);
+  // `git restore` deletes the files that are in the index and not in the source.
+  const deleted = changes.flatMap(({ path, before, after }) =>
+    before && !after ? { path, after: before } : [],
+  );
+  await own.run(['read-tree', '--empty']);
+  await own.run(['update-index', '-z', '--index-info'], { input: indexInfo(deleted, own.idLength) });
+  return `git --git-dir=${forShell(relative(join(top, folder), own.gitDir))} restore --source=lost :/`;
 }

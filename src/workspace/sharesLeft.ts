@@ -12,27 +12,41 @@ type Delta = [line: string, before: number, after: number][];
 
 const deltas = new WeakMap<FileChange, Delta>();
 
-/** A change, and a later entry of its file. */
-export interface Question {
+/** A change to look for. */
+interface Question {
   change: FileChange;
-  entry?: string;
   /** Goes by the lines alone, so that a change of only boxes or white space counts as left. */
   byLines?: boolean;
 }
 
+/** Whether a change counts as still there, with this share of it left. */
+export function isLeft(share: number): boolean {
+  return share >= 0.5;
+}
+
 /**
- * How much of each change is left in the later file, from 0 to 1. It counts the lines that the change added,
- * wherever they stand now. For a change that added none, it counts the removed lines that have not come back.
+ * Adds to each question the `share` of its change that is left in the file `later`, from 0 to 1. It counts the lines
+ * that the change added, wherever they stand now. For a change that added none, it counts the removed lines that have
+ * not come back.
  */
-export async function sharesLeft(git: Git, questions: readonly Question[]): Promise<number[]> {
-  const shares = questions.map(shareByIds);
-  const open = [...questions.entries()].filter(([at]) => shares[at] === undefined);
+export async function sharesLeft<Q extends Question>(
+  git: Git,
+  questions: readonly Q[],
+  later: (question: Q) => string | undefined,
+): Promise<(Q & { share: number })[]> {
+  const answers = questions.map((question) => ({
+    ...question,
+    share: shareByIds(question, later(question)),
+  }));
+  const open = answers.filter(({ share }) => Number.isNaN(share));
   const files = new Map<string, Lines>();
+  const linesOf = (entry?: string): Lines | undefined => (entry ? files.get(entry) : new Map());
   while (open.length > 0) {
     const batch = open.splice(0, READ_AT_ONCE);
-    const needed = batch.flatMap(([, { change, entry }]) =>
-      deltas.has(change) ? entry : [change.before, change.after, entry],
-    );
+    const needed = batch.flatMap((one) => [
+      later(one),
+      ...(deltas.has(one.change) ? [] : [one.change.before, one.change.after]),
+    ]);
     for (const entry of files.keys()) if (!needed.includes(entry)) files.delete(entry);
     await read(
       git,
@@ -40,19 +54,19 @@ export async function sharesLeft(git: Git, questions: readonly Question[]): Prom
       files,
     );
 
-    const linesOf = (entry?: string): Lines | undefined => (entry ? files.get(entry) : new Map());
-    for (const [at, { change, entry }] of batch) {
+    for (const answer of batch) {
+      const { change } = answer;
       if (!deltas.has(change)) deltas.set(change, deltaOf(linesOf(change.before), linesOf(change.after)));
-      shares[at] = shareOf(deltas.get(change) ?? [], linesOf(entry));
+      answer.share = shareOf(deltas.get(change) ?? [], linesOf(later(answer)));
     }
   }
-  return shares as number[];
+  return answers;
 }
 
-function shareByIds({ change: { before, after }, entry, byLines }: Question): number | undefined {
+/** `NaN` where only the lines can tell. */
+function shareByIds({ change: { before, after }, byLines }: Question, entry?: string): number {
   if (entry === after) return 1;
-  if (!entry || (entry === before && !byLines)) return 0;
-  return undefined;
+  return !entry || (entry === before && !byLines) ? 0 : NaN;
 }
 
 function deltaOf(before?: Lines, after?: Lines): Delta {
@@ -90,10 +104,10 @@ async function read(git: Git, entries: string[], into: Map<string, Lines>): Prom
   }
 }
 
-// White space and the marks in boxes are left out, as are lines such as `}`, which any change may have.
+// What formatters and ticks change is left out, as are lines such as `}`, which any change may have.
 function countLines(text: string): Lines {
   const lines: Lines = new Map();
-  for (const line of text.replace(/\[.\]|[ \t\r]+/g, '').split('\n'))
+  for (const line of text.replace(/\[.\]|[ \t\r'"`;,]+/g, '').split('\n'))
     if (/[\w\x80-\xff]/.test(line)) lines.set(line, (lines.get(line) ?? 0) + 1);
   return lines;
 }

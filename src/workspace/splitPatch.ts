@@ -33,6 +33,11 @@ export function sharedWith(other: string, patch: string): string {
     .join('');
 }
 
+/** The latin1 paths of the files that a patch creates. */
+export function createdBy(patch: string): string[] {
+  return splitPatch(patch).flatMap(({ path, oldId = '' }) => (/^0+$/.test(oldId) ? path : []));
+}
+
 /** The names of the files that a patch changes, for people to read. */
 export function filesIn(patch: string): string[] {
   return [...new Set(splitPatch(patch).map(({ path }) => readable(path)))];

@@ -16,6 +16,11 @@ export function idOf(entry: string): string {
   return entry.slice(7);
 }
 
+/** The entry with another object id, which may be the output of git. */
+export function withId(entry: string, id: Buffer | string): string {
+  return entry.slice(0, 7) + String(id).trim();
+}
+
 export function isRegularFile(entry: string | undefined): entry is string {
   return entry?.startsWith('100') === true;
 }

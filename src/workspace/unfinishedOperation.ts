@@ -1,7 +1,6 @@
 import { existsSync } from 'node:fs';
 import { join } from 'node:path';
 import type { Repository } from './findRepository';
-import { git } from './git';
 
 /** The first that is there names the operation: a rebase can stop in a merge or a cherry-pick. */
 const FILES = {
@@ -15,10 +14,10 @@ const FILES = {
 const REFS = { CHERRY_PICK_HEAD: 'a cherry-pick', REVERT_HEAD: 'a revert' };
 
 /** Names the git operation that is in progress. A commit would conclude it, or be dropped when it is aborted. */
-export async function unfinishedOperation({ top, gitDir }: Repository): Promise<string | undefined> {
+export async function unfinishedOperation({ git, gitDir }: Repository): Promise<string | undefined> {
   const [, operation] = Object.entries(FILES).find(([name]) => existsSync(join(gitDir, name))) ?? [];
   if (operation) return operation;
-  const found = await git(top, ['cat-file', '--batch-check'], { input: `${Object.keys(REFS).join('\n')}\n` });
+  const found = await git(['cat-file', '--batch-check'], { input: `${Object.keys(REFS).join('\n')}\n` });
   const at = String(found)
     .split('\n')
     .findIndex((line) => line.includes(' commit '));

@@ -20,6 +20,8 @@ export interface FinishedTask {
   /** Its commit is still to be made. */
   isCommitDue: boolean;
   commit?: string;
+  /** The branch that it was made on. */
+  branch?: string;
 }
 
 /** Changes that have gone from the files, and what the user is told of them. */

@@ -1,14 +1,13 @@
 import { scopeOf } from '../../events/scopeOf';
 import { note, recall } from '../../runners/remember';
 import { Disk } from '../../workspace/Disk';
-import { nameSome } from '../../workspace/gitPaths';
+import { isUnder, latin1, nameSome } from '../../workspace/gitPaths';
 import type { Change } from '../../workspace/mergeBack';
-import { sharesLeft } from '../../workspace/sharesLeft';
+import { isLeft, sharesLeft } from '../../workspace/sharesLeft';
 import { refuseTooLarge } from '../../workspace/sizeLimit';
 import type { Snapshots } from '../../workspace/Snapshots';
 import { changesBetween, type FileChange, readTree } from '../../workspace/trees';
 import { Worktree } from '../../workspace/Worktree';
-import { MOST } from './findLosses';
 import type { State } from './History';
 import type { WorkGuard } from './WorkGuard';
 
@@ -16,8 +15,16 @@ import type { WorkGuard } from './WorkGuard';
 export interface Missing {
   /** For the Coder. */
   problem: string;
-  /** They went while the run was stopped, so the attempt did not fail. */
-  wasStopped: boolean;
+  /** What must be done again, if they went while the run was stopped. Otherwise the attempt has failed. */
+  redo?: 'coding' | 'checking';
+}
+
+/** Where a task works: the user's folder or a worktree. */
+interface Workplace {
+  snapshots: Snapshots;
+  /** The snapshot that the task began with. */
+  start: string;
+  takeState(): Promise<State>;
 }
 
 /**
@@ -27,9 +34,10 @@ export interface Missing {
 export class TaskWork {
   /** The user's folder as the task began to work there. */
   private start?: State;
-  /** The present attempt's files, after the Coder. */
+  /** The present attempt's files after the Coder, and after the checks. */
   private coded?: State;
-  /** The last state of the present attempt that was recorded before this run was resumed. */
+  private checked?: State;
+  /** The last of those two that was recorded before this run was resumed. */
   private recorded?: State;
   private attempts = 0;
   private merges = 0;
@@ -40,21 +48,20 @@ export class TaskWork {
   ) {}
 
   async beginInPlace(): Promise<void> {
-    const recorded = recall<State>('files at start');
-    this.start = recorded ?? (await this.guard?.look('idle'));
+    this.start = recall<State>('files at start') ?? (await this.guard?.look('idle'));
     if (this.start) note('files at start', this.start);
   }
 
   /** Fails with `CHANGES_TOO_LARGE` past the limit. */
   async afterCoder(): Promise<void> {
     this.recorded = undefined;
-    this.coded = await this.mark(`files coded ${++this.attempts}`);
+    this.coded = await this.recordState(`files coded ${++this.attempts}`);
   }
 
   /** A check may rewrite the Coder's lines, as a formatter does. */
   async afterChecks(hasChecks: boolean): Promise<void> {
     const name = `files checked ${this.attempts}`;
-    if (!scopeOf().worktree && (hasChecks || recall(name))) await this.mark(name);
+    this.checked = hasChecks || recall(name) ? await this.recordState(name) : this.coded;
   }
 
   /** A box that is open again may mean that its task's work has gone. */
@@ -65,41 +72,33 @@ export class TaskWork {
 
   /** For an attempt that has passed its checks and its review. */
   findMissing(): Promise<Missing | undefined> {
-    return this.decide(`work missing ${this.attempts}`, async (guard) => {
-      const [{ coded, recorded }, place] = [this, this.place(guard)];
-      if (!place || !coded) return undefined;
-      const git = place.snapshots.git.runWithoutIndex;
-      if (recorded && guard.start) {
-        const [changes, files] = [await this.changesTo(guard, recorded), await readTree(git, guard.start)];
-        const shares = await sharesLeft(
-          git,
-          changes.map((change) => ({ change, entry: files.get(change.path) })),
-        );
-        const gone = changes.filter((_, at) => (shares[at] as number) < MOST);
-        const lost = gone.filter(({ path }) => files.has(path) || !isOnDisk(place.snapshots, path));
-        if (lost.length > 0) return missing(lost, true);
-      }
-      // A check may delete a file that the Coder left lying about. Only a checkout or a stash takes back all edits.
-      const changes = await this.changesTo(guard, coded);
-      const edits = changes.some(({ before }) => before) ? changes.filter(({ before }) => before) : changes;
-      const gone = await takenBack(place.snapshots, edits, coded.tree, await place.state());
-      return gone.length > 0 && gone.length === edits.length ? missing(gone, false) : undefined;
+    return this.recordFinding(`work missing ${this.attempts}`, async (guard) => {
+      const [{ coded, checked, recorded }, place] = [this, this.workplace(guard)];
+      if (!place || !coded || !checked) return undefined;
+      return (
+        (recorded && guard.start && (await goneWhileStopped(guard, place, recorded, guard.start))) ??
+        (await goneInChecks(guard, place, coded, checked)) ??
+        missing(
+          await takenBack(
+            place.snapshots,
+            await workUpTo(guard, place, checked),
+            checked.tree,
+            await place.takeState(),
+          ),
+        )
+      );
     });
   }
 
   /** For a merge that has passed its checks. They have run in the worktree already, so they take nothing back. */
   findUnmerged({ from, to }: Change): Promise<Missing | undefined> {
-    return this.decide(`merge missing ${++this.merges}`, async (guard) => {
+    return this.recordFinding(`merge missing ${++this.merges}`, async (guard) => {
       const { snapshots } = guard.project;
       const changes = await changesBetween(snapshots.git.runWithoutIndex, from, to);
-      const gone = await takenBack(snapshots, changes, to, await guard.state({ protectsIgnored: false }));
-      return gone.length > 0 ? missing(gone, false) : undefined;
+      return missing(
+        await takenBack(snapshots, changes, to, await guard.takeState({ protectsIgnored: false })),
+      );
     });
-  }
-
-  /** Has the guard look at what a task that failed in the user's folder did there. */
-  async afterFailure(): Promise<void> {
-    await this.guard?.lookAfterFailure('worked');
   }
 
   /** Has the guard look at what the task did, and watch over it from here on. */
@@ -109,7 +108,7 @@ export class TaskWork {
     const now = await guard?.look('worked');
     const from = merged?.from ?? this.start?.tree;
     if (!guard || !now || !from) return;
-    await guard.attempt(async () => {
+    await guard.unlessGitFails(async () => {
       const all = await changesBetween(
         guard.project.snapshots.git.runWithoutIndex,
         from,
@@ -120,64 +119,112 @@ export class TaskWork {
     });
   }
 
-  /** Records the state of the user's folder under a name. That of a worktree is not needed again. */
-  private async mark(name: string): Promise<State | undefined> {
+  /** A worktree's state is not recorded, since a resume makes the worktree anew. */
+  private async recordState(name: string): Promise<State | undefined> {
     const { guard } = this;
     const recorded = recall<State>(name);
     if (recorded) return (this.recorded = note(name, recorded));
-    const place = guard && this.place(guard);
-    const state = await guard?.attempt(async () => {
-      const now = await place?.state();
-      if (!place || !now) return undefined;
-      const disk = new Disk(place.snapshots.git.workTree);
-      const written = (await this.changesTo(guard, now)).flatMap(({ path, after }) => (after ? path : []));
-      refuseTooLarge(written, (path) => disk.size(path));
+    const place = guard && this.workplace(guard);
+    if (!place) return undefined;
+    const state = await guard.unlessGitFails(async () => {
+      const now = await place.takeState();
+      const [disk, folder] = [new Disk(place.snapshots.git.workTree), latin1(guard.project.folder)];
+      const written = (await workUpTo(guard, place, now)).filter(
+        ({ path, after }) => after && isUnder(folder, path),
+      );
+      refuseTooLarge(
+        written.map(({ path }) => path),
+        (path) => disk.size(path),
+      );
       return now;
     });
     return state && !scopeOf().worktree ? note(name, state) : state;
   }
 
-  /** Only a finding is recorded. Work that was there can still go before a resume. */
-  private async decide(
+  /** That nothing is missing is not recorded, since work can still go before a resume. */
+  private async recordFinding(
     name: string,
     find: (guard: WorkGuard) => Promise<Missing | undefined>,
   ): Promise<Missing | undefined> {
     const { guard } = this;
-    const found = recall<Missing>(name) ?? (await guard?.attempt(() => find(guard)));
+    const found = recall<Missing>(name) ?? (await guard?.unlessGitFails(() => find(guard)));
     return found && note(name, found);
   }
 
-  /** Where the task works. A worktree whose merge is recorded has no files. */
-  private place(
-    guard: WorkGuard,
-  ): { snapshots: Snapshots; start: string; state(): Promise<State> } | undefined {
+  /** A worktree whose merge is recorded has no files. */
+  private workplace(guard: WorkGuard): Workplace | undefined {
     const { worktree } = scopeOf();
     if (!worktree) {
-      const state = (): Promise<State> => guard.state({ protectsIgnored: false });
-      return this.start && { snapshots: guard.project.snapshots, start: this.start.tree, state };
+      const takeState = (): Promise<State> => guard.takeState({ protectsIgnored: false });
+      return this.start && { snapshots: guard.project.snapshots, start: this.start.tree, takeState };
     }
     if (!(worktree instanceof Worktree && worktree.snapshots && worktree.start)) return undefined;
     const { snapshots, start } = worktree;
     return {
       snapshots,
       start,
-      state: async () => ({ tree: await snapshots.take({ isConfirmed: false }), head: start }),
+      takeState: async () => ({ tree: await snapshots.take({ isConfirmed: false }), head: start }),
     };
   }
+}
 
-  /** What the task had changed by then. Wiping files that the user was told to restore is no part of that. */
-  private async changesTo(guard: WorkGuard, { tree, head }: State): Promise<FileChange[]> {
-    const place = this.place(guard);
-    if (!place) return [];
-    const git = place.snapshots.git.runWithoutIndex;
-    const changes = (await changesBetween(git, place.start, tree)).filter(
-      ({ path }) => path !== guard.taskFile,
-    );
-    const { offered } = guard.history;
-    if (!changes.some(({ path }) => offered.has(path))) return changes;
-    const committed = await readTree(git, head);
-    return changes.filter(({ path, after }) => !offered.has(path) || after !== committed.get(path));
-  }
+/** What the task had changed by then. Wiping files that the user was told to restore is no part of that. */
+async function workUpTo(
+  guard: WorkGuard,
+  { snapshots, start }: Workplace,
+  { tree, head }: State,
+): Promise<FileChange[]> {
+  const git = snapshots.git.runWithoutIndex;
+  const changes = (await changesBetween(git, start, tree)).filter(({ path }) => path !== guard.taskFile);
+  const { offered } = guard.history;
+  if (!changes.some(({ path }) => offered.has(path))) return changes;
+  const committed = await readTree(git, head);
+  return changes.filter(({ path, after }) => !offered.has(path) || after !== committed.get(path));
+}
+
+/** Work that the user has only rewritten is theirs to keep, but has not been checked or reviewed. */
+async function goneWhileStopped(
+  guard: WorkGuard,
+  place: Workplace,
+  stopped: State,
+  resumed: State,
+): Promise<Missing | undefined> {
+  const { snapshots } = place;
+  const work = await workUpTo(guard, place, stopped);
+  const files = await readTree(snapshots.git.runWithoutIndex, resumed.tree);
+  const shares = await sharesLeft(
+    snapshots.git.runWithoutIndex,
+    work.map((change) => ({ change })),
+    ({ change }) => files.get(change.path),
+  );
+  const gone = shares.flatMap(({ change, share }) =>
+    isLeft(share) || isUnseen(snapshots, change.path, files.get(change.path)) ? [] : change,
+  );
+  // A restore that the run has offered replaces the task's lines with older ones.
+  const isRestored = gone.some(({ path }) => guard.history.offered.has(path));
+  const isTakenBack = isRestored || (await takenBack(snapshots, gone, stopped.tree, resumed)).length > 0;
+  return missing(gone, isTakenBack ? 'coding' : 'checking');
+}
+
+/** A check may delete a stray file, or undo an edit of white space. Only a checkout or a stash takes back all else. */
+async function goneInChecks(
+  guard: WorkGuard,
+  place: Workplace,
+  coded: State,
+  checked: State,
+): Promise<Missing | undefined> {
+  if (coded.tree === checked.tree) return undefined;
+  const work = await workUpTo(guard, place, coded);
+  const edits = work.some(({ before }) => before) ? work.filter(({ before }) => before) : work;
+  const gone = await takenBack(place.snapshots, edits, coded.tree, checked);
+  if (gone.length < edits.length) return undefined;
+  const questions = gone.map((change) => ({ change, byLines: true }));
+  const shares = await sharesLeft(
+    place.snapshots.git.runWithoutIndex,
+    questions,
+    ({ change }) => change.before,
+  );
+  return missing(shares.flatMap(({ change, share }) => (isLeft(share) ? [] : change)));
 }
 
 /** Those of the changes, all in the snapshot `since`, whose files are now just as before them, or as committed. */
@@ -190,22 +237,20 @@ async function takenBack(
   const git = snapshots.git.runWithoutIndex;
   const later = new Map((await changesBetween(git, since, now.tree)).map(({ path, after }) => [path, after]));
   const changed = changes.filter(
-    ({ path }) => later.get(path) || (later.has(path) && !isOnDisk(snapshots, path)),
+    ({ path }) => later.has(path) && !isUnseen(snapshots, path, later.get(path)),
   );
   if (changed.length === 0) return [];
   const committed = await readTree(git, now.head);
   return changed.filter(({ path, before }) => [before, committed.get(path)].includes(later.get(path)));
 }
 
-/** A file that git has come to ignore is on disk, though a resumed run's snapshots lack it. */
-function isOnDisk({ git }: Snapshots, path: string): boolean {
-  return new Disk(git.workTree).file(path) !== undefined;
+/** A file that git has come to ignore is on disk, though a resumed run's snapshots have no entry for it. */
+function isUnseen({ git }: Snapshots, path: string, entry?: string): boolean {
+  return !entry && new Disk(git.workTree).file(path) !== undefined;
 }
 
-function missing(changes: readonly FileChange[], wasStopped: boolean): Missing {
+function missing(changes: readonly FileChange[], redo?: Missing['redo']): Missing | undefined {
+  if (changes.length === 0) return undefined;
   const names = nameSome(changes.map(({ path }) => path));
-  return {
-    problem: `Its changes to ${names} are no longer in the files, as after a checkout, reset or stash.`,
-    wasStopped,
-  };
+  return { problem: `The task's changes to ${names} are no longer in the files.`, redo };
 }

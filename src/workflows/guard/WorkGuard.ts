@@ -8,13 +8,14 @@ import { headOf } from '../../workspace/findRepository';
 import { locate, nameSome } from '../../workspace/gitPaths';
 import { gitPathOf } from '../../workspace/pathWithin';
 import { type OpenProject, Project } from '../../workspace/Project';
+import { branchOf } from '../../workspace/returnCommand';
 import type { TakeOptions } from '../../workspace/Snapshots';
 import { changesBetween, type FileChange } from '../../workspace/trees';
 import type { TaskBoard } from '../TaskBoard';
 import { type Damage, findLosses, type Losses } from './findLosses';
 import { History, type State } from './History';
 import { LossReports } from './LossReports';
-import { describeLostWork } from './lostWork';
+import { describeLostWork } from './describeLostWork';
 
 /**
  * When the guard looks: with no task at work in the folder, after one has worked there, as a run is resumed,
@@ -28,8 +29,8 @@ type Occasion = 'idle' | 'worked' | 'resumed' | 'final';
  */
 export class WorkGuard {
   readonly history = new History();
-  /** The snapshot that this run began with. */
-  start?: string;
+  /** The state that this run began with. */
+  start?: State;
   /** From the top of the repository, in latin1. */
   readonly taskFile?: string;
   private readonly reports: LossReports;
@@ -55,8 +56,8 @@ export class WorkGuard {
     if (!project) return undefined;
     const guard = new WorkGuard(project, board);
     const { isStopped } = guard.history;
-    guard.start = (await guard.look(callSettings(scopeOf().run).memory?.lastRunId ? 'resumed' : 'idle'))
-      ?.tree;
+    await guard.unlessGitFails(() => guard.followTaskFile());
+    guard.start = await guard.look(callSettings(scopeOf().run).memory?.lastRunId ? 'resumed' : 'idle');
     guard.ignoredAtStart = project.snapshots.ignored.ignored;
     if (isStopped && guard.start) board.tickFinished();
     return guard;
@@ -65,17 +66,17 @@ export class WorkGuard {
   /** Gives the present state, unless git fails. Fails with `WORK_LOST` if the run must stop. */
   async look(occasion: Occasion): Promise<State | undefined> {
     if (this.stop) throw this.stop;
-    return this.attempt(async () => {
+    return this.unlessGitFails(async () => {
       const { project, history, taskFile } = this;
       const { last } = history;
       const options = { protectsIgnored: occasion !== 'worked' };
-      let now = await this.state(options);
+      let now = await this.takeState(options);
       let losses: Losses = { changes: [], tasks: [], wiped: [] };
       if (last) {
         losses = await findLosses({ project, history, last, now, taskFile });
         // What a spoiled index has lost would look wiped.
         if (losses.tasks.length + losses.wiped.length > 0) {
-          now = await this.state({ ...options, isConfirmed: true });
+          now = await this.takeState({ ...options, isConfirmed: true });
           losses = await findLosses({ project, history, last, now, taskFile });
         }
         await this.stopIfTickIsFalse(occasion, last, losses);
@@ -112,14 +113,19 @@ export class WorkGuard {
 
   /** Notes the commit that a task has ended with, if it or its agent made one. */
   noteCommit(index: number): Promise<void> {
-    return this.attempt(async () => {
+    return this.unlessGitFails(async () => {
       const { history } = this;
       const [task, { last }] = [history.tasks.get(index), history];
-      if (!task || !last || task.commit) return;
+      if (!task || !last || task.commit || (this.board.isFinished(index) && !task.isCommitDue)) return;
       const head = await headOf(this.project.repository);
       if (head === task.head && !task.isCommitDue) return;
       history.add({
-        task: { ...task, isCommitDue: false, commit: head },
+        task: {
+          ...task,
+          isCommitDue: false,
+          commit: head,
+          branch: await branchOf(this.project.repository.git),
+        },
         state: { ...last, head },
         released: await this.moveHead(head),
       });
@@ -127,7 +133,7 @@ export class WorkGuard {
   }
 
   /** The folder as it is now. Unless asked, the snapshot is not confirmed. */
-  async state(options: TakeOptions): Promise<State> {
+  async takeState(options: TakeOptions): Promise<State> {
     const [tree, head] = await Promise.all([
       Project.current().take({ isConfirmed: false, ...options }),
       headOf(this.project.repository),
@@ -136,7 +142,7 @@ export class WorkGuard {
   }
 
   /** A fault of git in `step` is told once, and the run goes on. */
-  async attempt<T>(step: () => Promise<T>): Promise<T | undefined> {
+  async unlessGitFails<T>(step: () => Promise<T>): Promise<T | undefined> {
     const scope = scopeOf();
     const stepping = step();
     scope.hold(stepping);
@@ -153,6 +159,18 @@ export class WorkGuard {
     }
   }
 
+  /** The list can be restored even if git ignores it. */
+  private async followTaskFile(): Promise<void> {
+    const {
+      taskFile,
+      project: { snapshots },
+    } = this;
+    await snapshots.take({ isConfirmed: false });
+    if (!taskFile || !snapshots.ignored.withholds(taskFile)) return;
+    snapshots.ignored.followed.add(taskFile);
+    await snapshots.follow([taskFile]);
+  }
+
   private async stopIfTickIsFalse(
     occasion: Occasion,
     last: State,
@@ -162,8 +180,8 @@ export class WorkGuard {
     const { board, history, taskFile } = this;
     const unticked = board.untickedTasks(changes.some(({ path }) => path === taskFile));
     const lost = tasks.filter(
-      ({ task: { index, isCommitDue }, isWhollyReset, isCommitGone }) =>
-        board.isDone(index) && (unticked.includes(index) || isCommitGone || (isCommitDue && isWhollyReset)),
+      ({ task: { index, isCommitDue }, reset, isCommitGone }) =>
+        board.isDone(index) && (unticked.includes(index) || isCommitGone || (isCommitDue && reset === 'all')),
     );
     // Of a task that was done before this run, the work is part of what the user had not committed.
     const isAnyWiped = wiped.some(({ path }) => path !== taskFile);
@@ -176,10 +194,13 @@ export class WorkGuard {
     history.add({ stoppedFor: paths });
     board.reopen(indexes, { putsOthersBack: occasion !== 'resumed' });
     const message = await describeLostWork(this.project, `restore-${history.length}`, {
-      ...{ ids, paths, taskFile, last },
-      now: await this.state({ protectsIgnored: false }),
+      ids,
+      paths,
+      taskFile,
+      last,
+      now: await this.takeState({ protectsIgnored: false }),
       isTickGone: indexes.some((index) => unticked.includes(index)),
-      isCommitGone: lost.some(({ isCommitGone }) => isCommitGone),
+      offBranch: lost.findLast(({ isCommitGone }) => isCommitGone)?.task,
     });
     status(`${ids.join(', ')}: open again, since the work has gone.`, { importance: 'critical' });
     throw (this.stop = new HarnessError(occasion === 'resumed' ? 'INVALID_USAGE' : 'WORK_LOST', message));
@@ -195,12 +216,19 @@ export class WorkGuard {
         `Work that you had not committed was deleted or overwritten in ${nameSome(wiped.map(({ path }) => path))}.`,
         wiped,
       );
-    for (const damage of tasks.filter(
-      ({ task, isWhole, isReset }) => (isWhole || isReset) && !task.isCommitDue,
-    )) {
-      const undoing = damage.files.map(({ path, before, after }) => ({ path, before: after, after: before }));
-      if (this.board.isDone(damage.task.index)) tell(this.describe(damage), undoing);
-    }
+    const removed = tasks.filter(
+      ({ task, isAllGone, reset }) =>
+        (isAllGone || reset !== 'none') && !task.isCommitDue && this.board.isDone(task.index),
+    );
+    // For a file that several of them changed, the restore starts from before the first.
+    const undone = new Map(
+      removed
+        .flatMap(({ files }) => files)
+        .reverse()
+        .map((file) => [file.path, file]),
+    );
+    if (removed.length > 0)
+      tell(removed.map((damage) => this.describe(damage)).join(' '), [...undone.values()].reverse());
 
     const isWork = occasion === 'worked' || (occasion === 'resumed' && !isUsersDoing);
     const committed = await this.moveHead(now.head);
@@ -224,9 +252,9 @@ export class WorkGuard {
     await this.reports.update(history.losses, now.tree, changes);
   }
 
-  private describe({ task, files, isWhole }: Damage): string {
+  private describe({ task, files, isAllGone }: Damage): string {
     const [{ id }, names] = [this.board.tree.at(task.index), nameSome(files.map(({ path }) => path))];
-    return `${id} stays ticked, but later work removed ${isWhole ? 'all its changes,' : 'its changes'} in ${names}.`;
+    return `${id} stays ticked, but later work removed ${isAllGone ? `all its changes (${names})` : `its changes to ${names}`}.`;
   }
 
   /** Keeps the commit from `git gc`, and gives the touched files that differ in it from the last one. */

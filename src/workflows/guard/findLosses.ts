@@ -1,25 +1,20 @@
+import { asCheckedOut, RECODING, uncommittedOf, withAttributes } from '../../workspace/conversions';
 import { Disk } from '../../workspace/Disk';
-import { uncommittedOf } from '../../workspace/filesToCommit';
 import type { OpenProject } from '../../workspace/Project';
-import { isAncestor } from '../../workspace/restoreCommand';
-import { sharesLeft } from '../../workspace/sharesLeft';
+import { isAncestor } from '../../workspace/returnCommand';
+import { isLeft, sharesLeft } from '../../workspace/sharesLeft';
 import { changesBetween, type FileChange, idOf, readTree, sizesOf } from '../../workspace/trees';
 import type { FinishedTask, History, State } from './History';
-
-/** A change counts as still there while this share of it is left. */
-export const MOST = 0.5;
 
 /** What has happened to a finished task's work. */
 export interface Damage {
   task: FinishedTask;
-  /** Its files in which most of its change has just gone, and how they changed. */
+  /** The files in which its change has just gone, each from before the task to the last state. */
   files: FileChange[];
-  /** Nothing is left of it. */
-  isWhole: boolean;
-  /** All its files are back as committed. */
-  isWhollyReset: boolean;
-  /** All its new files are gone, or all its other files are back as committed, as after a clean or a checkout. */
-  isReset: boolean;
+  /** No line of its work is left. */
+  isAllGone: boolean;
+  /** How many kinds of its files are all back as committed: the new ones, as after a clean, and the others. */
+  reset: 'none' | 'one kind' | 'all';
   /** Its commit has just left the branch. */
   isCommitGone: boolean;
 }
@@ -29,7 +24,7 @@ export interface Losses {
   /** All that changed. */
   changes: FileChange[];
   tasks: Damage[];
-  /** The user's uncommitted changes that are mostly gone, each from the committed file to the last one that had it. */
+  /** The user's uncommitted changes that have gone, each from the committed file to the last state. */
   wiped: FileChange[];
 }
 
@@ -41,6 +36,9 @@ interface Step {
   now: State;
   taskFile?: string;
 }
+
+/** The changes of a step in which work may have gone, by their paths. */
+type Suspects = ReadonlyMap<string, FileChange>;
 
 export async function findLosses(step: Step): Promise<Losses> {
   const { project, last, now } = step;
@@ -55,51 +53,44 @@ export async function findLosses(step: Step): Promise<Losses> {
   return { changes, tasks: await damagedTasks(step, suspects), wiped: await wipedWork(step, suspects) };
 }
 
-type Suspects = ReadonlyMap<string, FileChange>;
-
 async function damagedTasks({ project, history, last, now }: Step, suspects: Suspects): Promise<Damage[]> {
   const git = project.snapshots.git.runWithoutIndex;
-  const hits = [...history.tasks.values()].flatMap((task) =>
-    task.changes.flatMap((change) => {
-      const file = suspects.get(change.path);
-      return file ? { task, change, file } : [];
-    }),
+  const exposed = [...history.tasks.values()].flatMap((task) =>
+    task.changes.flatMap((change) => (suspects.has(change.path) ? { task, change } : [])),
   );
-  const is = await sharesLeft(
-    git,
-    hits.map(({ change, file }) => ({ change, entry: file.after })),
-  );
-  const thin = hits.flatMap((hit, at) => ((is[at] as number) < MOST ? { ...hit, is: is[at] } : []));
-  const was = await sharesLeft(
-    git,
-    thin.map(({ change, file }) => ({ change, entry: file.before })),
-  );
-  const gone = thin.filter(({ is }, at) => (was[at] as number) >= MOST || (is === 0 && was[at] !== 0));
+  const present = await sharesLeft(git, exposed, ({ change }) => suspects.get(change.path)?.after);
+  const missing = present
+    .filter(({ share }) => !isLeft(share))
+    .map((one) => ({ ...one, isEmpty: one.share === 0 }));
+  const earlier = await sharesLeft(git, missing, ({ change }) => suspects.get(change.path)?.before);
+  const gone = earlier.filter(({ share, isEmpty }) => isLeft(share) || (isEmpty && share > 0));
   if (gone.length === 0) return [];
 
-  const { top } = project.repository;
+  const user = project.repository.git;
   const [files, committed] = await Promise.all([readTree(git, now.tree), readTree(git, now.head)]);
   const damages: Damage[] = [];
   for (const task of new Set(gone.map(({ task }) => task))) {
     const { changes, commit } = task;
-    const shares = await sharesLeft(
+    const lost = new Set(gone.flatMap((one) => (one.task === task ? one.change : [])));
+    const left = await sharesLeft(
       git,
-      changes.map((change) => ({ change, entry: files.get(change.path) })),
+      changes.map((change) => ({ change })),
+      ({ change }) => files.get(change.path),
     );
     const areReset = (some: FileChange[]): boolean =>
-      some.some((change) => gone.some((hit) => hit.change === change)) &&
+      some.some((change) => lost.has(change)) &&
       some.every(({ path, after }) => files.get(path) === committed.get(path) && files.get(path) !== after);
+    const kinds = [changes.filter(({ before }) => before), changes.filter(({ before }) => !before)];
     damages.push({
       task,
-      files: gone.flatMap((hit) => (hit.task === task ? hit.file : [])),
-      isWhole: shares.every((share) => share === 0),
-      isWhollyReset: areReset(changes),
-      isReset: [true, false].some((isNew) => areReset(changes.filter(({ before }) => !before === isNew))),
+      files: [...lost].map(({ path, before }) => ({ path, before, after: suspects.get(path)?.before })),
+      isAllGone: left.every(({ share }) => share === 0),
+      reset: areReset(changes) ? 'all' : kinds.some(areReset) ? 'one kind' : 'none',
       isCommitGone:
         commit !== undefined &&
         last.head !== now.head &&
-        (await isAncestor(top, commit, last.head)) &&
-        !(await isAncestor(top, commit, now.head)),
+        (await isAncestor(user, commit, last.head)) &&
+        !(await isAncestor(user, commit, now.head)),
     });
   }
   return damages;
@@ -109,40 +100,40 @@ async function wipedWork(
   { project, history, last, taskFile }: Step,
   suspects: Suspects,
 ): Promise<FileChange[]> {
-  const git = project.snapshots.git.runWithoutIndex;
-  const dirty = (await changesBetween(git, last.head, last.tree)).filter(({ path }) => suspects.has(path));
-  const own = dirty.flatMap((whole) => {
+  const [git, user] = [project.snapshots.git.runWithoutIndex, project.repository.git];
+  // Of each file's uncommitted change, the part that is the user's and no task's.
+  const own = (await changesBetween(git, last.head, last.tree)).flatMap((whole) => {
     const { path, before } = whole;
-    const change = {
-      path,
-      before,
-      after: history.touched.has(path) ? history.touched.get(path)?.before : whole.after,
-    };
-    const entry = suspects.get(path)?.after;
+    const after = history.touched.has(path) ? history.touched.get(path)?.before : whole.after;
     // A deletion is wiped only by the file's coming back as it was.
-    const isAtStake = change.after ? change.after !== before : before !== undefined && entry === before;
-    return isAtStake ? { whole, change, entry, byLines: path === taskFile } : [];
+    const isAtStake = after ? after !== before : before !== undefined && suspects.get(path)?.after === before;
+    return suspects.has(path) && isAtStake
+      ? { whole, change: { path, before, after }, byLines: path === taskFile }
+      : [];
   });
-  const was = await sharesLeft(
-    git,
-    own.map((one) => ({ ...one, entry: one.whole.after })),
-  );
-  const is = await sharesLeft(git, own);
-  // Of a large file that no snapshot has copied, any change can be a loss.
   const stored = await sizesOf(
     git,
     own.flatMap(({ change }) => change.after ?? []),
   );
-  const isUncopied = ({ path, after }: FileChange): boolean =>
-    !!after && !stored.has(after) && !history.offered.has(path);
-  const gone = own.filter(
-    ({ change }, at) => (was[at] as number) >= MOST && ((is[at] as number) < MOST || isUncopied(change)),
+  const isUncopied = ({ after }: FileChange): boolean => after !== undefined && !stored.has(after);
+  const copied = own.flatMap(({ change }) => (change.before && !isUncopied(change) ? change : []));
+  const recoded = await withAttributes(
+    user,
+    RECODING,
+    copied.map(({ path }) => path),
   );
+  for (const change of copied.filter(({ path }) => recoded.has(path)))
+    change.before = await asCheckedOut(user, change.path, change.before);
 
-  const uncommitted = await uncommittedOf(
-    project.repository.top,
-    gone.map(({ change }) => change),
-  );
-  const paths = new Set(uncommitted.map(({ path }) => path));
-  return gone.flatMap(({ whole }) => (paths.has(whole.path) ? whole : []));
+  const earlier = await sharesLeft(git, own, ({ whole }) => whole.after);
+  const atStake = earlier.filter(({ change, share }) => change.before !== change.after && isLeft(share));
+  const present = await sharesLeft(git, atStake, ({ change }) => suspects.get(change.path)?.after);
+  const gone = present.flatMap(({ change, share }) => (isLeft(share) ? [] : change));
+  const paths = new Set((await uncommittedOf(user, gone)).map(({ path }) => path));
+  // Of a large file that no snapshot has copied, any change can be a loss. It is told once.
+  for (const { change } of atStake.filter(
+    ({ change }) => isUncopied(change) && !history.offered.has(change.path),
+  ))
+    if (!change.before || project.editedLfs.includes(change.path)) paths.add(change.path);
+  return own.flatMap(({ whole }) => (paths.has(whole.path) ? whole : []));
 }
