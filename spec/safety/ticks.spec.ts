@@ -81,11 +81,18 @@ describe("when a later agent takes out a finished task's work", () => {
     expect(git(dir, 'show', 'HEAD:a', 'HEAD:new')).toMatch(/^base\nT1\n(T2\n)?new\n$/);
   });
 
-  it('by rewriting it, the summary warns that a restore would replace the later work', async () => {
-    const { run } = unattended(list(2), { files, coder: doing('echo todo >> a', 'sed -i s/todo/done/ a') });
+  it('by rewriting it, the summary warns that a restore would replace the later work, which is kept', async () => {
+    const { dir, run } = unattended(list(2), {
+      files,
+      coder: doing('echo todo >> a', 'sed -i s/todo/done/ a'),
+    });
     expect(warnings((await run()).stdout)).toEqual([
       expect.stringContaining('Restoring replaces the later edits in a.'),
     ]);
+    collectGarbage(dir);
+    expect(
+      sh(dir, 'git show "$(git for-each-ref --format="%(refname)" "refs/harness/*/*-replaced"):a"'),
+    ).toBe('base\ndone\n');
   });
 
   it('of an earlier run, with its tick, the run stops too', async () => {

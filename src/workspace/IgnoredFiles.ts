@@ -1,5 +1,5 @@
 import { type Dirent, lstatSync, opendirSync } from 'node:fs';
-import { locate } from './gitPaths';
+import { foldersOf, locate } from './gitPaths';
 
 /** An ignored folder with more entries than this, such as `node_modules`, is not listed, and is withheld whole. */
 const MAX_LISTED = 1000;
@@ -74,11 +74,6 @@ export class IgnoredFiles {
   private entryFor(path: string): string | undefined {
     return [...foldersOf(path), path].find((one) => this.withheld.has(one));
   }
-}
-
-/** The folders that a path lies in, outermost first. */
-function foldersOf(path: string): string[] {
-  return [...path.matchAll(/\//g)].map(({ index }) => path.slice(0, index + 1));
 }
 
 /** Gives nothing for a folder that is too large, or cannot be read. */

@@ -21,6 +21,11 @@ export function isUnder(folder: string, path: string): boolean {
   return folder === '' || `${path}/`.startsWith(`${folder}/`);
 }
 
+/** The folders that a path lies in, outermost first. Each ends in a slash. */
+export function foldersOf(path: string): string[] {
+  return [...path.matchAll(/\//g)].map(({ index }) => path.slice(0, index + 1));
+}
+
 /** A latin1 path in git's own quotes, for input that has no `-z`. The result is ASCII. */
 export function quoted(path: string): string {
   const octal = (byte: string): string => `\\${byte.charCodeAt(0).toString(8).padStart(3, '0')}`;

@@ -1,7 +1,7 @@
 import { join, posix, relative } from 'node:path';
 import { asCheckedOut, RECODING, withAttributes } from './conversions';
 import { isOn } from './findRepository';
-import { isUnder, latin1 } from './gitPaths';
+import { foldersOf, latin1 } from './gitPaths';
 import { editTree, mergeChanges, type MergedChanges } from './mergeChanges';
 import { PrivateGit } from './PrivateGit';
 import type { OpenProject } from './Project';
@@ -47,28 +47,59 @@ export async function restoreCommand(
   );
   if (merged.changes.every(({ before, after }) => before === after)) return { uncopied, replaced: [] };
 
-  const tree = await editTree(git, await writeTree(git.runWithoutIndex, new Map()), merged.changes);
+  const tree = await treeOf(git, merged.changes);
   const ref = await project.store.setRef(name, tree);
   const command =
     (await plainCommand(project, ref, merged.changes)) ??
     (await exactCommand(project, name, tree, merged.changes));
 
-  // A file that comes back takes the place of a folder of its name, and a folder that of a file.
-  const absent = merged.changes.flatMap(({ path, before, after }) => (after && !before ? path : []));
-  const kept = new Set(merged.changes.map(({ path }) => path));
-  const displaced = [...files.keys()].filter(
-    (file) => !kept.has(file) && absent.some((path) => isUnder(path, file) || isUnder(file, path)),
+  const replaced = [
+    ...merged.conflicts.filter((path) => files.has(path)),
+    ...displacedBy(merged.changes, files),
+  ];
+  await keepReplaced(
+    project,
+    `${name}-replaced`,
+    replaced.map((path) => ({ path, after: files.get(path) })),
   );
-  return {
-    command,
-    uncopied,
-    replaced: [...merged.conflicts.filter((path) => files.has(path)), ...displaced],
-  };
+  return { command, uncopied, replaced };
 }
 
 /** Text that a shell takes as one word. */
 export function forShell(text: string): string {
   return PLAIN.test(text) ? text : `'${text.replaceAll("'", `'\\''`)}'`;
+}
+
+/** A file that comes back takes the place of a folder of its name, and a folder that of a file. */
+function displacedBy(changes: FileChange[], files: Entries): string[] {
+  const named = new Set(changes.map(({ path }) => path));
+  const written = changes.flatMap(({ path, after }) => (after ? path : []));
+  const [folders, asFolders] = [
+    new Set(written.flatMap(foldersOf)),
+    new Set(written.map((path) => `${path}/`)),
+  ];
+  return [...files.keys()].filter(
+    (file) =>
+      !named.has(file) && (folders.has(`${file}/`) || foldersOf(file).some((one) => asFolders.has(one))),
+  );
+}
+
+/** A restore must not be the end of the later edits that it replaces. */
+async function keepReplaced(
+  { repository, snapshots, store }: OpenProject,
+  name: string,
+  files: FileChange[],
+): Promise<void> {
+  const stored = await sizesOf(
+    repository.git,
+    files.flatMap(({ after }) => after ?? []),
+  );
+  const copied = files.filter(({ after = '' }) => stored.has(after));
+  if (copied.length > 0) await store.setRef(name, await treeOf(snapshots.git, copied));
+}
+
+async function treeOf(git: PrivateGit, files: FileChange[]): Promise<string> {
+  return editTree(git, await writeTree(git.runWithoutIndex, new Map()), files);
 }
 
 // A change may start from a commit's file, and then conflict only because git has converted that.

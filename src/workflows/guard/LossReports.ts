@@ -36,7 +36,7 @@ export class LossReports {
     this.told.set(loss, new Set([...(known ?? []), ...replaced]));
     if (!known) status(`${loss.message} ${adviceOf(restore)}`, { importance: 'critical' });
     else if (replaced.length > 0)
-      status(`Restoring ${nameSome(replaced)} now replaces later edits there, so copy those first.`, {
+      status(`Restoring ${nameSome(replaced)} now replaces later edits there.`, {
         importance: 'critical',
       });
   }
