@@ -48,7 +48,7 @@ export const FILES = {
 };
 
 const editLine = (line) => `sed -i "${line}s/^/edited /" "$f"`;
-const ADD = 'git add -- "$f"';
+const ADD = 'git --literal-pathspecs add -- "$f"';
 
 type UserWork = Record<string, { isNew?: boolean; staged?: string; unstaged?: string }>;
 
@@ -62,7 +62,7 @@ export const USER_EDITS: UserWork = {
 /** What the user can have done to any kind of file. One that `isNew` is in no commit. */
 export const USER_CHANGES: UserWork = {
   stagedRename: { staged: 'git mv -- "$f" "$f.renamed"' },
-  stagedDeletion: { staged: 'git rm -qrf -- "$f"' },
+  stagedDeletion: { staged: 'git --literal-pathspecs rm -qrf -- "$f"' },
   unstagedDeletion: { unstaged: 'rm -r "$f"' },
   stagedNew: { isNew: true, staged: ADD },
   untracked: { isNew: true },
