@@ -217,15 +217,16 @@ describe("a run's refs", () => {
     },
   );
 
-  it('shrink to the first snapshot when it is complete, and go with its journal', async () => {
-    const { dir, run } = unattended(list(2));
-    write(dir, { notes: 'mine' });
+  it("shrink to the first snapshot if it has changed a file of the user's, and go with its journal", async () => {
+    const { dir, run } = unattended(list(2), { coder: doing('sed -i 1d notes', 'echo 2 > two') });
+    write(dir, { notes: LINES });
     await run('--limit', '1');
     const [start] = git(dir, 'for-each-ref', '--format=%(refname)', 'refs/harness').split('\n');
-    expect([refs(dir), git(dir, 'show', `${start}:notes`)]).toEqual([['start'], 'mine']);
+    expect([refs(dir), git(dir, 'show', `${start}:notes`)]).toEqual([['start'], LINES]);
 
+    git(dir, 'commit', '-qam', 'Tick');
     rmSync(join(dir, '.harness'), { recursive: true });
     await run();
-    expect([refs(dir), git(dir, 'for-each-ref', start)]).toEqual([['start'], '']);
+    expect(git(dir, 'for-each-ref', 'refs/harness')).toBe('');
   });
 });

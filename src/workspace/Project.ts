@@ -71,7 +71,7 @@ export class Project {
       const close = async (): Promise<void> => {
         const { snapshots, store } = await opened;
         await this.turns.take(() => snapshots.close());
-        if (isComplete && store.isRecorded) await store.dropResumeRefs();
+        if (isComplete && store.isRecorded) await store.complete();
       };
       this.run.bus.events$.subscribe({
         next: ({ topic }) => (isComplete ||= topic === 'harness:complete'),

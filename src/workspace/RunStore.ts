@@ -26,6 +26,8 @@ const STORES = 'harness/v1';
 export class RunStore {
   readonly folder: string;
   readonly isRecorded: boolean;
+  /** Whether the first snapshot outlasts a complete run. */
+  keepsStart = false;
   private readonly name: string;
   /** From the top of the repository if it lies there, so that the project can be moved. */
   private readonly recording?: string;
@@ -74,9 +76,10 @@ export class RunStore {
     return ref;
   }
 
-  /** For a run that is complete: drops what only a resume needs. */
-  async dropResumeRefs(): Promise<void> {
-    await this.deleteRefs(`refs/harness/${this.name}/resume/`);
+  /** For a run that is complete: drops what only a resume needs, and the first snapshot unless that is wanted. */
+  async complete(): Promise<void> {
+    const names = this.keepsStart ? ['resume/'] : ['resume/', 'start'];
+    await this.deleteRefs(...names.map((name) => `refs/harness/${this.name}/${name}`));
   }
 
   /** The ignored files that the run has withheld from its snapshots so far, also before it was resumed. */
@@ -106,8 +109,8 @@ export class RunStore {
     }
   }
 
-  private async deleteRefs(prefix: string): Promise<void> {
-    const input = await this.git(['for-each-ref', '--format=delete %(refname)', prefix]);
+  private async deleteRefs(...prefixes: string[]): Promise<void> {
+    const input = await this.git(['for-each-ref', '--format=delete %(refname)', ...prefixes]);
     if (input.length > 0) await this.git(['update-ref', '--no-deref', '--stdin'], { input });
   }
 }

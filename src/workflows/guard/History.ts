@@ -49,6 +49,7 @@ interface Addition {
 
 /** What the guard has seen, in this run and in those that it resumes. */
 export class History {
+  first?: State;
   last?: State;
   isFinal = false;
   /** The last thing that happened was a stop for lost work. */
@@ -72,6 +73,7 @@ export class History {
     this.scope.enter(() => note(MEMO, addition));
     this.length++;
     if (state) [this.last, this.isFinal, this.isStopped] = [state, isFinal, false];
+    this.first ??= state;
     if (stoppedFor) this.isStopped = true;
     for (const path of released) this.touched.delete(path);
     for (const change of touched) this.touched.set(change.path, change);

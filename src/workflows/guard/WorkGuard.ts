@@ -104,6 +104,8 @@ export class WorkGuard {
   /** Takes its last look, and names the ignored files that have gone. */
   async close(hasFailed: boolean): Promise<void> {
     await (hasFailed ? this.lookAfterFailure('final') : this.look('final'));
+    if (!hasFailed)
+      this.project.store.keepsStart = (await this.unlessGitFails(() => this.hasChangedUsersWork())) ?? true;
     const gone = this.ignoredAtStart.filter((path) => !existsSync(locate(this.project.repository.top, path)));
     if (gone.length > 0)
       status(`These ignored files have gone, and snapshots hold no ignored file: ${nameSome(gone)}`, {
@@ -157,6 +159,17 @@ export class WorkGuard {
       this.hasFailed = true;
       return undefined;
     }
+  }
+
+  /** Whether a file has changed that only the first snapshot holds as it was. Not every such loss is noticed. */
+  private async hasChangedUsersWork(): Promise<boolean> {
+    const { first, last } = this.history;
+    if (!first || !last) return true;
+    const git = this.project.snapshots.git.runWithoutIndex;
+    const changed = new Set((await changesBetween(git, first.tree, last.tree)).map(({ path }) => path));
+    return (await changesBetween(git, first.head, first.tree)).some(
+      ({ path, after }) => after && changed.has(path),
+    );
   }
 
   /** The list can be restored even if git ignores it. */
