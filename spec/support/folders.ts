@@ -32,6 +32,8 @@ export function repository(files: Record<string, string | Buffer> = {}) {
   git(dir, 'init', '-q', '-b', 'main');
   git(dir, 'config', 'user.name', 'Spec');
   git(dir, 'config', 'user.email', 'spec@example.invalid');
+  // Newer gits would go on working in .git after a commit has returned.
+  git(dir, 'config', 'maintenance.auto', 'false');
   git(dir, 'add', '-A');
   git(dir, 'commit', '-q', '--allow-empty', '-m', 'Start');
   return dir;
