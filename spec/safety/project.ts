@@ -1,8 +1,9 @@
-import { execFileSync } from 'node:child_process';
 import { chmodSync } from 'node:fs';
 import { join } from 'node:path';
 import { git, write } from '../support/folders';
-import { GIT_ENV } from '../support/gitUnderTest';
+import { sh } from '../workspace/files';
+
+export { sh };
 
 /** A list of the tasks T1, T2 and so on, of which the first `done` are ticked. */
 export const list = (count, { done = 0, tag = '' } = {}) =>
@@ -16,9 +17,6 @@ export const doing = (...lines) =>
 export const once = (line) => `[ -e "$OUT/once" ] || { touch "$OUT/once"; ${line}; }`;
 
 export const PASS = `echo '{"passed":true}'`;
-
-export const sh = (cwd, script) =>
-  execFileSync('sh', ['-ec', script], { cwd, env: GIT_ENV, encoding: 'utf8', stdio: 'pipe' });
 
 /** Removes every object that no ref needs. */
 export const collectGarbage = (dir) => sh(dir, 'git reflog expire --expire=now --all; git gc -q --prune=now');

@@ -44,7 +44,7 @@ export function pathsIn(patch) {
 }
 
 export function sh(dir, script) {
-  execFileSync('sh', ['-ec', script], { cwd: dir, env: GIT_ENV, stdio: 'pipe' });
+  return execFileSync('sh', ['-ec', script], { cwd: dir, env: GIT_ENV, encoding: 'utf8', stdio: 'pipe' });
 }
 
 export async function withEnv(values, work) {

@@ -53,16 +53,16 @@ export class Launcher {
     if (!this.hasStarted) return this.gone;
     const inputFile = input === undefined ? undefined : `${tempPrefix()}input-${this.id}`;
     const variables = Object.entries(env).map(([name, value]) =>
-      value === undefined ? `unset ${name};` : `export ${name}=${quoted(value)};`,
+      value === undefined ? `unset ${name};` : `export ${name}=${shellQuoted(value)};`,
     );
-    const line = `cd ${quoted(cwd)} || exit ${NO_FOLDER}; ${variables.join(' ')} exec ${command.map(quoted).join(' ')}`;
+    const line = `cd ${shellQuoted(cwd)} || exit ${NO_FOLDER}; ${variables.join(' ')} exec ${command.map(shellQuoted).join(' ')}`;
     try {
       // From a file, since a program that we were killed while piping to would act on the part that it had got.
       if (inputFile) writeFileSync(inputFile, input ?? '', { mode: 0o600, flag: 'wx' });
       const outputs = Promise.all([this.untilMark(this.shell.stdout), this.untilMark(this.shell.stderr)]);
       const mark = `printf '${this.id}%03d' $code`;
       this.shell.stdin.write(
-        `(${line}) <${quoted(inputFile ?? '/dev/null')}; code=$?; ${mark}; ${mark} >&2\n`,
+        `(${line}) <${shellQuoted(inputFile ?? '/dev/null')}; code=$?; ${mark}; ${mark} >&2\n`,
       );
       const [[stdout, code], [stderr]] = await outputs;
       return { code, stdout, stderr };
@@ -101,7 +101,8 @@ export class Launcher {
   }
 }
 
-function quoted(text: string): string {
+/** Text that a shell takes as one word. */
+export function shellQuoted(text: string): string {
   if (text.includes('\0')) throw new Error('a name holds a NUL character');
   return `'${text.replaceAll("'", `'\\''`)}'`;
 }

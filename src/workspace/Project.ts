@@ -34,8 +34,8 @@ export class Project {
   commitFailure?: Error;
   private opened?: Promise<OpenProject>;
   private supported?: Promise<void>;
-  /** For each snapshot that is kept, the same tree without its large files. */
-  private readonly kept = new Map<string, string>();
+  private readonly kept = new Set<string>();
+  /** The last of those snapshots, without its large files. */
   private lastKept?: string;
   private readonly exposed = new Set<string>();
 
@@ -103,7 +103,8 @@ export class Project {
     await project.store.setRef(`resume/${tree}`, whole);
     if (this.kept.size === 0 && !callSettings(this.run).memory?.lastRunId)
       await project.store.setRef('start', whole);
-    this.kept.set(tree, (this.lastKept = whole));
+    this.kept.add(tree);
+    this.lastKept = whole;
     return tree;
   }
 

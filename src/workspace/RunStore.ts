@@ -92,13 +92,12 @@ export class RunStore {
     if (this.isRecorded) this.write('withheld.json', JSON.stringify({ runId: this.run.id, paths }));
   }
 
-  /** Writes a file of the store whole or not at all, and gives its path. */
-  write(name: string, content: Buffer | string): string {
+  /** Writes a file of the store whole or not at all. */
+  private write(name: string, content: string): void {
     const path = join(this.folder, name);
     mkdirSync(dirname(path), { recursive: true });
     writeFileSync(`${path}.new`, content);
     renameSync(`${path}.new`, path);
-    return path;
   }
 
   private read<T>(name: string): T | undefined {

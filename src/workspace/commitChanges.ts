@@ -14,7 +14,7 @@ import { mergeChanges } from './mergeChanges';
 import type { OpenFolder } from './openSnapshots';
 import { runStep } from './runShell';
 import { splitPatch } from './splitPatch';
-import { type Entries, type FileChange, indexInfo, readTree } from './trees';
+import { type Entries, type FileChange, indexInfo, readIndex, readTree } from './trees';
 
 /**
  * Commits the files that `changes` touched, as they are on disk now, through an index of its own. Done again after
@@ -91,12 +91,7 @@ async function leaveOut(
   uncommitted: FileChange[],
 ): Promise<string[]> {
   if (uncommitted.length === 0) return [];
-  const staged = new Map(
-    splitRecords(await own(['ls-files', '-z', '--stage'])).map((record) => {
-      const tab = record.indexOf('\t');
-      return [record.slice(tab + 1), record.slice(0, tab - 2)];
-    }),
-  );
+  const staged = await readIndex(own);
   const work = uncommitted.map(({ path, after }) => ({ path, before: after, after: staged.get(path) }));
   const { changes, conflicts } = await mergeChanges(snapshots.git, committed, work);
   await own(['update-index', '-z', '--index-info'], { input: indexInfo(changes, snapshots.git.idLength) });

@@ -2,6 +2,7 @@ import { Disk } from './Disk';
 import type { Git } from './git';
 import { isUnder, readable, splitRecords } from './gitPaths';
 import { mismatchError } from './mismatchError';
+import { idOf, readIndex } from './trees';
 
 /** What a commit is to hold. Paths are in latin1. */
 interface Staging {
@@ -28,13 +29,11 @@ export async function confirmStaging<T>(
   const stamps = new Map(paths.map((path) => [path, before.stamp(path)]));
   const result = await stage();
 
-  const [listing, changed] = await Promise.all([
-    own(['ls-files', '-z', '--stage']).then(splitRecords),
+  const [staged, changed] = await Promise.all([
+    readIndex(own),
     own(['diff-index', '--cached', '-z', '--name-only', '--no-renames', head, '--']).then(splitRecords),
   ]);
-  const ids = new Map(
-    listing.map((record) => [record.slice(record.indexOf('\t') + 1), record.split(' ')[1]]),
-  );
+  const ids = new Map([...staged].map(([path, entry]) => [path, idOf(entry)]));
   const disk = new Disk(top);
   // A folder takes the place of a file of that name. A file or a submodule takes the place of a folder.
   const isReplaced = (path: string): boolean =>

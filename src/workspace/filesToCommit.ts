@@ -19,7 +19,8 @@ export async function filesToCommit(
   const changed = await netChanges(snapshots.git.runWithoutIndex, top, changes);
 
   // Snapshots hold a new submodule as plain files.
-  const present = (await declaredSubmodules(top)).filter((folder) => disk.isRepository(folder));
+  const declared = await declaredSubmodules(top);
+  const present = declared.filter((folder) => disk.isRepository(folder));
   const submoduleOf = (path: string): string | undefined =>
     present.find((folder) => path.startsWith(`${folder}/`));
   const submodules = new Set(changed.flatMap(({ path }) => submoduleOf(path) ?? []));
@@ -27,7 +28,6 @@ export async function filesToCommit(
   if (declaration) {
     const earlier = declaration.before ? await submodulesIn(user, `--blob=${idOf(declaration.before)}`) : [];
     for (const folder of present) if (!earlier.includes(folder)) submodules.add(folder);
-    const declared = await declaredSubmodules(top);
     for (const folder of earlier)
       if (!declared.includes(folder) && isSubmodule(committed.get(folder))) submodules.add(folder);
   }

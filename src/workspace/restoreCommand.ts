@@ -2,6 +2,7 @@ import { join, posix, relative } from 'node:path';
 import { asCheckedOut, RECODING, withAttributes } from './conversions';
 import { isOn } from './findRepository';
 import { foldersOf, latin1 } from './gitPaths';
+import { shellQuoted } from './Launcher';
 import { editTree, mergeChanges, type MergedChanges } from './mergeChanges';
 import { PrivateGit } from './PrivateGit';
 import type { OpenProject } from './Project';
@@ -65,9 +66,9 @@ export async function restoreCommand(
   return { command, uncopied, replaced };
 }
 
-/** Text that a shell takes as one word. */
+/** One word for a shell, in quotes only if it needs them. */
 export function forShell(text: string): string {
-  return PLAIN.test(text) ? text : `'${text.replaceAll("'", `'\\''`)}'`;
+  return PLAIN.test(text) ? text : shellQuoted(text);
 }
 
 /** A file that comes back takes the place of a folder of its name, and a folder that of a file. */

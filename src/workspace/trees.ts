@@ -38,6 +38,16 @@ export async function readTree(git: Git, tree: string): Promise<Entries> {
   return entries;
 }
 
+/** The files of the index that `git` uses. */
+export async function readIndex(git: Git): Promise<Entries> {
+  const entries = new Map<string, string>();
+  for (const record of splitRecords(await git(['ls-files', '-z', '--stage']))) {
+    const tab = record.indexOf('\t');
+    entries.set(record.slice(tab + 1), record.slice(0, tab).replace(/ \d$/, ''));
+  }
+  return entries;
+}
+
 /** Makes a tree with no index, at the cost of a git command for each folder. */
 export async function writeTree(git: Git, entries: Entries): Promise<string> {
   const records: string[] = [];
