@@ -44,6 +44,8 @@ export interface HarnessOptions<A extends AgentClasses = AgentClasses> {
   allowAll?: boolean;
   /** More tools for the calls that may edit, such as `Bash(npm test)`. */
   allowedTools?: readonly string[];
+  /** Folders outside the project that agents may use: every call that may read reads them, and those that may edit write there. */
+  addDirs?: readonly string[];
   /** Default: `'model'` on our Claude runners, else `'plain'`. */
   narrator?: 'model' | 'plain' | 'off' | Runner;
   /** Stand-ins for agents, by key. */

@@ -13,6 +13,7 @@ const OPTIONS: Record<keyof HarnessOptions, true> = {
   cwd: true,
   allowAll: true,
   allowedTools: true,
+  addDirs: true,
   narrator: true,
   overrides: true,
   history: true,
@@ -39,5 +40,8 @@ export function checkOptions(options: HarnessOptions): void {
       refuse(`budget.${key}`, limit, 'a number, 0 or more');
   }
   if (!Array.isArray(allowedTools)) refuse('allowedTools', allowedTools, 'an array of tool names');
+  const addDirs: unknown = options.addDirs ?? [];
+  if (!Array.isArray(addDirs) || !addDirs.every((dir) => typeof dir === 'string' && dir !== ''))
+    refuse('addDirs', addDirs, 'an array of folder paths');
   if (typeof history !== 'boolean' && !(history >= 0)) refuse('history', history, 'true, false or a count');
 }
