@@ -1,4 +1,6 @@
+import { AsyncLocalStorage } from 'node:async_hooks';
 import * as rx from 'rxjs';
+import { scoped } from '../../src/events/scoped';
 import { aborted, harnessOf, muteErrors, outcomeOf, ran, turn } from '../harness/runs';
 
 describe('a scope', () => {
@@ -101,6 +103,88 @@ describe('a scope', () => {
       'task:failed b cancelled',
     ]);
     expect(console.error).toHaveBeenCalledTimes(1);
+  });
+});
+
+describe('a start that throws', () => {
+  /** Sixty tasks. The first waits, so that each other one starts inside the end of the one before. */
+  const chain = (work) => rx.range(0, 60).pipe(rx.concatMap((n) => (n === 0 ? rx.defer(turn) : work(n))));
+  /** Calls `work` under so many open tasks that whatever it starts has to wait for the stack to unwind. */
+  const deep = (task, work, depth = 32) =>
+    depth ? rx.defer(() => deep(task, work, depth - 1)).pipe(task(`T${depth}`)) : work();
+  const places = [1, 31, 32, 33, 34, 35, 59];
+
+  it.each(places)(
+    'fails the run, as number %i of many synchronous tasks',
+    async (at) => {
+      const { error, lines } = await ran(({ task }) =>
+        chain((n) => rx.of(n).pipe(task(`T${n}`, n === at ? { cwd: null } : {}))),
+      );
+      expect(error.message).toMatch(/null/);
+      expect(lines).toHaveLength(2 * (at - 1));
+    },
+    5000,
+  );
+
+  it.each(places)(
+    'closes its scope with that error, as number %i, and the rest go on',
+    async (at) => {
+      const failure = new Error('no');
+      const [outcomes, caught] = [[], []];
+      const broken = {
+        start() {
+          throw failure;
+        },
+        work: () => rx.NEVER,
+        end: (scope, outcome) => outcomes.push({ ...outcome, openPhases: scope.run.openPhases.length }),
+      };
+      const { result } = await ran(({ task }) =>
+        chain((n) =>
+          (n === at ? scoped(undefined, { kind: 'phase' }, broken) : rx.of(n).pipe(task(`T${n}`))).pipe(
+            rx.catchError((error) => rx.of(caught.push(error))),
+          ),
+        ).pipe(rx.count()),
+      );
+      expect(result).toBe(60);
+      expect(caught).toEqual([failure]);
+      expect(outcomes).toEqual([{ status: 'failed', error: failure, openPhases: 0 }]);
+    },
+    5000,
+  );
+
+  it('fails no other run that shares the queue', async () => {
+    const go$ = new rx.Subject();
+    const failing = ran(({ task }) =>
+      go$.pipe(rx.concatMap(() => rx.of(1).pipe(task('bad', { cwd: null })))),
+    );
+    const other = await ran(({ task }) =>
+      deep(task, () => (go$.next(0), rx.of('fine').pipe(task('behind')))),
+    );
+    expect(other.result).toBe('fine');
+    expect((await failing).error.message).toMatch(/null/);
+  }, 5000);
+
+  it("does not strand the queue when its subscriber's teardown throws too", async () => {
+    muteErrors();
+    const { result } = await ran(({ task }) =>
+      deep(task, () => {
+        const subscription = rx.NEVER.pipe(task('bad', { cwd: null })).subscribe({ error() {} });
+        subscription.add(() => {
+          throw new Error('teardown');
+        });
+        return rx.of('fine').pipe(task('behind'));
+      }),
+    );
+    expect(result).toBe('fine');
+    expect(console.error).toHaveBeenCalledTimes(1);
+  }, 5000);
+
+  it('keeps the async context of its subscriber while it waits, as every start does', async () => {
+    const storage = new AsyncLocalStorage();
+    const { result } = await ran(({ task }) =>
+      deep(task, () => storage.run('mine', () => task('inner', () => storage.getStore()))),
+    );
+    expect(result).toBe('mine');
   });
 });
 

@@ -1,4 +1,6 @@
+import { AsyncResource } from 'node:async_hooks';
 import { Observable } from 'rxjs';
+import { guarded } from './guarded';
 import { cancellation, type Run, Scope, type ScopeOptions } from './Scope';
 import { scopeOf } from './scopeOf';
 import { type Lifecycle, Supervision } from './within';
@@ -17,10 +19,16 @@ export function scoped<T>(
     const parent = scopeOf(run, subscriber);
     onShallowStack(() => {
       if (subscriber.closed) return;
-      if (!parent.closed)
-        new Supervision(new Scope(parent.run, parent, options), lifecycle, subscriber).start();
-      else if (parent.refusals++ < MAX_REFUSALS)
-        subscriber.error(parent.reason ?? cancellation('the run is over'));
+      try {
+        if (!parent.closed)
+          new Supervision(new Scope(parent.run, parent, options), lifecycle, subscriber).start();
+        else if (parent.refusals++ < MAX_REFUSALS)
+          subscriber.error(parent.reason ?? cancellation('the run is over'));
+      } catch (error) {
+        // A start that has waited is on the stack of another subscriber, perhaps of another run.
+        if (subscriber.closed) throw error;
+        subscriber.error(error);
+      }
     });
   });
 }
@@ -31,12 +39,16 @@ let depth = 0;
 // concatMap subscribes each queued task from inside the end of the one before. When they all end
 // synchronously the stack overflows, so deep starts wait until it has unwound: still synchronously.
 function onShallowStack(start: () => void): void {
-  if (depth >= MAX_DEPTH || waiting.length > 0) return void waiting.push(start);
+  // Bound, or it would start in the async context of whoever empties the queue.
+  if (depth >= MAX_DEPTH || waiting.length > 0) return void waiting.push(AsyncResource.bind(start));
   depth++;
   try {
-    start();
-    while (depth === 1 && waiting.length > 0) waiting.shift()?.();
+    runStart(start);
+    while (depth === 1 && waiting.length > 0) runStart(waiting.shift() as () => void);
   } finally {
     depth--;
   }
 }
+
+// Only the teardown of a subscriber that has ended can still throw, and that must not strand the queue.
+const runStart = guarded((start: () => void) => start(), 'A teardown');

@@ -39,7 +39,11 @@ export class Supervision<T> implements Observer<T> {
     scope.cancel = (reason) => this.cancel(reason);
     this.subscriber.add(this);
     scope.enter(() => {
-      lifecycle.start?.(scope);
+      try {
+        lifecycle.start?.(scope);
+      } catch (error) {
+        return this.error(error);
+      }
       if (this.outcome) return;
       new Observable<T>((inner) => {
         claim((this.work = inner), scope);
