@@ -1,6 +1,5 @@
 import { defer, filter, map, type OperatorFunction } from 'rxjs';
-import type { HarnessEvent, PlanEvent, TaskEvent } from '../events/HarnessEvent';
-import { ofType } from './ofType';
+import type { HarnessEvent } from '../events/HarnessEvent';
 
 /** How far the tasks of a run have come. */
 export interface Progress {
@@ -16,6 +15,7 @@ export interface Progress {
 interface Started {
   id: string;
   order: number;
+  isPlanned: boolean;
 }
 
 /** The tasks that ended after a report, so that it can still be read as it was. */
@@ -23,9 +23,19 @@ interface Ended {
   next?: Ended & { task: Started };
 }
 
+/** The topics that open and close a span in which a task can start. A runner can start one in its call. */
+const OPENING = new Set(['phase:start', 'task:start', 'agent:session_start']);
+const CLOSING = new Set([
+  'phase:complete',
+  'phase:failed',
+  'task:complete',
+  'task:failed',
+  'agent:session_end',
+]);
+
 /**
  * Counts tasks as they are planned, start and end. A failed task that starts again counts once, and
- * an unplanned task inside another does not count.
+ * an unplanned task inside another does not count, at any depth.
  *
  * @example
  * events$.pipe(progress(), map(({ completed, total }) => `${completed}/${total}`))
@@ -33,35 +43,39 @@ interface Ended {
 export function progress(): OperatorFunction<HarnessEvent, Progress> {
   return (events$) =>
     defer(() => {
-      const [planned, failed] = [new Bag(), new Bag()];
+      const [planned, failedPlanned, failedUnplanned] = [new Bag(), new Bag(), new Bag()];
       const running = new Map<string, Started>();
+      /** The open spans that lie inside a task. */
+      const nested = new Set<string>();
       let [total, completed, starts] = [0, 0, 0];
       let latest: Ended = {};
 
-      const counts = (event: PlanEvent | TaskEvent): boolean => {
+      const counts = (event: HarnessEvent): boolean => {
         const { spanId, parentSpanId = '' } = event.metadata;
+        if (OPENING.has(event.topic) && (running.has(parentSpanId) || nested.has(parentSpanId)))
+          nested.add(spanId);
+        else if (CLOSING.has(event.topic)) nested.delete(spanId);
+
         if (event.topic === 'harness:plan') {
           for (const id of event.tasks) planned.add(id);
           total += event.tasks.length;
         } else if (event.topic === 'task:start') {
-          if (!planned.take(event.id) && !failed.take(event.id)) {
-            if (running.has(parentSpanId)) return false;
-            total++;
-          }
-          running.set(spanId, { id: event.id, order: starts++ });
-        } else {
+          const isPlanned = planned.take(event.id) || failedPlanned.take(event.id);
+          if (!isPlanned && nested.has(spanId)) return false;
+          if (!isPlanned && !failedUnplanned.take(event.id)) total++;
+          running.set(spanId, { id: event.id, order: starts++, isPlanned });
+        } else if (event.topic === 'task:complete' || event.topic === 'task:failed') {
           const task = running.get(spanId);
           if (!task) return false;
           running.delete(spanId);
           latest.next = { task };
           latest = latest.next;
           if (event.topic === 'task:complete') completed++;
-          else failed.add(event.id);
-        }
+          else (task.isPlanned ? failedPlanned : failedUnplanned).add(event.id);
+        } else return false;
         return true;
       };
       return events$.pipe(
-        ofType('harness:plan', 'task'),
         filter(counts),
         map(() => {
           const [since, started] = [latest, starts];
@@ -69,7 +83,7 @@ export function progress(): OperatorFunction<HarnessEvent, Progress> {
           return {
             total,
             completed,
-            failed: failed.size,
+            failed: failedPlanned.size + failedUnplanned.size,
             get running() {
               return asOf(since, started, running);
             },
