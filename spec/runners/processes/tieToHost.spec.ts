@@ -8,6 +8,10 @@ import { describeWith, programPath } from '../../support/programs';
 import { escapee, isRunning, lineIn, script, until } from '../scripts';
 
 const HANG = `${escapee('escaped')}; echo "$KO_PROMPT_FILE" > file; echo $$ > pid; exec sleep 300`;
+/** The agent `Slow` takes half a second to stop. */
+const HANG_BOTH = `if [ "$KO_AGENT" = Slow ]; then
+  trap 'echo yes > stopping; sleep 0.5; echo yes > stopped; exit' TERM; echo $$ > slow; sleep 300 & wait
+fi; ${HANG}`;
 
 function specsFor([file, ...args]) {
   function start(body, mode = '') {
@@ -45,6 +49,63 @@ function specsFor([file, ...args]) {
     const { pids, ...end } = await signalled('SIGINT', 'listens');
     expect(end).toMatchObject({ code: 0, lines: ['heard', 'AGENT_INTERRUPTED', 'clean'] });
     expect(pids.filter(isRunning)).toEqual([]);
+  });
+
+  it.each([
+    ['SIGINT', 'v3', ['v3 SIGINT']],
+    ['SIGINT', 'v4', ['v4 SIGINT']],
+    ['SIGTERM', 'v3 late', ['v3 SIGTERM']],
+    ['SIGHUP', 'v4 late', ['v4 SIGHUP']],
+    ['SIGINT', 'v3 v4', ['v4 SIGINT', 'v3 SIGINT']],
+    ['SIGTERM', 'v4 v3', ['v4 SIGTERM', 'v3 SIGTERM']],
+  ])(
+    'ends by %s with signal-exit %s, after its handlers and before the workflow goes on',
+    async (signal, mode, lines) => {
+      const { pids, ...end } = await signalled(signal, mode);
+      expect(end).toMatchObject({ signal, lines, promptLeft: false });
+      expect(pids.filter(isRunning)).toEqual([]);
+    },
+  );
+
+  it.each(['listens', 'stays'])('leaves the ending to a program that %s beside signal-exit', async (mode) => {
+    const { pids, ...end } = await signalled('SIGINT', `${mode} v3 v4`);
+    expect(end.code).toBe(0);
+    // Under Node, the handlers run at the ordinary exit, with no signal.
+    expect(end.lines.filter((line) => !line.endsWith(' null'))).toEqual([
+      'heard',
+      'AGENT_INTERRUPTED',
+      'clean',
+    ]);
+    expect(pids.filter(isRunning)).toEqual([]);
+  });
+
+  it('lets a handler of signal-exit capture the signal', async () => {
+    const end = await signalled('SIGINT', 'v4 captures');
+    expect(end).toMatchObject({ code: 0 });
+    expect(end.lines.slice(0, 2)).toEqual(['v4 SIGINT', 'AGENT_INTERRUPTED']);
+  });
+
+  it.each([
+    ['a parallel call', 'parallel', []],
+    ['a second copy of the package', 'copy', []],
+    ['a second copy of the package, with signal-exit', 'copy v4', ['v4 SIGINT']],
+  ])('waits for the slower tree of %s, and lets no workflow go on meanwhile', async (_, mode, lines) => {
+    const { cwd, host, ended } = start(HANG_BOTH, mode);
+    const pids = [await lineIn(cwd, 'pid'), await lineIn(cwd, 'slow')];
+    host.kill('SIGINT');
+    expect(await ended).toMatchObject({ signal: 'SIGINT', lines });
+    expect(existsSync(join(cwd, 'stopped'))).toBe(true);
+    expect(pids.filter(isRunning)).toEqual([]);
+  });
+
+  it('ends by the signal although the program exits while its trees stop', async () => {
+    const { cwd, host, ended } = start(HANG_BOTH.replace('sleep 0.5', 'sleep 30'), 'parallel exits');
+    const pids = [await lineIn(cwd, 'pid'), await lineIn(cwd, 'slow')];
+    host.kill('SIGINT');
+    await lineIn(cwd, 'stopping');
+    host.kill('SIGUSR2');
+    expect(await ended).toMatchObject({ signal: 'SIGINT' });
+    await until(() => !pids.some(isRunning));
   });
 
   it('kills the tree on process.exit()', async () => {
