@@ -120,7 +120,7 @@ describe('a start that throws', () => {
       const { error, lines } = await ran(({ task }) =>
         chain((n) => rx.of(n).pipe(task(`T${n}`, n === at ? { cwd: null } : {}))),
       );
-      expect(error.message).toMatch(/null/);
+      expect(error).toMatchObject({ code: 'INVALID_USAGE', message: expect.stringContaining('cwd is null') });
       expect(lines).toHaveLength(2 * (at - 1));
     },
     5000,

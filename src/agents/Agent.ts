@@ -4,6 +4,8 @@ import { awaited } from '../events/awaited';
 import { HarnessError } from '../events/HarnessError';
 import type { EventMetadata } from '../events/HarnessEvent';
 import { narrate } from '../events/narrate';
+import { FOLDER, isAmount, MODEL, SIGNAL, TOOLS, validateOptionsObject } from '../events/optionRules';
+import { type Rule, TEXT, validateEach } from '../events/refusals';
 import type { Access } from '../events/RunnerEvent';
 import { currentScope } from '../events/Scope';
 import { homeRuns, scopeOf } from '../events/scopeOf';
@@ -65,7 +67,8 @@ export class Agent {
    */
   ask$<T>(prompt: string, options: SchemaOptions<T>): Observable<T>;
   ask$(prompt: string, options?: AskOptions): Observable<string>;
-  ask$<T>(prompt: string, { schema, ...options }: Partial<SchemaOptions<T>> = {}): Observable<T | string> {
+  ask$<T>(prompt: string, given: Partial<SchemaOptions<T>> = {}): Observable<T | string> {
+    const { schema, ...options } = readOptions(given);
     checkQuestion(this.name, prompt, options.access, schema);
     const reply$ = (text: string, more?: AskOptions): Observable<string> =>
       call(homeRuns.get(this), {
@@ -119,6 +122,39 @@ export class Agent {
 /** A call's options, where a bare string is its session id. */
 export function optionsOf<O extends CallOptions>(call: string | O | undefined): Partial<O> {
   return (typeof call === 'string' ? { sessionId: call } : (call ?? {})) as Partial<O>;
+}
+
+const OPTIONS: Partial<Record<keyof AskOptions, Rule>> = {
+  signal: SIGNAL,
+  model: MODEL,
+  cwd: FOLDER,
+  allowedTools: [
+    TOOLS[0],
+    (value) => value === null || value === '' || TOOLS[1](value) || isOtherCollection(value),
+  ],
+  // What is left of an allowance can be below 0, and the runner then reports that the budget is reached.
+  maxCostUsd: [
+    'a number of dollars',
+    (value) => value === null || isAmount(value) || (typeof value === 'number' && value < 0),
+  ],
+  systemPrompt: TEXT,
+  input: [TEXT[0], (value) => value === null || TEXT[1](value)],
+};
+
+/** Refuses the options of a call that would be misread, and gives the rest as runners expect them. */
+function readOptions<T>(given: Partial<SchemaOptions<T>>): Partial<SchemaOptions<T>> {
+  validateOptionsObject('a call', given, "{ model: 'opus' }");
+  const options = { ...given, schema: given.schema };
+  // With a schema it is only a part of the system prompt, and may be left out in any way.
+  if (options.schema) options.systemPrompt ||= undefined;
+  validateEach(options, OPTIONS);
+  // Some runners take a limit that is text for no limit, and null for a limit of nothing.
+  const limit = options.maxCostUsd ?? undefined;
+  return { ...options, maxCostUsd: limit === undefined ? undefined : Number(limit) };
+}
+
+function isOtherCollection(value: unknown): boolean {
+  return typeof value === 'object' && !Array.isArray(value) && Symbol.iterator in Object(value);
 }
 
 // Refused here, before a model is paid to find it out.

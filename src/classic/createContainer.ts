@@ -1,7 +1,7 @@
 import { resolve } from 'node:path';
 import { lastValueFrom, NEVER, noop, Subject } from 'rxjs';
 import { Run } from '../events/Scope';
-import { checkOptions } from '../harness/checkOptions';
+import { checkBeforeMerge, checkOptions } from '../harness/checkOptions';
 import { execution } from '../harness/execution';
 import type { HarnessOptions } from '../harness/HarnessOptions';
 import { type AgentClass, newContainer, resolveAgent } from '../harness/resolveAgents';
@@ -19,6 +19,7 @@ export interface Container {
 export function createContainer(
   options: Omit<HarnessOptions, 'overrides' | 'history' | 'events'> = {},
 ): Container {
+  checkBeforeMerge(options);
   const named = { ...options, name: options.name ?? 'anonymous-harness' };
   checkOptions(named);
   const run = new Run(resolve(options.cwd ?? '.'));

@@ -1,6 +1,8 @@
 import { AsyncResource } from 'node:async_hooks';
 import { Observable } from 'rxjs';
 import { guarded } from './guarded';
+import { FOLDER } from './optionRules';
+import { validate } from './refusals';
 import { cancellation, type Run, Scope, type ScopeOptions } from './Scope';
 import { scopeOf } from './scopeOf';
 import { type Lifecycle, Supervision } from './within';
@@ -20,6 +22,7 @@ export function scoped<T>(
     onShallowStack(() => {
       if (subscriber.closed) return;
       try {
+        validate('cwd', options.cwd, FOLDER);
         if (!parent.closed)
           new Supervision(new Scope(parent.run, parent, options), lifecycle, subscriber).start();
         else if (parent.refusals++ < MAX_REFUSALS)

@@ -1,47 +1,128 @@
-import { refuse, refuseUnknown } from '../events/refusals';
-import type { HarnessOptions } from './HarnessOptions';
+import {
+  FOLDER,
+  isAmount,
+  isKeyed,
+  MODEL,
+  SIGNAL,
+  TOOLS,
+  validateOptionsObject,
+} from '../events/optionRules';
+import { refuse, refuseUnknown, type Rule, validate, validateEach } from '../events/refusals';
+import type { EventHandlers, HarnessOptions } from './HarnessOptions';
 
-const OPTIONS: Record<keyof HarnessOptions, true> = {
-  name: true,
-  mode: true,
-  recording: true,
-  record: true,
-  resume: true,
-  budget: true,
-  runner: true,
-  model: true,
-  cwd: true,
-  allowAll: true,
-  allowedTools: true,
-  addDirs: true,
-  narrator: true,
-  overrides: true,
-  history: true,
-  events: true,
-  signal: true,
+const isFunction = (value: unknown): boolean => typeof value === 'function';
+const isPath = (value: unknown): boolean => typeof value === 'string' && value !== '';
+// A switch from an environment variable would otherwise name a file.
+const isFile = (value: unknown): boolean => isPath(value) && value !== 'true' && value !== 'false';
+/** Whether a value clearly says yes. All other text is truthy too, such as 'false' and '0'. */
+const isYes = (value: unknown): boolean =>
+  typeof value === 'string'
+    ? /^(true|yes|y|on|1)$/i.test(value.trim())
+    : value === true || (typeof value === 'number' && value > 0);
+
+/** For an option that only some modes read. */
+const ANY: Rule = ['anything', () => true];
+const FILE = "a file's path, such as './run.jsonl'";
+const BUDGET = '{ usd, tokens, calls }';
+
+const OPTIONS: Record<keyof HarnessOptions, Rule> = {
+  name: ['text', (value) => Object(value) !== value && typeof value !== 'symbol'],
+  mode: ["'live' or 'replay'", (value) => value === 'live' || value === 'replay'],
+  recording: ANY,
+  record: [`${FILE}, or an array of them`, (value) => value === null || [value].flat().every(isFile)],
+  resume: [`${FILE}, or leave it out`, isFile],
+  budget: [
+    BUDGET,
+    (value) => value === null || (isKeyed(value) && Object.keys(value).every((key) => key in LIMITS)),
+  ],
+  runner: ["a runner, such as shellRunner('claude')", (value) => value === null || isFunction(value)],
+  model: MODEL,
+  cwd: FOLDER,
+  allowAll: ['true or false', (value) => !value || isYes(value)],
+  allowedTools: TOOLS,
+  addDirs: [
+    'an array of folder paths',
+    (value) => value === null || (Array.isArray(value) && value.every(isPath)),
+  ],
+  narrator: [
+    "'model', 'plain', 'off' or a runner",
+    (value) => isFunction(value) || value === 'model' || value === 'plain' || value === 'off',
+  ],
+  overrides: [
+    'an object of stand-ins, by the keys of the agents',
+    (value) => isKeyed(value) || isSwitch(value),
+  ],
+  history: ['true, false or a count', (value) => value === null || isSwitch(value) || isAmount(value)],
+  events: [
+    'an object of handlers, such as { onTask }',
+    (value) => !value || value === true || isKeyed(value),
+  ],
+  signal: SIGNAL,
 };
+
+/** A replay reads a recording, and calls no runner. */
+const REPLAY_OPTIONS: typeof OPTIONS = {
+  ...OPTIONS,
+  recording: [FILE, (value) => value === null || isPath(value)],
+  resume: ['undefined in a replay', () => false],
+  runner: [OPTIONS.runner[0], (value) => !value || isFunction(value)],
+  model: [MODEL[0], (value) => !value || MODEL[1](value)],
+};
+
+const LIMIT: Rule = ['a number, 0 or more', (value) => typeof value === 'number' && value >= 0];
+const LIMITS = { usd: LIMIT, tokens: LIMIT, calls: LIMIT };
+
+const HANDLER: Rule = ['a function, true or false', (value) => !value || isFunction(value) || isYes(value)];
+const HANDLERS: Record<keyof EventHandlers, Rule> = {
+  // Only `false` turns narration off, and narration can cost money.
+  onNarrative: [HANDLER[0], (value) => value !== 0 && HANDLER[1](value)],
+  onPhase: HANDLER,
+  onTask: HANDLER,
+  onStep: HANDLER,
+  onError: HANDLER,
+};
+
+const STAND_IN: Rule = [
+  "an object with the agent's methods, such as an instance of its class",
+  (value) =>
+    typeof value === 'function'
+      ? hasStatics(value)
+      : typeof value === 'object' && !(value instanceof Promise),
+];
 
 /** Refuses an option that would otherwise be misread, such as a mistyped `mode` that would run live. */
 export function checkOptions(options: HarnessOptions): void {
-  const { mode = 'live', narrator = 'off', history = true, runner, allowedTools = [], budget = {} } = options;
+  const { mode, budget, overrides } = options;
   refuseUnknown(options, OPTIONS);
-  if (mode !== 'live' && mode !== 'replay') refuse('mode', mode, "'live' or 'replay'");
-  if (typeof narrator !== 'function' && !['model', 'plain', 'off'].includes(narrator)) {
-    refuse('narrator', narrator, "'model', 'plain', 'off' or a runner");
-  }
-  if (runner && typeof runner !== 'function')
-    refuse('runner', runner, "a runner, such as shellRunner('claude')");
-  if (mode === 'replay' && options.resume !== undefined)
-    refuse('resume', options.resume, 'undefined in a replay');
-  if (typeof budget !== 'object') refuse('budget', budget, '{ usd, tokens, calls }');
-  for (const [key, limit] of Object.entries(budget ?? {}) as [string, number | undefined][]) {
-    if (!['usd', 'tokens', 'calls'].includes(key)) refuse('budget', budget, '{ usd, tokens, calls }');
-    if (limit !== undefined && !(typeof limit === 'number' && limit >= 0))
-      refuse(`budget.${key}`, limit, 'a number, 0 or more');
-  }
-  if (!Array.isArray(allowedTools)) refuse('allowedTools', allowedTools, 'an array of tool names');
-  const addDirs: unknown = options.addDirs ?? [];
-  if (!Array.isArray(addDirs) || !addDirs.every((dir) => typeof dir === 'string' && dir !== ''))
-    refuse('addDirs', addDirs, 'an array of folder paths');
-  if (typeof history !== 'boolean' && !(history >= 0)) refuse('history', history, 'true, false or a count');
+  validateEach(options, mode === 'replay' ? REPLAY_OPTIONS : OPTIONS);
+  if (budget) validateEach(budget, LIMITS, 'budget.');
+  for (const key in overrides) validate(`overrides.${key}`, overrides[key], STAND_IN);
+}
+
+/** Refuses what merging two sets of options would drop in silence, and so hide from `checkOptions`. */
+export function checkBeforeMerge(options: HarnessOptions | undefined): void {
+  validateOptionsObject('a harness', options, '{ runner }');
+  const events = options?.events;
+  validate('events', events, OPTIONS.events);
+  if (!isKeyed(events)) return;
+  validateEach(events, HANDLERS, 'events.');
+
+  const keys = Object.keys(events);
+  const inherited = Object.keys(HANDLERS).find((key) => events[key] && !keys.includes(key));
+  if (inherited)
+    refuse(`events.${inherited}`, events[inherited], 'a property of the object itself, not of its class');
+  // An object that has handlers may also keep data of its own.
+  const hasHandler = keys.some((key) => Object.hasOwn(HANDLERS, key));
+  const meant = keys.filter((key) => !hasHandler || /^on[A-Z]/.test(key));
+  refuseUnknown(Object.fromEntries(meant.map((key) => [key, true])), HANDLERS);
+}
+
+function isSwitch(value: unknown): boolean {
+  return typeof value === 'boolean' || value === '' || value === 0;
+}
+
+/** A class with static methods can stand in for an agent. Any other function was meant to be called first. */
+function hasStatics(type: object): boolean {
+  const builtIn = ['length', 'name', 'prototype', 'arguments', 'caller'];
+  return Object.getOwnPropertyNames(type).some((key) => !builtIn.includes(key));
 }

@@ -3,6 +3,7 @@ import type { Work } from '../events/fromBody';
 import { isPromiseLike } from '../events/guarded';
 import { HarnessError } from '../events/HarnessError';
 import type { HarnessEvent, Step } from '../events/HarnessEvent';
+import { checkBeforeMerge } from './checkOptions';
 import type { Context } from './Context';
 import { Harness } from './Harness';
 import { type HarnessOptions, mergeOptions } from './HarnessOptions';
@@ -91,6 +92,8 @@ export function defineHarness(
   }
 
   const create = (input?: unknown, options?: HarnessOptions): Harness<object, unknown> => {
+    checkBeforeMerge(defaults);
+    checkBeforeMerge(options);
     const state = makeState(input);
     if (isPromiseLike(state)) {
       state.then(noop, noop);

@@ -1,17 +1,21 @@
 // What every runner refuses before it starts an agent.
 import { existsSync } from 'node:fs';
 import { HarnessError } from '../events/HarnessError';
+import { isAmount, validateOptionsObject } from '../events/optionRules';
+import { type Rule, validateEach } from '../events/refusals';
 import type { TimeLimits } from './processes/runProcess';
 import type { AgentRequest } from './Runner';
 
-export function checkTimeLimits(limits: TimeLimits): void {
-  for (const name of ['timeoutMs', 'idleTimeoutMs'] as const) {
-    if ((limits[name] ?? 0) >= 0) continue;
-    throw new HarnessError(
-      'INVALID_USAGE',
-      `${name} is ${limits[name]}. Give milliseconds, or 0 for no limit.`,
-    );
-  }
+// The text '0' is truthy, and so would be a limit that has run out at once.
+const TIME_LIMIT: Rule = [
+  'a number of milliseconds, or 0 for no limit',
+  (value) => [0, null, false, ''].includes(value as never) || (isAmount(value) && Number(value) > 0),
+];
+
+/** Refuses time limits that would be misread. `of` names the function that was given them. */
+export function checkTimeLimits(limits: TimeLimits, of = 'a runner'): void {
+  validateOptionsObject(of, limits, '{ timeoutMs: 60_000 }');
+  validateEach(limits, { timeoutMs: TIME_LIMIT, idleTimeoutMs: TIME_LIMIT, backgroundTimeoutMs: TIME_LIMIT });
 }
 
 export function checkBudget({ maxCostUsd = Infinity }: AgentRequest): void {

@@ -1,8 +1,7 @@
-import { refuse, refuseUnknown } from '../events/refusals';
+import { refuseUnknown, type Rule, validateEach } from '../events/refusals';
 import type { CodingSettings } from './CodingInput';
 
-/** What a value must be: in words, and as a test. */
-export type Rule = [expected: string, holds: (value: unknown) => boolean];
+export { type Rule, TEXT } from '../events/refusals';
 
 const isText = (value: unknown): boolean => typeof value === 'string' && value.trim() !== '';
 const areTexts = (value: unknown): boolean => Array.isArray(value) && value.every(isText);
@@ -11,7 +10,6 @@ const atLeast = (least: number): Rule => [
   (value) => Number.isInteger(value) && Number(value) >= least,
 ];
 const FLAG: Rule = ['true or false', (value) => typeof value === 'boolean'];
-export const TEXT: Rule = ['text', (value) => typeof value === 'string'];
 
 const SETTINGS: Record<keyof CodingSettings, Rule> = {
   only: ['an array of task ids', areTexts],
@@ -30,8 +28,5 @@ const SETTINGS: Record<keyof CodingSettings, Rule> = {
 export function checkInput(input: CodingSettings, own: Record<string, Rule>): void {
   const rules: Record<string, Rule> = { ...SETTINGS, ...own };
   refuseUnknown(input, rules);
-  for (const [key, value] of Object.entries(input)) {
-    const [expected, holds] = rules[key] as Rule;
-    if (value !== undefined && !holds(value)) refuse(key, value, expected);
-  }
+  validateEach(input, rules);
 }

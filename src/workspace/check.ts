@@ -1,9 +1,11 @@
 import { concatMap, defer, last, map, type Observable, of, reduce } from 'rxjs';
 import { awaited } from '../events/awaited';
 import type { ValidationEvent } from '../events/HarnessEvent';
+import { refuse } from '../events/refusals';
 import type { Scope } from '../events/Scope';
 import { scoped } from '../events/scoped';
 import { callSettings } from '../runners/CallSettings';
+import { checkTimeLimits } from '../runners/checks';
 import { notRecorded } from '../runners/remember';
 import type { Runner } from '../runners/Runner';
 import { type CheckResult, runShell } from './runShell';
@@ -18,6 +20,8 @@ type Checked = CheckResult & { patch?: string };
 /** Runs a line of shell between two `validation` events, or gives its recorded result. */
 export function check$(command: string, options: CheckOptions = {}): Observable<CheckResult> {
   return defer(() => {
+    if (typeof command !== 'string') refuse('command', command, "a line of shell, as in check('npm test')");
+    checkTimeLimits(options, 'a check');
     let callId: string;
     const publish = (scope: Scope, status: 'start' | 'complete', more?: object): void => {
       const draft = {
