@@ -72,3 +72,15 @@ it('gives tasks that share an id a row each, and a retried task one, aligned by 
       ],
     });
   }));
+
+it('counts no rejection of a task inside another', () =>
+  marbles(({ expectObservable }) => {
+    const Workflow = defineHarness({
+      agents: {},
+      run: ({ task, phase }) =>
+        concat(of({ passed: false }).pipe(task('inner'), phase('Try')), of('fine')).pipe(task('outer')),
+    });
+    expectObservable(Workflow.stream().pipe(summary(), toArray())).toBe('(a|)', {
+      a: [expect.stringContaining('═'), '  Summary: 1/1 passed, 0 failed'],
+    });
+  }));

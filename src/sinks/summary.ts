@@ -11,6 +11,7 @@ import {
   reduce,
   startWith,
   toArray,
+  withLatestFrom,
 } from 'rxjs';
 import { codeOf } from '../events/HarnessError';
 import type { HarnessEvent } from '../events/HarnessEvent';
@@ -41,11 +42,11 @@ export function summary(): OperatorFunction<HarnessEvent, string> {
   return connect((events$) =>
     forkJoin({
       tasks: events$.pipe(progress()),
-      rejected: events$.pipe(
+      rejected: counted(events$).pipe(
         ofType('task:complete'),
         count(({ data }) => isRejection(data)),
       ),
-      stopped: events$.pipe(
+      stopped: counted(events$).pipe(
         ofType('task:failed'),
         count(
           ({ cancelled, error }) =>
@@ -82,6 +83,14 @@ export function summary(): OperatorFunction<HarnessEvent, string> {
         ];
       }),
     ),
+  );
+}
+
+/** The events that changed the progress, which leaves out unplanned tasks inside others. */
+function counted(events$: Observable<HarnessEvent>): Observable<HarnessEvent> {
+  return events$.pipe(
+    progress(),
+    withLatestFrom(events$, (_, event) => event),
   );
 }
 
