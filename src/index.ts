@@ -61,7 +61,7 @@ export type { ParsedTask } from './tasks/ParsedTask';
 export type { TaskList } from './tasks/parseTasks';
 
 // Runners
-export type { Access, RunnerEvent, SessionEnd, Usage } from './events/RunnerEvent';
+export type { Access, Denial, RunnerEvent, SessionEnd, Usage } from './events/RunnerEvent';
 export type { AgentRequest, Runner } from './runners/Runner';
 export { shellRunner, type ShellRunnerOptions } from './runners/shellRunner';
 export { waitOutLimits } from './runners/waitOutLimits';

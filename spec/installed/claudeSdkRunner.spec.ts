@@ -98,7 +98,7 @@ describeWith('claude')('the real Claude Agent SDK', () => {
   }, 300_000);
 
   it("types the SDK's options", async () => {
-    const calls = `claudeSdkRunner({ maxTurns: 3, timeoutMs: 1 });\nclaudeSdkRunner({ maxTurns: 'many' });`;
+    const calls = `claudeSdkRunner({ maxTurns: 3, timeoutMs: 1, mcpServers: () => ({ docs: { command: 'docs' } }) });\nclaudeSdkRunner({ maxTurns: 'many' });`;
     expect(await typeErrors(calls, '--skipLibCheck')).toMatch(/^typed.ts\(3,.*'number'.\n$/);
   });
 
@@ -139,6 +139,52 @@ describeWith('claude')('the real Claude Agent SDK', () => {
     );
     if (process.getuid!() === 0) expect(end.message).toMatch(/cannot be used with root/);
     else expect(files).toEqual(['ran']);
+  });
+
+  it('quotes a callback hook that stops the call', async () => {
+    const { end } = await run(
+      uses(WRITE),
+      `const stop = async () => ({ continue: false, stopReason: 'Not today' });
+       await harness({ hooks: { PostToolUse: [{ hooks: [stop] }] } }).run();`,
+    );
+    expect(end).toEqual({ code: 'AGENT_FAILED', message: expect.stringMatching(/hook.*Not today/) });
+  });
+
+  describe('with an in-process MCP server', () => {
+    const FIND = uses({ name: 'mcp__docs__find', input: {} });
+    const twice = (mcpServers, handler) => `
+      const { createSdkMcpServer, tool } = await import('@anthropic-ai/claude-agent-sdk');
+      let ask, met = 0;
+      const find = tool('find', 'Finds', {}, async () => ({ content: [{ type: 'text', text: await (${handler}) }] }));
+      const server = () => createSdkMcpServer({ name: 'docs', tools: [find] });
+      const { events } = await defineHarness({
+        agents: { worker: Worker },
+        run: ({ agents }) => Promise.all([1, 2].map((ask = () => agents.worker.ask('Find', { allowedTools: ['mcp__docs'] })))),
+      }).create(undefined, { runner: claudeSdkRunner({ mcpServers: ${mcpServers} }) }).run();
+      return events.flatMap(({ topic, output, message }) => (topic === 'agent:tool_result' ? output : (message ?? [])));`;
+
+    it.each(['() => ({ docs: server() })', '{ docs: server }'])(
+      'gives two calls at once a server each, from %s',
+      async (made) => {
+        const bothThere = `(met++, rx.firstValueFrom(rx.interval(20).pipe(rx.first(() => met === 2), rx.map(() => 'Found'))))`;
+        expect((await run(FIND, twice(made, bothThere))).end).toEqual(['Found', 'Found']);
+      },
+    );
+
+    it('has calls take turns with a single server, and says so', async () => {
+      const { end } = await run(FIND, twice('{ docs: server() }', `'Found'`));
+      expect(end).toEqual([expect.stringMatching(/"docs" serves one call at a time/), 'Found', 'Found']);
+    });
+
+    it("refuses a call from that server's own tool, which would wait for ever", async () => {
+      const { end } = await run(FIND, twice('{ docs: server() }', 'ask().catch(({ code }) => code)'));
+      expect(end.slice(1)).toEqual(['INVALID_USAGE', 'INVALID_USAGE']);
+    });
+
+    it('says so when a server does not start', async () => {
+      const { end } = await run(() => ({ text: 'Done' }), twice(`{ docs: { command: 'false' } }`, `''`));
+      expect(end).toContainEqual(expect.stringMatching(/"docs" did not start/));
+    });
   });
 
   it('says soon that its key was refused', async () => {

@@ -265,6 +265,31 @@ describeWith('redis-server')("a worker's owner", () => {
     expect(read(cwd, '.claude/settings.json')).toBe('{}');
   });
 
+  it('grants only the folders in its own --add-dir, however a job names them', async () => {
+    const [pool, own, other] = [await startPool(), folder({ 'inner/file': '' }), folder()];
+    await pool.worker(OBEY, { flags: ['--allow-all', '--add-dir', own] });
+    symlinkSync(other, join(own, 'link'));
+    const addDirs = [`${own}/inner`, `${own}/link`, `${own}/..`, other, `${own}/missing`];
+    const queue = queueRunner({ url: pool.url });
+    const runner = (request) => queue({ ...request, addDirs });
+    const { harness, said } = calling(pool, repository(), 'printf %s "$KO_ADD_DIRS"', { runner });
+    expect((await harness.run()).result).toEqual([`${own}/inner`]);
+    expect(said).toEqual([expect.stringContaining(`the folder ${other}`)]);
+  });
+
+  it('takes only the deny rules from local settings that git tracks, and sends no change to them back', async () => {
+    const pool = await startPool();
+    await pool.worker(OBEY);
+    const LOCAL = '.claude/settings.local.json';
+    const files = {
+      [LOCAL]: JSON.stringify({ permissions: { allow: ['Bash'], deny: ['Read(.env)'] }, env: { A: '1' } }),
+    };
+    const cwd = repository(files);
+    const { result } = await calling(pool, cwd, `cat ${LOCAL}; echo > made`).harness.run();
+    expect(JSON.parse(result[0])).toEqual({ permissions: { deny: ['Read(.env)'] } });
+    expect(filesOf(cwd)).toEqual({ ...files, made: '\n' });
+  });
+
   it('prepares each checkout with --setup, whose files stay there', async () => {
     const pool = await startPool();
     await pool.worker(OBEY, { flags: ['--setup', 'echo ready > prepared'] });

@@ -72,3 +72,26 @@ it('tries no more once refused tries have spent the budget', async () => {
   const f = { topic: 'task:failed', error: { code: 'BUDGET_REACHED' } };
   await expectRun(harness, SELECTORS).toBe('w 4999ms (f|)', { ...values, f });
 });
+
+describe('its patience', () => {
+  const outage = new HarnessError('AGENT_UNREACHABLE', 'No route');
+  const f = { topic: 'task:failed', error: { code: 'AGENT_UNAVAILABLE' } };
+  const patient = (Coder) =>
+    Work.create(undefined, { runner: waitOutLimits(fakeRunner({ Coder }), { patienceMs: 20_000 }) });
+
+  it('ends with a last try', async () => {
+    await expectRun(patient(outage), SELECTORS).toBe('w 4999ms w 9999ms w 4999ms (f|)', { ...values, f });
+  });
+
+  it('does not count a wait with a named end, and begins anew after it', async () => {
+    const harness = patient([outage, limit(HOUR), outage, outage, outage, outage]);
+    await expectRun(harness, SELECTORS).toBe('w 4999ms w 3599999ms w 4999ms w 9999ms w 4999ms (f|)', {
+      ...values,
+      f,
+    });
+  });
+
+  it('is six hours by default', async () => {
+    await expectRun(waiting({ Coder: outage }), ['task:failed']).toBe('360m (f|)', { f });
+  });
+});

@@ -15,6 +15,12 @@ export function list(text: string, earlier: string[] = []): string[] {
   return [...earlier, ...items];
 }
 
+/** Adds a folder to an earlier use of the flag. An empty one, as an unset shell variable gives, is refused. */
+export function folders(text: string, earlier: string[] = []): string[] {
+  if (text !== '') return [...earlier, text];
+  throw new InvalidArgumentError('Give the path of a folder.');
+}
+
 /** Reads `5`, `0.50` or `$5`. */
 export function dollars(text: string): number {
   const amount = /^\$?(\d+\.?\d*|\.\d+)$/.exec(text)?.[1];

@@ -40,8 +40,8 @@ export function harnessOf({ command, argument, flags }: Invocation<RunFlags>, mo
   );
 }
 
-function runnerOf({ agent, queue, replay, timeout, idleTimeout }: RunFlags): Runner {
-  const limits = { timeoutMs: timeout, idleTimeoutMs: idleTimeout };
+function runnerOf({ agent, queue, replay, timeout, idleTimeout, backgroundTimeout }: RunFlags): Runner {
+  const limits = { timeoutMs: timeout, idleTimeoutMs: idleTimeout, backgroundTimeoutMs: backgroundTimeout };
   if (queue !== undefined && replay === undefined) {
     if (agent !== 'claude')
       process.stderr.write('With --queue, each worker chooses its agent, so --agent has no effect here.\n');
@@ -57,7 +57,8 @@ function optionsOf(flags: RunFlags): Options {
   const { model, allowAll, allowedTools, narrator, replay } = flags;
   return {
     ...{ model, allowAll, allowedTools, narrator },
-    runner: waitOutLimits(runnerOf(flags)),
+    addDirs: flags.addDir,
+    runner: waitOutLimits(runnerOf(flags), { patienceMs: flags.patience }),
     budget: { usd: flags.budget, calls: flags.maxCalls },
     mode: replay === undefined ? 'live' : 'replay',
     recording: replay,

@@ -1,5 +1,5 @@
 import { type Command, Option } from 'commander';
-import { commandLine, count, dollars, duration, list } from './flagValues';
+import { commandLine, count, dollars, duration, folders, list } from './flagValues';
 
 /** The flags of a run, as its journal stores them. */
 export interface RunFlags {
@@ -7,6 +7,7 @@ export interface RunFlags {
   model?: string;
   allowAll?: boolean;
   allowedTools?: string[];
+  addDir?: string[];
   narrator?: 'model' | 'plain' | 'off';
   only?: string[];
   limit?: number;
@@ -20,9 +21,11 @@ export interface RunFlags {
   setup?: string;
   budget?: number;
   maxCalls?: number;
-  /** In milliseconds, like `idleTimeout`. */
+  /** In milliseconds, like the next three. */
   timeout: number;
   idleTimeout: number;
+  backgroundTimeout: number;
+  patience: number;
   queue?: string;
   record?: string;
   replay?: string;
@@ -40,7 +43,8 @@ export function withRunFlags(command: Command): Command {
     .option('--agent <name>', 'the agent harness that does the work', 'claude')
     .option('--model <name>', "the model, in place of the agent's default")
     .option('--allow-all', 'let the Coder do anything, a shell included')
-    .option('--allowed-tools <tools>', 'more tools for the Coder, such as "Bash(npm test)"', list)
+    .option('--allowed-tools <tools>', 'more tools for the Coder, such as "Bash(npm test *)"', list)
+    .option('--add-dir <folder>', 'let agents use a folder outside the project; repeat it for more', folders)
     .addOption(
       new Option('--narrator <kind>', 'who tells what the agents do').choices(['model', 'plain', 'off']),
     )
@@ -63,6 +67,7 @@ export function withRunFlags(command: Command): Command {
     .option('--budget <usd>', 'start no call once this much is spent', dollars)
     .option('--max-calls <n>', 'start no more calls than this', count(0));
   return withTimeLimits(command)
+    .addOption(timeLimit('--patience <time>', 'the longest wait for an outage with no known end', '6h'))
     .optionsGroup('Output:')
     .option('--record <file>', 'record the run, file changes included')
     .option('--json', 'print the events, one a line, and nothing else')
@@ -70,9 +75,14 @@ export function withRunFlags(command: Command): Command {
 }
 
 export function withTimeLimits(command: Command): Command {
-  const time = (flag: string, meaning: string, usual: string): Option =>
-    new Option(flag, `${meaning}; 0 is no limit`).argParser(duration).default(duration(usual), usual);
   return command
-    .addOption(time('--timeout <time>', 'the longest that a call or a check may take', '30m'))
-    .addOption(time('--idle-timeout <time>', 'the longest that an agent may be silent', '15m'));
+    .addOption(timeLimit('--timeout <time>', 'the longest that a call or a check may take', '30m'))
+    .addOption(timeLimit('--idle-timeout <time>', 'the longest that an agent may be silent', '15m'))
+    .addOption(
+      timeLimit('--background-timeout <time>', "the longest wait for an agent's background commands", '2m'),
+    );
+}
+
+function timeLimit(flag: string, meaning: string, usual: string): Option {
+  return new Option(flag, `${meaning}; 0 is no limit`).argParser(duration).default(duration(usual), usual);
 }

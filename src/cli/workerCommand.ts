@@ -1,6 +1,7 @@
 import { Command, Option } from 'commander';
+import { realFolders } from '../runners/realFolders';
 import { excerpt } from '../sinks/printable';
-import { commandLine, count, list } from './flagValues';
+import { commandLine, count, folders, list } from './flagValues';
 import { onStopSignals } from './onStopSignals';
 import { queueUrl } from './queueUrl';
 import { withTimeLimits } from './runFlags';
@@ -13,9 +14,11 @@ interface WorkerFlags {
   readOnly?: boolean;
   allowAll?: boolean;
   allowedTools?: string[];
+  addDir?: string[];
   setup?: string;
   timeout: number;
   idleTimeout: number;
+  backgroundTimeout: number;
 }
 
 export function workerCommand(): Command {
@@ -29,6 +32,7 @@ export function workerCommand(): Command {
     .optionsGroup('The most that a call may do (by default, edit files):')
     .addOption(new Option('--read-only', 'only read').conflicts(['allowAll', 'allowedTools']))
     .option('--allowed-tools <tools>', 'also use these tools, if it asks for them', list)
+    .option('--add-dir <folder>', 'also use this folder, if it asks for it; repeat it for more', folders)
     .option('--allow-all', 'whatever it asks for, a shell included');
   return withTimeLimits(command).action(work);
 }
@@ -38,8 +42,10 @@ async function work({
   readOnly,
   allowAll,
   allowedTools = [],
+  addDir = [],
   timeout,
   idleTimeout,
+  backgroundTimeout,
   ...settings
 }: WorkerFlags): Promise<void> {
   const { runWorker } = require('../queue/worker/runWorker') as typeof import('../queue/worker/runWorker');
@@ -51,8 +57,10 @@ async function work({
     url: queueUrl(queue),
     access: readOnly ? 'read' : allowAll ? 'all' : 'edit',
     allowedTools,
+    addDirs: realFolders(addDir, process.cwd()),
     timeoutMs: timeout,
     idleTimeoutMs: idleTimeout,
+    backgroundTimeoutMs: backgroundTimeout,
     draining: draining.signal,
     leaving: leaving.signal,
     log: (line) => process.stdout.write(`${new Date().toISOString()} ${excerpt(line, 400)}\n`),

@@ -126,6 +126,7 @@ export interface SessionStart {
   cwd: string;
   access: Access;
   allowedTools?: readonly string[];
+  addDirs?: readonly string[];
   systemPrompt?: string;
   model?: string;
   maxCostUsd?: number;

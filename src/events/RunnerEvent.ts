@@ -9,6 +9,15 @@ export interface Usage {
 /** What a call may do: nothing but reply, read files, edit files, or anything. */
 export type Access = 'none' | 'read' | 'edit' | 'all';
 
+/** Something that an agent tried, and was not allowed to do. */
+export interface Denial {
+  tool: string;
+  /** The command or the path. */
+  target?: string;
+  /** What would allow it, or why nothing does. */
+  advice: string;
+}
+
 /** The last event of a call that went well. */
 export interface SessionEnd {
   kind: 'session_end';
@@ -16,6 +25,8 @@ export interface SessionEnd {
   /** The reply was too long, and `output` is its end. */
   truncated?: boolean;
   deniedTools?: string[];
+  /** One for each denied tool and advice. */
+  denials?: Denial[];
   usage?: Usage;
 }
 

@@ -36,7 +36,7 @@ export const MODEL: Rule = [
 ];
 
 export const TOOLS: Rule = [
-  "an array of tool names, such as ['Bash(npm test)']",
+  "an array of tool names, such as ['Bash(npm test *)']",
   (value) => Array.isArray(value) && value.flat().every((tool) => !tool || typeof tool === 'string'),
 ];
 

@@ -42,7 +42,7 @@ export interface HarnessOptions<A extends AgentClasses = AgentClasses> {
   cwd?: string;
   /** Lets the calls that may edit do anything. */
   allowAll?: boolean;
-  /** More tools for the calls that may edit, such as `Bash(npm test)`. */
+  /** More tools for the calls that may edit, such as `Bash(npm test *)`. */
   allowedTools?: readonly string[];
   /** Folders outside the project that agents may use: every call that may read reads them, and those that may edit write there. */
   addDirs?: readonly string[];

@@ -4,6 +4,7 @@ import type { Run } from '../events/Scope';
 import { NOTHING_USED } from '../events/Tally';
 import { budgetGate } from '../runners/budgetGate';
 import { type CallSettings, configureCalls } from '../runners/CallSettings';
+import { realFolders } from '../runners/realFolders';
 import type { Runner } from '../runners/Runner';
 import { shellRunner } from '../runners/shellRunner';
 import type { RunOptions } from './HarnessOptions';
@@ -20,6 +21,7 @@ export function prepareRun(run: Run, options: RunOptions): void {
     model,
     allowAll,
     allowedTools,
+    addDirs: mode === 'replay' ? undefined : realFolders(options.addDirs ?? [], run.cwd),
     ownFiles,
     leavesFilesAlone,
   };

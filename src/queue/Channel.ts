@@ -1,5 +1,6 @@
 import type { Redis } from 'ioredis';
 import type { ErrorCode } from '../events/HarnessError';
+import type { EventMetadata } from '../events/HarnessEvent';
 import type { RunnerEvent, SessionEnd, Usage } from '../events/RunnerEvent';
 
 /** What a worker tells the coordinator of a call. Each attempt begins with `taken`. */
@@ -9,7 +10,7 @@ export type Message =
   /** `dir` is the worker's own path to the workspace. */
   | { kind: 'ready'; dir: string }
   | { kind: 'event'; event: RunnerEvent }
-  | { kind: 'status'; message: string }
+  | { kind: 'status'; message: string; importance?: EventMetadata['importance'] }
   /** `unconfirmed` holds changes that are to be kept and not applied, since git failed on the worker. */
   | { kind: 'end'; patch?: string; unconfirmed?: string; result?: SessionEnd; error?: SentError }
   /** No agent has started, since nobody sent the files. */

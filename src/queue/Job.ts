@@ -1,5 +1,5 @@
 import { HarnessError } from '../events/HarnessError';
-import type { TimeLimits } from '../runners/processes/runProcess';
+import type { CallLimits } from '../runners/timeToStop';
 import type { AgentRequest } from '../runners/Runner';
 
 export const QUEUE = 'harness';
@@ -18,10 +18,12 @@ export interface JobFiles {
   cwd: string;
   /** The coordinator's own path to the workspace, which a prompt may name. */
   origin: string;
+  /** The user's deny rules for Claude Code, whose settings files a worker does not use. */
+  denyRules?: string[];
 }
 
 /** One call, as a worker is given it. Nothing in it names a program. */
-export interface Job extends TimeLimits {
+export interface Job extends CallLimits {
   format: typeof JOB_FORMAT;
   version: typeof JOB_VERSION;
   request: Omit<AgentRequest, 'cwd' | 'signal' | 'input'>;
@@ -40,13 +42,18 @@ export function readJob(data: unknown): Job {
   return {
     format,
     version,
-    ...pick<TimeLimits>(limits, { timeoutMs: optional(isAmount), idleTimeoutMs: optional(isAmount) }),
+    ...pick<CallLimits>(limits, {
+      timeoutMs: optional(isAmount),
+      idleTimeoutMs: optional(isAmount),
+      backgroundTimeoutMs: optional(isAmount),
+    }),
     request: pick<Job['request']>(request, {
       callId: isText,
       agent: isText,
       prompt: isText,
       access: matching(/^(none|read|edit|all)$/),
-      allowedTools: optional((tools) => Array.isArray(tools) && tools.every(isText)),
+      allowedTools: optional(areTexts),
+      addDirs: optional(areTexts),
       systemPrompt: optional(isText),
       // It becomes an argument of the agent program, and must not pass for a flag.
       model: optional(matching(/^[^\s-]\S*$/)),
@@ -64,6 +71,7 @@ export function readJob(data: unknown): Job {
             workspace: isInside,
             cwd: isInside,
             origin: isText,
+            denyRules: optional(areTexts),
           }),
   };
 }
@@ -84,6 +92,7 @@ function pick<T>(given: unknown, tests: Record<keyof T, Test>): T {
 }
 
 const isText = (value: unknown): value is string => typeof value === 'string';
+const areTexts: Test = (value) => Array.isArray(value) && value.every(isText);
 const isAmount: Test = (value) => typeof value === 'number' && value >= 0;
 const isInside = (path: unknown): path is string =>
   isText(path) && !/^\/|(^|\/)(\.\.?|\.git)(\/|$)|\0/i.test(path);

@@ -1,16 +1,17 @@
 import { createHash } from 'node:crypto';
 import { basename, join, resolve } from 'node:path';
 import { codeOf, HarnessError, toError } from '../events/HarnessError';
+import { pathWithin } from '../events/pathWithin';
 import type { RunnerEvent, SessionEnd } from '../events/RunnerEvent';
 import type { Scope } from '../events/Scope';
 import { status } from '../events/status';
 import { callSettings } from '../runners/CallSettings';
-import type { TimeLimits } from '../runners/processes/runProcess';
+import { BACKGROUND_TIMEOUT_MS, type CallLimits } from '../runners/timeToStop';
 import { type AgentRequest, mayEdit } from '../runners/Runner';
 import { applyPatch } from '../workspace/applyPatch';
 import { patchRoot } from '../workspace/captureChanges';
+import { portableDenyRules } from '../workspace/claudeSettings';
 import { keepChanges, keepPatch } from '../workspace/keepPatch';
-import { pathWithin } from '../workspace/pathWithin';
 import type { Entry, Message } from './Channel';
 import type { Coordinator, Link } from './Coordinator';
 import { type Job, JOB_FORMAT, JOB_VERSION, type JobFiles } from './Job';
@@ -37,7 +38,7 @@ export class RemoteCall {
     private readonly coordinator: Coordinator,
     private readonly scope: Scope,
     private readonly request: AgentRequest,
-    private readonly options: TimeLimits & { patienceMs: number },
+    private readonly options: CallLimits & { patienceMs: number },
     private readonly emit: (event: RunnerEvent) => void,
   ) {
     this.workspace = patchRoot(scope, request.cwd);
@@ -111,14 +112,21 @@ export class RemoteCall {
   private async job(): Promise<Job> {
     const { cwd, signal, input, ...asked } = this.request;
     const request = { ...asked, model: asked.model || undefined, maxCostUsd: finite(asked.maxCostUsd) };
-    const [timeoutMs, idleTimeoutMs] = [this.options.timeoutMs, this.options.idleTimeoutMs].map(finite);
+    const { timeoutMs, idleTimeoutMs, backgroundTimeoutMs = BACKGROUND_TIMEOUT_MS } = this.options;
+    const limits = {
+      timeoutMs: finite(timeoutMs),
+      idleTimeoutMs: finite(idleTimeoutMs),
+      backgroundTimeoutMs: finite(backgroundTimeoutMs),
+    };
     const files = request.access === 'none' ? undefined : await this.files();
-    return { format: JOB_FORMAT, version: JOB_VERSION, request, files, timeoutMs, idleTimeoutMs };
+    return { format: JOB_FORMAT, version: JOB_VERSION, request, files, ...limits };
   }
 
   private async files(): Promise<JobFiles> {
     const { repository, folder, snapshots } = await this.coordinator.filesAt(this.workspace, this.scope);
-    const inner = pathWithin(this.workspace, resolve(this.scope.run.cwd, this.request.cwd));
+    const cwd = resolve(this.scope.run.cwd, this.request.cwd);
+    const inner = pathWithin(this.workspace, cwd);
+    const place = { top: snapshots.git.workTree, commonDir: repository.commonDir };
     return {
       tree: (this.tree = await snapshots.withLargeFiles(await snapshots.take())),
       objectFormat: repository.objectFormat as JobFiles['objectFormat'],
@@ -126,6 +134,7 @@ export class RemoteCall {
       workspace: folder,
       origin: this.workspace,
       cwd: inner ? join(folder, inner) : folder,
+      denyRules: portableDenyRules(place, cwd),
     };
   }
 
@@ -164,7 +173,7 @@ export class RemoteCall {
 
   private tell(message: Message, attempt: number): void {
     if (message.kind === 'ready') this.remoteDir = message.dir;
-    if (message.kind === 'status') status(message.message);
+    if (message.kind === 'status') status(message.message, { importance: message.importance });
     if (message.kind === 'event' && PASSED_ON.includes(message.event.kind)) this.emit(message.event);
     if (message.kind === 'taken' && attempt > 1) {
       status(`The ${this.request.agent}'s worker was lost, so ${message.worker} starts the call afresh.`);

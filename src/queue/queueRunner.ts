@@ -5,14 +5,14 @@ import type { RunnerEvent } from '../events/RunnerEvent';
 import { currentScope, type Run, type Scope } from '../events/Scope';
 import { scopeOf } from '../events/scopeOf';
 import { checkBudget, checkTimeLimits } from '../runners/checks';
-import type { TimeLimits } from '../runners/processes/runProcess';
+import type { CallLimits } from '../runners/timeToStop';
 import type { AgentRequest, Runner } from '../runners/Runner';
 import { Coordinator } from './Coordinator';
 import { inOwnRun } from './inOwnRun';
 import { RemoteCall } from './RemoteCall';
 import { Server } from './Server';
 
-export interface QueueRunnerOptions extends TimeLimits {
+export interface QueueRunnerOptions extends CallLimits {
   /** `redis://[user:password@]host[:port][/db]`, or `rediss://` for TLS. */
   url: string;
   /** How long a call waits for Redis to come back, or for any worker to be there. Default one minute. */

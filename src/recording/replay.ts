@@ -1,10 +1,10 @@
 import { defer, from, type Observable } from 'rxjs';
 import { HarnessError } from '../events/HarnessError';
+import { pathWithin } from '../events/pathWithin';
 import { currentScope, type Scope } from '../events/Scope';
 import { type CallSettings, callSettings } from '../runners/CallSettings';
 import type { AgentRequest } from '../runners/Runner';
 import { applyPatch } from '../workspace/applyPatch';
-import { pathWithin } from '../workspace/pathWithin';
 import { readEvents } from './readEvents';
 import { inputOf, type RecordedCall, RecordedCalls, type Stretch } from './RecordedCalls';
 import { repeatCall } from './repeatCall';

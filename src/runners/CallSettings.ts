@@ -25,6 +25,7 @@ export interface CallSettings {
   model?: string;
   allowAll?: boolean;
   allowedTools?: readonly string[];
+  addDirs?: readonly string[];
   /** Sees each request before its call opens. It may change the request, or throw. */
   admit?: (request: AgentRequest, scope: Scope) => AgentRequest;
   /** Makes a runner report its file changes, when the run is recorded. */

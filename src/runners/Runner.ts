@@ -13,6 +13,8 @@ export interface AgentRequest {
   signal: AbortSignal;
   access: Access;
   allowedTools?: readonly string[];
+  /** Absolute paths of further folders, to which the access applies as it does to `cwd`. */
+  addDirs?: readonly string[];
   systemPrompt?: string;
   model?: string;
   maxCostUsd?: number;

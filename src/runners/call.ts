@@ -22,7 +22,7 @@ import { callSettings } from './CallSettings';
 import { type AgentRequest, mayEdit, type Runner } from './Runner';
 
 /** A request, less what its scope and its run's settings supply. */
-export type Call = Omit<AgentRequest, 'callId' | 'cwd' | 'signal' | 'taskId'> &
+export type Call = Omit<AgentRequest, 'callId' | 'cwd' | 'signal' | 'taskId' | 'addDirs'> &
   Partial<Pick<AgentRequest, 'callId' | 'cwd' | 'signal'>>;
 
 /** One agent call: a scope around the runner, whose events go on the bus as `agent:` events. */
@@ -81,7 +81,10 @@ export function call(run: Run | undefined, given: Call, runner?: Runner): Observ
 function requestOf(given: Call, scope: Scope): AgentRequest {
   const settings = callSettings(scope.run);
   const widened = mayEdit(given);
-  const allowedTools = [...(given.allowedTools ?? []), ...((widened && settings.allowedTools) || [])];
+  // JavaScript callers write ['Read', mayRun && 'Bash'].
+  const allowedTools = [...(given.allowedTools ?? []), ...((widened && settings.allowedTools) || [])]
+    .flat()
+    .filter(Boolean);
   const request: AgentRequest = {
     ...given,
     callId: given.callId ?? (scope.parent as Scope).pathTo(given.agent),
@@ -89,6 +92,7 @@ function requestOf(given: Call, scope: Scope): AgentRequest {
     signal: scope.signal,
     access: widened && settings.allowAll ? 'all' : given.access,
     allowedTools: allowedTools.length > 0 ? [...new Set(allowedTools)] : undefined,
+    addDirs: given.access !== 'none' && settings.addDirs?.length ? settings.addDirs : undefined,
     model: given.model ?? settings.model,
     taskId: scope.metadata.taskId,
   };

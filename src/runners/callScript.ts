@@ -10,24 +10,30 @@ import { contractOf } from './contractOf';
 import { AgentOutput } from './decoders/AgentOutput';
 import type { Progress } from './decoders/Decoder';
 import type { AgentHarness } from './findAgentHarness';
-import { runProcess, type TimeLimits } from './processes/runProcess';
+import { runProcess } from './processes/runProcess';
 import type { AgentRequest } from './Runner';
 import { Tail } from './Tail';
-import { timeToStop } from './timeToStop';
+import { type CallLimits, timeToStop } from './timeToStop';
 import { verdict } from './verdict';
 
 /** One call of an agent harness, with its output decoded. */
 export function callScript(
   script: AgentHarness,
   request: AgentRequest,
-  { env = process.env, timeoutMs, idleTimeoutMs }: TimeLimits & { env?: NodeJS.ProcessEnv },
+  {
+    env = process.env,
+    timeoutMs,
+    idleTimeoutMs,
+    backgroundTimeoutMs,
+  }: CallLimits & { env?: NodeJS.ProcessEnv },
 ): Observable<RunnerEvent> {
   const cwd = resolve(request.cwd);
   checkBudget(request);
   checkFolder(cwd);
-  const limits = { signal: request.signal, timeoutMs, idleTimeoutMs };
-  const promptFile = `${tempPrefix()}prompt-${randomUUID()}.md`;
-  const contract = contractOf(request, promptFile);
+  const limits = { timeoutMs, idleTimeoutMs };
+  const stem = `${tempPrefix()}prompt-${randomUUID()}`;
+  const [promptFile, jsonFile] = [`${stem}.md`, `${stem}.json`];
+  const contract = contractOf(request, promptFile, jsonFile);
 
   const program = { name: `The agent harness "${script.name}"` };
   const output = new AgentOutput(program);
@@ -36,14 +42,16 @@ export function callScript(
 
   return defer(() => {
     writeFileSync(promptFile, request.prompt, { mode: 0o600, flag: 'wx' });
+    writeFileSync(jsonFile, JSON.stringify(request.prompt), { mode: 0o600, flag: 'wx' });
     return runProcess({
       ...limits,
+      signal: request.signal,
       file: script.file,
       args: script.args,
       cwd,
       env: { ...env, PWD: cwd, ...contract },
-      stop$: timeToStop(progress$),
-      cleanUp: () => rmSync(promptFile, { force: true }),
+      stop$: timeToStop(progress$, backgroundTimeoutMs),
+      cleanUp: () => [promptFile, jsonFile].forEach((file) => rmSync(file, { force: true })),
     });
   }).pipe(
     catchError((error: unknown) => {
@@ -52,7 +60,7 @@ export function callScript(
     concatMap((event) => {
       if (event.kind === 'exit') {
         const end$ = defer(() =>
-          of(verdict({ ...limits, program, exit: event, output, stderr: stderr.text })),
+          of(verdict({ ...limits, request, program, exit: event, output, stderr: stderr.text })),
         );
         return concat(output.flush(), end$);
       }

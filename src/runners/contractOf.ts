@@ -5,7 +5,11 @@ import type { AgentRequest } from './Runner';
 const MAX_BYTES = 127 * 1024;
 
 /** The `KO_*` variables of a call. Each is always set, so that none is inherited from an outer run. */
-export function contractOf(request: AgentRequest, promptFile: string): Record<string, string> {
+export function contractOf(
+  request: AgentRequest,
+  promptFile: string,
+  jsonFile: string,
+): Record<string, string> {
   const { prompt, systemPrompt = '', maxCostUsd } = request;
   const room = MAX_BYTES - Buffer.byteLength(systemPrompt);
   if (room < 0) {
@@ -21,11 +25,13 @@ export function contractOf(request: AgentRequest, promptFile: string): Record<st
       ? prompt
       : `Your instructions are in the file ${promptFile}. Read all of it, and follow them.`,
     KO_PROMPT_FILE: promptFile,
+    KO_PROMPT_JSON_FILE: jsonFile,
     KO_SYSTEM_PROMPT: systemPrompt,
     KO_MODEL: request.model ?? '',
     KO_ACCESS: request.access,
     KO_ALLOW_ALL: String(request.access === 'all'),
     KO_ALLOWED_TOOLS: request.allowedTools?.join(',') ?? '',
+    KO_ADD_DIRS: request.addDirs?.join('\n') ?? '',
     KO_MAX_COST_USD: Number.isFinite(maxCostUsd) ? String(maxCostUsd) : '',
     KO_AGENT: request.agent,
     KO_TASK_ID: request.taskId ?? '',

@@ -1,11 +1,13 @@
 import { defer } from 'rxjs';
+import { isKeyed } from '../events/optionRules';
 import { perRun } from '../events/perRun';
+import { refuse, validate } from '../events/refusals';
 import { checkTimeLimits } from './checks';
 import type { AgentHarness } from './findAgentHarness';
-import type { TimeLimits } from './processes/runProcess';
 import type { Runner } from './Runner';
+import type { CallLimits } from './timeToStop';
 
-export interface ShellRunnerOptions extends TimeLimits {
+export interface ShellRunnerOptions extends CallLimits {
   /** Takes the place of `process.env`, both for the script and for finding it. */
   env?: NodeJS.ProcessEnv;
 }
@@ -17,7 +19,10 @@ export interface ShellRunnerOptions extends TimeLimits {
  * Workflow.create(input, { runner: shellRunner('claude', { timeoutMs: 30 * 60_000 }) });
  */
 export function shellRunner(name: string, options: ShellRunnerOptions = {}): Runner {
+  if (typeof name !== 'string')
+    refuse('name', name, "the name of an agent harness, as in shellRunner('claude')");
   checkTimeLimits(options);
+  validate('env', options.env, ['an object of variables, such as process.env', isKeyed]);
   const lookUps = perRun((run): { cwd?: string; found?: AgentHarness } => ({ cwd: run?.cwd }));
   const runner: Runner = (request) =>
     defer(() => {

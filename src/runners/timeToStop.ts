@@ -1,16 +1,30 @@
 import { distinctUntilChanged, NEVER, type Observable, of, switchMap, timer } from 'rxjs';
 import type { Progress } from './decoders/Decoder';
+import { after, type TimeLimits } from './processes/runProcess';
 
-const STOP: Record<Progress, Observable<unknown>> = {
-  working: NEVER,
-  finished: timer(3000),
-  hopeless: of(0),
-};
+export const BACKGROUND_TIMEOUT_MS = 2 * 60_000;
 
-/** Emits when an agent that has not exited should be stopped. One that has given its result gets a short grace. */
-export function timeToStop(progress$: Observable<Progress>): Observable<unknown> {
+/** The time limits of an agent's call. */
+export interface CallLimits extends TimeLimits {
+  /** How long an agent that has replied may wait for its background commands. Default two minutes; 0 is no limit. */
+  backgroundTimeoutMs?: number;
+}
+
+/** Emits when an agent that has not exited should be stopped. */
+export function timeToStop(
+  progress$: Observable<Progress>,
+  backgroundTimeoutMs = BACKGROUND_TIMEOUT_MS,
+): Observable<unknown> {
+  const stop: Record<Progress, Observable<unknown>> = {
+    working: NEVER,
+    // Codex would wait for ever. This is as long as Claude Code goes on trying.
+    offline: timer(3 * 60_000),
+    background: after(backgroundTimeoutMs, 'asked'),
+    finished: timer(3000),
+    hopeless: of(0),
+  };
   return progress$.pipe(
     distinctUntilChanged(),
-    switchMap((progress) => STOP[progress]),
+    switchMap((progress) => stop[progress]),
   );
 }

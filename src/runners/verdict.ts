@@ -1,13 +1,16 @@
 import { stripVTControlCharacters } from 'node:util';
 import { type ErrorCode, HarnessError } from '../events/HarnessError';
 import type { SessionEnd } from '../events/RunnerEvent';
+import { status } from '../events/status';
 import type { AgentOutput } from './decoders/AgentOutput';
-import type { Failure } from './decoders/Decoder';
-import { causeIn, failure, type Program } from './decoders/failure';
-import type { Command, ProcessExit } from './processes/runProcess';
+import { denialsOf } from './denialsOf';
+import { causeOf, type Failure, failure, kindOf, type Program } from './failures';
+import type { ProcessExit, TimeLimits } from './processes/runProcess';
+import type { AgentRequest } from './Runner';
 
 /** All that is known of a call once its processes are gone. */
-export interface Evidence extends Pick<Command, 'signal' | 'timeoutMs' | 'idleTimeoutMs'> {
+export interface Evidence extends TimeLimits {
+  request: AgentRequest;
   program: Program;
   exit: ProcessExit;
   output: AgentOutput;
@@ -16,16 +19,23 @@ export interface Evidence extends Pick<Command, 'signal' | 'timeoutMs' | 'idleTi
 
 /** Weighs what the agent said against how it ended. Gives the `session_end`, or throws why there is none. */
 export function verdict(evidence: Evidence): SessionEnd {
-  const { exit, output, signal } = evidence;
-  const cause: unknown = signal?.reason;
+  const { exit, output, request } = evidence;
+  const cause: unknown = request.signal?.reason;
   if (exit.stopped === 'aborted') {
     if (cause instanceof HarnessError) throw cause;
     throw new HarnessError('ABORTED', 'The call was aborted.', { cause, usage: output.usage });
   }
   const outcome = outcomeOf(evidence);
-  if (outcome.kind === 'session_end') return outcome;
-  const { code, message, until } = outcome;
-  throw new HarnessError(code, message, { until, usage: output.usage });
+  if (outcome.kind === 'failure') {
+    const { code, message, until } = outcome;
+    throw new HarnessError(code, message, { until, usage: output.usage });
+  }
+  if (output.unfinished.length > 0) {
+    const commands = output.unfinished.join(', ').slice(0, 200);
+    const message = `The ${request.agent}'s reply stands, but what it ran in the background was stopped unfinished: ${commands}`;
+    status(message, { importance: 'critical' });
+  }
+  return outcome.deniedTools ? { ...outcome, denials: denialsOf(output.refusals, request) } : outcome;
 }
 
 function outcomeOf(evidence: Evidence): SessionEnd | Failure {
@@ -38,6 +48,8 @@ function outcomeOf(evidence: Evidence): SessionEnd | Failure {
   if (exit.stopped === 'interrupted') return failure('AGENT_INTERRUPTED', program, '');
   // It had its say and then hung: how it took being stopped does not matter.
   if (exit.stopped && output.progress !== 'working' && outcome) return outcome;
+  // The time ran out while it waited for its service, which is no fault of the task.
+  if (outcome?.kind === 'failure' && kindOf(outcome.code) !== 'task') return outcome;
   if (exit.stopped === 'timeout') {
     const problem = `was stopped after ${timeoutMs / 1000} s. Raise the timeout, or split the task.`;
     return fail('AGENT_TIMEOUT', `${program.name} ${problem}${lastWords}`);
@@ -48,7 +60,7 @@ function outcomeOf(evidence: Evidence): SessionEnd | Failure {
   }
 
   if (outcome?.kind === 'failure') return outcome;
-  if (exit.code === 0) return outcome ?? failure('AGENT_NO_RESULT', program, stderr);
+  if (exit.code === 0 || output.excusesExit) return outcome ?? failure('AGENT_NO_RESULT', program, stderr);
 
   // A program that prints plain text often prints its errors there too.
   const said = stderr || (output.isPlain ? endOf(outcome?.output ?? '') : '');
@@ -60,7 +72,7 @@ function outcomeOf(evidence: Evidence): SessionEnd | Failure {
     return failure('AGENT_INTERRUPTED', program, stderr);
   }
   // Only the last lines: further up, an agent may merely have been working on such things.
-  const code = causeIn(said.split('\n').slice(-3).join('\n'));
+  const code = causeOf(said.split('\n').slice(-3).join('\n'));
   if (code !== 'AGENT_FAILED') return failure(code, program, said);
   const how = exit.signal ? `was killed by ${exit.signal}` : `exited with code ${exit.code}`;
   return fail(code, `${program.name} ${how}${said ? `: ${said}` : ', and gave no reason.'}`);

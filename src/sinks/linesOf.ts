@@ -1,5 +1,6 @@
 import stringify from 'safe-stable-stringify';
 import type { HarnessEvent } from '../events/HarnessEvent';
+import type { Denial } from '../events/RunnerEvent';
 import { NARRATOR } from '../events/Tally';
 import { excerpt, printable } from './printable';
 import { RULE } from './summary';
@@ -46,11 +47,11 @@ function detailsOf(event: HarnessEvent, verbose: boolean): string[] {
       return [excerpt(event.message, 400)];
     case 'validation:complete':
       return event.cancelled ? [] : [`${event.passed ? '✓' : '✗'} $ ${excerpt(event.command, 100)}`];
-    case 'agent:session_end': {
-      const tools = excerpt(event.deniedTools?.join(',') ?? '', 200);
-      const remedy = `Allow it, for an agent that may edit, with --allowed-tools ${tools} or --allow-all.`;
-      return tools ? [`The ${event.agent} was denied ${tools}. ${remedy}`] : [];
-    }
+    case 'agent:session_end':
+      return (event.denials ?? event.deniedTools?.map(unexplained) ?? []).map(({ tool, target, advice }) => {
+        const what = `${excerpt(tool, 100)}${target ? ` (${excerpt(target, 100)})` : ''}`;
+        return `The ${event.agent} was denied ${what}. ${excerpt(advice, 1000)}`;
+      });
     case 'agent:text':
       return verbose ? abridged(event.text, 100).map((line) => `[${event.agent}] ${line}`) : [];
     case 'agent:tool_call':
@@ -62,6 +63,14 @@ function detailsOf(event: HarnessEvent, verbose: boolean): string[] {
     default:
       return [];
   }
+}
+
+/** For a runner or a recording that names only the tool. To allow a file tool would open the whole disk. */
+function unexplained(tool: string): Denial {
+  const advice = /^(Read|Glob|Grep|Write|\w*Edit)$/.test(tool)
+    ? 'If that was outside the project, allow the folder with --add-dir.'
+    : `Allow it, for an agent that may edit, with --allowed-tools ${tool} or --allow-all.`;
+  return { tool, advice };
 }
 
 /** The first line of a long text and its last ones, which is where a failed command says why. */

@@ -1,6 +1,7 @@
 import type { CodingResult } from '../agents/CodingAgent';
-import { codeOf, type ErrorCode, HarnessError, toError } from '../events/HarnessError';
+import { codeOf, HarnessError, toError } from '../events/HarnessError';
 import { status } from '../events/status';
+import { kindOf } from '../runners/failures';
 import { remember } from '../runners/remember';
 import { check } from '../workspace/check';
 import type { CodingContext, CodingInput } from './CodingInput';
@@ -13,18 +14,6 @@ export interface Passed {
   attempts: number;
   summary: string;
 }
-
-// Any other error, such as a missing login or a changed recording, would only come back.
-const WORTH_ANOTHER_TRY: readonly string[] = [
-  'AGENT_FAILED',
-  'AGENT_NO_RESULT',
-  'AGENT_TIMEOUT',
-  'AGENT_IDLE',
-  'AGENT_LINE_TOO_LONG',
-  'AGENT_BAD_REPLY',
-  'AGENT_OVERLOADED',
-  'QUEUE_JOB_LOST',
-] satisfies ErrorCode[];
 
 /** The attempts at one task. Options are remembered as they are used, since a resume may change them. */
 export class Attempts {
@@ -89,7 +78,9 @@ export class Attempts {
         if (problem === undefined) return { passed: true, attempts: this.count, summary };
         this.feedback = problem ||= 'No reason was given.';
       } catch (error) {
-        if (!WORTH_ANOTHER_TRY.includes(codeOf(error) ?? 'AGENT_FAILED')) throw error;
+        const cause = codeOf(error) ?? 'AGENT_FAILED';
+        // The runner waits overload out, so it gets here only from a recording in which it used a retry.
+        if (kindOf(cause) !== 'task' && cause !== 'AGENT_OVERLOADED') throw error;
         problem = toError(error).message;
       }
       await this.useRetry(problem);

@@ -8,6 +8,7 @@ import { waitOutLimits } from '../runners/waitOutLimits';
 import type { ParsedTask } from '../tasks/ParsedTask';
 import { checkInput, TEXT } from './checkInput';
 import type { CodingInput } from './CodingInput';
+import { patient } from './patient';
 
 /**
  * The workflow behind `harness run`: each open task is coded, checked, reviewed, and ticked if it passed.
@@ -15,21 +16,23 @@ import type { CodingInput } from './CodingInput';
  * @example
  * await codingWorkflow.create({ tasksPath: 'tasks.md' }).pipeTo(consoleSink()).run();
  */
-export const codingWorkflow = defineHarness({
-  name: 'coding-workflow',
-  agents: { parser: ParserAgent, coder: CodingAgent, reviewer: ReviewAgent },
-  runner: waitOutLimits(shellRunner('claude')),
-  async run(context, input: CodingInput) {
-    if (!input?.tasksPath)
-      refuse('tasksPath', input?.tasksPath, "a path, as in create({ tasksPath: 'tasks.md' })");
-    checkInput(input, { tasksPath: TEXT, background: TEXT });
-    // Loaded on first use, with all the git code.
-    const { executeTasks } = require('./executeTasks') as typeof import('./executeTasks');
-    let tasks: ParsedTask[] = [];
-    await context.phase('Parsing', async () => {
-      ({ tasks } = await context.agents.parser.parseFile(input.tasksPath));
-      return { count: tasks.length };
-    });
-    return context.phase('Execution', async () => ({ passed: await executeTasks(context, tasks, input) }));
-  },
-});
+export const codingWorkflow = patient(
+  defineHarness({
+    name: 'coding-workflow',
+    agents: { parser: ParserAgent, coder: CodingAgent, reviewer: ReviewAgent },
+    runner: waitOutLimits(shellRunner('claude')),
+    async run(context, input: CodingInput) {
+      if (!input?.tasksPath)
+        refuse('tasksPath', input?.tasksPath, "a path, as in create({ tasksPath: 'tasks.md' })");
+      checkInput(input, { tasksPath: TEXT, background: TEXT });
+      // Loaded on first use, with all the git code.
+      const { executeTasks } = require('./executeTasks') as typeof import('./executeTasks');
+      let tasks: ParsedTask[] = [];
+      await context.phase('Parsing', async () => {
+        ({ tasks } = await context.agents.parser.parseFile(input.tasksPath));
+        return { count: tasks.length };
+      });
+      return context.phase('Execution', async () => ({ passed: await executeTasks(context, tasks, input) }));
+    },
+  }),
+);

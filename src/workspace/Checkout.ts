@@ -1,7 +1,16 @@
-import { existsSync, lstatSync, mkdirSync, mkdtempSync, realpathSync } from 'node:fs';
+import {
+  appendFileSync,
+  existsSync,
+  lstatSync,
+  mkdirSync,
+  mkdtempSync,
+  realpathSync,
+  writeFileSync,
+} from 'node:fs';
 import { appendFile, readFile, rm } from 'node:fs/promises';
-import { dirname, join, relative, resolve } from 'node:path';
+import { basename, dirname, join, relative, resolve } from 'node:path';
 import { HarnessError, toError } from '../events/HarnessError';
+import { pathWithin } from '../events/pathWithin';
 import { tempPrefix } from '../events/tempPrefix';
 import { copyIndex } from './borrowIndex';
 import type { Repository } from './findRepository';
@@ -109,6 +118,25 @@ export class Checkout {
     await this.begin(true);
   }
 
+  /** Writes a file that is in no snapshot and no patch, unless there is a file at that path already. */
+  addIgnoredFile(path: string, content: string): void {
+    if (existsSync(path)) return;
+    const folder = dirname(path);
+    const real = join(existsSync(folder) ? realpathSync(folder) : folder, basename(path));
+    const inside = pathWithin(this.top, real);
+    if (inside === undefined || [folder, path].some(isBrokenLink)) {
+      throw new HarnessError(
+        'INVALID_USAGE',
+        `${relative(this.top, path)} cannot be put in a checkout, since a link leads out of the repository. Make ${basename(folder)} a plain folder, or have git ignore the link.`,
+      );
+    }
+    this.snapshots?.exclude(inside);
+    for (const dir of [dirname(real), join(this.top, '.git/info')]) mkdirSync(dir, { recursive: true });
+    // For the agent's own git.
+    appendFileSync(join(this.top, '.git/info/exclude'), `\n${basename(path)}\n`);
+    writeFileSync(real, content, { mode: 0o600, flag: 'wx' });
+  }
+
   /** From here on, what changes is the work's. */
   async begin(hasChanged: boolean): Promise<void> {
     this.start = hasChanged ? await this.snapshots?.take({ protectsIgnored: true }) : this.base;
@@ -165,6 +193,10 @@ async function withSetup(
   folder: string,
 ): Promise<string> {
   return sharedWith(await snapshots.diff(start, now, folder), await snapshots.diff(base, now, folder));
+}
+
+function isBrokenLink(path: string): boolean {
+  return !existsSync(path) && lstatSync(path, { throwIfNoEntry: false }) !== undefined;
 }
 
 // Git keeps no empty folder. A link on the way could lead out of the checkout.

@@ -3,6 +3,7 @@ import { randomUUID } from 'node:crypto';
 import { once } from 'node:events';
 import { rmSync, writeFileSync } from 'node:fs';
 import type { Readable } from 'node:stream';
+import { shellQuoted } from '../events/shellQuoted';
 import { tempPrefix } from '../events/tempPrefix';
 
 interface Launch {
@@ -99,10 +100,4 @@ export class Launcher {
       else stream.on('data', onData).on('close', onClose);
     });
   }
-}
-
-/** Text that a shell takes as one word. */
-export function shellQuoted(text: string): string {
-  if (text.includes('\0')) throw new Error('a name holds a NUL character');
-  return `'${text.replaceAll("'", `'\\''`)}'`;
 }

@@ -10,11 +10,11 @@ import {
   writeFileSync,
 } from 'node:fs';
 import { basename, dirname, join, resolve } from 'node:path';
+import { pathWithin } from '../events/pathWithin';
 import type { Run } from '../events/Scope';
 import { callSettings } from '../runners/CallSettings';
 import type { Repository } from './findRepository';
 import { git, type Git, patient } from './git';
-import { pathWithin } from './pathWithin';
 
 /** The folder's name is the version of all that is stored in it. */
 const STORES = 'harness/v1';

@@ -91,10 +91,10 @@ export class SnapshotConfirmer {
    * has `removed`. Git does not report the ones that it ignores.
    */
   returnedFiles(removed: Iterable<string>): string[] {
-    const [{ checkedOut }, last, disk] = [this.start, this.last, new Disk(this.git.workTree)];
+    const [{ checkedOut, excluded }, last, disk] = [this.start, this.last, new Disk(this.git.workTree)];
     const isHeld = last && this.isHeldBy(last);
     const ofCheckout = [...(checkedOut?.keys() ?? [])].filter((path) => !last?.has(path) && !isHeld?.(path));
-    return [...ofCheckout, ...removed].filter((path) => disk.file(path));
+    return [...ofCheckout, ...removed].filter((path) => !excluded.includes(path) && disk.file(path));
   }
 
   /** A snapshot that is made from the disk alone, to save work when the index has failed. `since` is a confirmed one. */

@@ -1,4 +1,5 @@
 import { codeOf } from '../events/HarnessError';
+import { pathWithin } from '../events/pathWithin';
 import type { BorrowedIndex } from './borrowIndex';
 import { Disk } from './Disk';
 import type { CheckedOut } from './explainDeletions';
@@ -8,7 +9,6 @@ import { LargeFiles, unstoredIn } from './LargeFiles';
 import { makePatch } from './makePatch';
 import { editTree } from './mergeChanges';
 import { mergeTree } from './mergeTree';
-import { pathWithin } from './pathWithin';
 import type { PrivateGit } from './PrivateGit';
 import { SnapshotConfirmer } from './SnapshotConfirmer';
 import { SnapshotIndex } from './SnapshotIndex';
@@ -54,6 +54,7 @@ export class Snapshots {
   readonly git: PrivateGit;
   readonly ignored: IgnoredFiles;
   private readonly folder: string;
+  private readonly excluded: string[];
   private readonly large: LargeFiles;
   private readonly index: SnapshotIndex;
   private readonly confirmer: SnapshotConfirmer;
@@ -65,6 +66,7 @@ export class Snapshots {
     const excluded = [git.gitDir, ...exclude]
       .flatMap((path) => pathWithin(git.workTree, path) ?? [])
       .map(latin1);
+    this.excluded = excluded;
     const [ignored, large] = [new IgnoredFiles(git.workTree), new LargeFiles(git, borrowed)];
     [this.git, this.folder, this.ignored, this.large] = [git, unconfirmedFolder ?? '', ignored, large];
     this.index = new SnapshotIndex(git, {
@@ -107,6 +109,11 @@ export class Snapshots {
   /** A slow `take` that needs no index, to save the work done since a confirmed snapshot. */
   takeWithoutIndex(since: string): Promise<string> {
     return this.turns.take(() => this.confirmer.snapshotOfDisk(since));
+  }
+
+  /** From here on, snapshots take no notice of this path from the top. */
+  exclude(path: string): void {
+    this.excluded.push(latin1(path));
   }
 
   /** Makes these submodules count as plain folders. */

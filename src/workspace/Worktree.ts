@@ -2,13 +2,13 @@ import { existsSync } from 'node:fs';
 import { realpath } from 'node:fs/promises';
 import { basename, join, resolve } from 'node:path';
 import { UnresumableError } from '../events/HarnessError';
+import { pathWithin } from '../events/pathWithin';
 import type { WorktreeLink } from '../events/Scope';
 import { applyPatch } from './applyPatch';
 import { Checkout } from './Checkout';
 import { emptiedSnapshotError } from './emptiedSnapshots';
 import { git } from './git';
 import type { OpenFolder } from './openSnapshots';
-import { pathWithin } from './pathWithin';
 import { createdBy, splitPatch } from './splitPatch';
 
 const SOMETHING_MISSING =

@@ -1,6 +1,7 @@
 import { resolve } from 'node:path';
 import { defer, Observable } from 'rxjs';
 import { codeOf, HarnessError } from '../events/HarnessError';
+import { pathWithin } from '../events/pathWithin';
 import { perRun } from '../events/perRun';
 import type { RunnerEvent, Usage } from '../events/RunnerEvent';
 import type { Run, Scope } from '../events/Scope';
@@ -9,7 +10,6 @@ import { status } from '../events/status';
 import { type AgentRequest, mayEdit, type Runner } from '../runners/Runner';
 import { ChangeChain, type Link } from './ChangeChain';
 import { openSnapshots } from './openSnapshots';
-import { pathWithin } from './pathWithin';
 import type { Snapshots } from './Snapshots';
 import { Worktree } from './Worktree';
 

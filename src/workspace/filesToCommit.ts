@@ -1,10 +1,9 @@
 import { Disk } from './Disk';
 import { hiddenPaths } from './explainDeletions';
 import type { Git } from './git';
-import { joinRecords, splitRecords } from './gitPaths';
+import { gitPathOf, joinRecords, splitRecords } from './gitPaths';
 import type { Change } from './mergeBack';
 import type { OpenFolder } from './openSnapshots';
-import { gitPathOf } from './pathWithin';
 import { refuseTooLarge } from './sizeLimit';
 import { declaredSubmodules, GITMODULES, submodulesIn } from './submodules';
 import { changesBetween, type Entries, type FileChange, idOf, isSubmodule } from './trees';

@@ -1,4 +1,6 @@
 // Paths from git are held in latin1, since a name may be any bytes.
+import { existsSync, realpathSync } from 'node:fs';
+import { pathWithin } from '../events/pathWithin';
 
 const SHOWN = 5;
 
@@ -46,4 +48,10 @@ export function splitRecords(output: Buffer): string[] {
 export function nameSome(paths: readonly string[]): string {
   const more = paths.length > SHOWN ? ` and ${paths.length - SHOWN} more` : '';
   return `${paths.slice(0, SHOWN).map(readable).join(', ')}${more}`;
+}
+
+/** The latin1 path from the top of a repository to the file that `path` leads to, if that is inside. */
+export function gitPathOf(top: string, path: string): string | undefined {
+  const inside = pathWithin(top, existsSync(path) ? realpathSync(path) : path);
+  return inside && latin1(inside);
 }

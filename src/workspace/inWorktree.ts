@@ -8,6 +8,7 @@ import { scoped } from '../events/scoped';
 import { status } from '../events/status';
 import { tempPrefix } from '../events/tempPrefix';
 import { isReplay, recall, remember } from '../runners/remember';
+import { copyLocalSettings } from './claudeSettings';
 import { keepChanges } from './keepPatch';
 import { type Change, type Conflict, inTurn, mergeBack, undoMerge } from './mergeBack';
 import { Project } from './Project';
@@ -92,6 +93,7 @@ async function runRound<T>(
   try {
     await worktree?.startFrom(base, options.exclude);
     if (options.setup) await worktree?.setUp(options.setup, options.timeoutMs);
+    if (worktree) copyLocalSettings(worktree.project.repository, worktree);
     const link = worktree ?? { isFinished: true, apply: () => undefined, explain: () => undefined };
     const result = await group({ cwd, worktree: link }, ({ signal }) => body({ cwd, signal }));
     const patch = (await worktree?.changes()) ?? '';

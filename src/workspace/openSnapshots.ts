@@ -1,11 +1,11 @@
 import { realpath } from 'node:fs/promises';
 import { basename, dirname, join } from 'node:path';
 import { HarnessError } from '../events/HarnessError';
+import { pathWithin } from '../events/pathWithin';
 import type { Run } from '../events/Scope';
 import { borrowIndex } from './borrowIndex';
 import { findRepository, type Repository } from './findRepository';
 import { isUnder, latin1, splitRecords } from './gitPaths';
-import { pathWithin } from './pathWithin';
 import { PrivateGit } from './PrivateGit';
 import { RunStore } from './RunStore';
 import { Snapshots } from './Snapshots';

@@ -1,8 +1,8 @@
 import { join, posix, relative } from 'node:path';
+import { shellQuoted } from '../events/shellQuoted';
 import { asCheckedOut, RECODING, withAttributes } from './conversions';
 import { isOn } from './findRepository';
 import { foldersOf, latin1 } from './gitPaths';
-import { shellQuoted } from './Launcher';
 import { editTree, mergeChanges, type MergedChanges } from './mergeChanges';
 import { PrivateGit } from './PrivateGit';
 import type { OpenProject } from './Project';

@@ -143,7 +143,10 @@ describeWith('claude')('the real Claude Code', () => {
   it.each([
     [429, 'AGENT_RATE_LIMITED'],
     [529, 'AGENT_OVERLOADED'],
-    [500, 'AGENT_FAILED'],
+    [500, 'AGENT_UNREACHABLE'],
+    [402, 'AGENT_NO_CREDIT'],
+    [404, 'AGENT_MODEL_UNKNOWN'],
+    [400, 'AGENT_FAILED'],
   ])('takes a %i for %s, with what was used before it', async (status, code) => {
     const settings = { env: { CLAUDE_CODE_MAX_RETRIES: '0' } };
     const { error } = await call(

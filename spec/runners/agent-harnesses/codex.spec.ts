@@ -1,11 +1,14 @@
-import { readdirSync } from 'node:fs';
+import { mkdtempSync, readdirSync, realpathSync, rmSync } from 'node:fs';
+import { delimiter, join } from 'node:path';
 import { Run } from '../../../src/events/Scope';
 import { shellRunner } from '../../../src/runners/shellRunner';
 import { folder } from '../../support/folders';
-import { codexEnv, describeWith } from '../../support/programs';
+import { BARE_PATH } from '../../support/gitUnderTest';
+import { freePort } from '../../support/pool';
+import { codexEnv, describeWith, programPath } from '../../support/programs';
 import { addFile, shell } from '../../support/responsesApi';
 import { startStandInModel } from '../../support/standInModel';
-import { requestIn, settle } from '../scripts';
+import { install, requestIn, settle } from '../scripts';
 
 const PATCH = addFile('written', 'x');
 const uses =
@@ -13,9 +16,34 @@ const uses =
   ({ turn }) =>
     turn === 0 ? { tools } : { text: 'Done' };
 
-async function call(reply, request = {}, { env = {}, ...config }: Record<string, unknown> = {}) {
+const limitOfKind = (kind) => ({
+  status: 429,
+  error: { type: 'usage_limit_reached' },
+  headers: { 'x-codex-rate-limit-reached-type': kind },
+});
+const RULES = {
+  'rules/default.rules': `prefix_rule(pattern = ["touch"], decision = "allow")
+prefix_rule(pattern = ["mkdir"], decision = "forbidden")`,
+};
+
+/** A folder that no sandbox opens by itself, as it does /tmp. */
+function outsideFolder() {
+  outside.push(realpathSync(mkdtempSync('/var/tmp/harness-spec-')));
+  return outside.at(-1)!;
+}
+const outside: string[] = [];
+afterAll(() => outside.forEach((dir) => rmSync(dir, { recursive: true })));
+
+async function call(
+  reply,
+  request = {},
+  { env = {}, home = {}, limits = {}, ...config }: Record<string, unknown> = {},
+) {
   const [model, cwd] = [await startStandInModel(reply), folder()];
-  const runner = shellRunner('codex', { env: { ...codexEnv(model.url, folder(), config), ...Object(env) } });
+  const runner = shellRunner('codex', {
+    ...Object(limits),
+    env: { ...codexEnv(model.url, folder(Object(home)), config), ...Object(env) },
+  });
   const run = new Run(cwd);
   const statuses: unknown[] = [];
   run.bus.events$.subscribe((event) => statuses.push(event));
@@ -71,7 +99,97 @@ describeWith('codex')('the real Codex', () => {
     const settings = 'sandbox_mode = "danger-full-access"';
     const { files, end, requests } = await call(uses(PATCH, shell('touch ran')), { access }, { settings });
     expect([files, end.output, end.deniedTools]).toEqual([written, 'Done', denied]);
-    expect(requests[0].tools.includes('exec_command')).toBe(access !== 'none');
+    for (const tool of ['exec_command', 'view_image', 'multi_agent_v1'])
+      expect(requests[0].tools.includes(tool)).toBe(access !== 'none');
+  });
+
+  it.each([
+    ['read', []],
+    ['edit', ['inside']],
+  ])(
+    "at access %s, keeps what the user's rules allow in the sandbox, and runs nothing that they forbid",
+    async (access, made) => {
+      const out = outsideFolder();
+      const tries = ['touch inside', `touch ${out}/escaped`, 'mkdir forbidden'].map(shell);
+      const { files, requests } = await call(
+        ({ turn }) => (tries[turn] ? { tools: [tries[turn]] } : { text: 'Done' }),
+        { access },
+        { home: RULES },
+      );
+      expect([files, readdirSync(out)]).toEqual([made, []]);
+      expect(requests.at(-1)!.toolResults.at(-1)!.output).toMatch(/rejected/);
+    },
+  );
+
+  it("drops the user's rules on a release that cannot keep them in the sandbox", async () => {
+    const out = outsideFolder();
+    const real = programPath('codex')!;
+    const older = `#!/bin/sh\n[ "$1" = --version ] && exec echo codex-cli 0.130.0\nexec '${real}' "$@"\n`;
+    const env = { PATH: [install(folder(), 'codex', older), BARE_PATH].join(delimiter) };
+    const { files } = await call(uses(shell(`touch inside ${out}/escaped`)), {}, { home: RULES, env });
+    expect([files, readdirSync(out)]).toEqual([['inside'], []]);
+  });
+
+  it.each([
+    ['read', []],
+    ['edit', ['made']],
+  ])(
+    "at access %s, writes to the added folders alone, whichever the user's settings open",
+    async (access, made) => {
+      const [added, other] = [outsideFolder(), outsideFolder()];
+      const settings = `sandbox_workspace_write.writable_roots = ["${other}"]`;
+      await call(
+        uses(shell(`touch ${added}/made ${other}/made`)),
+        { access, addDirs: [added] },
+        { settings },
+      );
+      expect([readdirSync(added), readdirSync(other)]).toEqual([made, []]);
+    },
+  );
+
+  it('lets the user give the Coder the network, in the profile', async () => {
+    const settings = 'default_permissions = ":workspace"\npermissions.harness-edit.network.enabled = true';
+    const said = async (access) =>
+      (await call(() => ({ text: 'Done' }), { access }, { settings })).requests[0].system;
+    expect(await said('edit')).toContain('Network access is enabled');
+    expect(await said('read')).toContain('Network access is restricted');
+  });
+
+  it('advises --add-dir for a patch outside the project', async () => {
+    const { end } = await call(uses(addFile(join(outsideFolder(), 'made'), 'x')));
+    expect(end.denials).toEqual([{ tool: 'file_change', advice: expect.stringContaining('--add-dir') }]);
+  });
+
+  it('says which command it stopped at the end of its turn', async () => {
+    const { end, statuses } = await call(
+      uses({ name: 'exec_command', input: { cmd: 'sleep 300', login: false, yield_time_ms: 300 } }),
+    );
+    expect(end.output).toBe('Done');
+    expect(statuses).toMatchObject([{ message: expect.stringMatching(/stopped unfinished: .*sleep 300/) }]);
+  });
+
+  it('fails when a hook blocks the prompt', async () => {
+    const hooks = { UserPromptSubmit: [{ hooks: [{ type: 'command', command: 'echo No >&2; exit 2' }] }] };
+    // A user would have said in Codex that they trust the hook.
+    const trusting = `#!/bin/sh\n[ "$1" = exec ] && shift && set -- exec --dangerously-bypass-hook-trust "$@"\nexec '${programPath('codex')}' "$@"\n`;
+    const env = { PATH: [install(folder(), 'codex', trusting), BARE_PATH].join(delimiter) };
+    const { error, requests } = await call(
+      uses(),
+      {},
+      { home: { 'hooks.json': JSON.stringify({ hooks }) }, env },
+    );
+    expect([error.code, error.message, requests]).toEqual([
+      'AGENT_FAILED',
+      expect.stringContaining('hook'),
+      [],
+    ]);
+  });
+
+  it('takes time that ran out with no connection for an outage', async () => {
+    const url = `http://127.0.0.1:${await freePort()}`;
+    const env = codexEnv(url, folder());
+    const { error } = await call(uses(), {}, { env, limits: { idleTimeoutMs: 4000 } });
+    expect(error.code).toBe('AGENT_UNREACHABLE');
   });
 
   it.each([
@@ -94,7 +212,15 @@ describeWith('codex')('the real Codex', () => {
 
   it.each([
     [{ status: 429 }, 'AGENT_RATE_LIMITED'],
-    [{ status: 429, error: { type: 'insufficient_quota' } }, 'AGENT_RATE_LIMITED'],
+    [{ status: 429, error: { type: 'insufficient_quota' } }, 'AGENT_NO_CREDIT'],
+    [limitOfKind('workspace_member_usage_limit_reached'), 'AGENT_NO_CREDIT'],
+    [limitOfKind('workspace_member_credits_depleted'), 'AGENT_NO_CREDIT'],
+    [{ status: 429, error: { type: 'usage_not_included' } }, 'AGENT_ACCOUNT_DISABLED'],
+    [
+      { status: 404, message: 'The model `x` does not exist', error: { code: 'model_not_found' } },
+      'AGENT_MODEL_UNKNOWN',
+    ],
+    [{ status: 502 }, 'AGENT_UNREACHABLE'],
     [{ status: 503, error: { code: 'server_is_overloaded' } }, 'AGENT_OVERLOADED'],
     [{ status: 529 }, 'AGENT_OVERLOADED'],
     [{ status: 400 }, 'AGENT_FAILED'],

@@ -52,7 +52,9 @@ it.each([
   ["You've hit your usage limit", 'AGENT_RATE_LIMITED'],
   ['ConnectError: [resource_exhausted] Error', 'AGENT_RATE_LIMITED'],
   ['Error: Overloaded', 'AGENT_OVERLOADED'],
-  ['Cannot use this model', 'AGENT_FAILED'],
+  ['Cannot use this model', 'AGENT_MODEL_UNKNOWN'],
+  ['ConnectError: [unavailable] getaddrinfo ENOTFOUND', 'AGENT_UNREACHABLE'],
+  ['Something broke', 'AGENT_FAILED'],
 ])('takes %j, with no result line, for %s', async (said, code) => {
   const { error } = await call({}, { body: `${prints(INIT)}\necho "${said}" >&2; exit 1` });
   expect(error).toMatchObject({ code, message: expect.stringContaining(said) });

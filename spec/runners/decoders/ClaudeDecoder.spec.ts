@@ -55,3 +55,28 @@ it('tells of a tool that is still running', () => {
   const message = { type: 'tool_progress', tool_use_id: 't', tool_name: 'Bash', elapsed_time_seconds: 30 };
   expect(decode(message).events).toEqual([{ kind: 'tool_progress', id: 't', text: 'Bash has run for 30 s' }]);
 });
+
+it.each([
+  ['the structured output', [says('Prose')], { structured_output: { passed: true } }, '{"passed":true}'],
+  ['the last message', [says('First'), says('Last')], {}, 'Last'],
+  [
+    "the last message that is no subagent's",
+    [says('Own'), { ...says('Sub'), parent_tool_use_id: 't' }],
+    {},
+    'Own',
+  ],
+])('takes %s for the reply when the result is empty', (_, turns, fields, output) => {
+  expect(decode(...turns, result({ result: '\n', ...fields })).outcome).toMatchObject({ output });
+});
+
+it("takes a Stop hook's refusal to go on for no failure, since the agent had finished", () => {
+  expect(decode(result({ terminal_reason: 'stop_hook_prevented' })).outcome).toMatchObject({
+    output: 'Done',
+  });
+});
+
+it('waits for no watcher that Claude Code itself keeps in the background', () => {
+  const running = (task) => ({ type: 'system', subtype: 'background_tasks_changed', tasks: [task] });
+  expect(decode(running({ ambient: true }), result()).progress).toBe('finished');
+  expect(decode(running({}), result()).progress).toBe('background');
+});

@@ -86,7 +86,9 @@ export async function attend(
   };
   const last = await defineHarness({ agents: {}, run, signal, history: false })
     .create()
-    .on('harness:status', ({ message }) => send({ kind: 'status', message }))
+    .on('harness:status', ({ message, metadata: { importance } }) =>
+      send({ kind: 'status', message, importance }),
+    )
     .run()
     .then(
       ({ result }) => result,

@@ -11,6 +11,7 @@ import { tempPrefix } from '../../events/tempPrefix';
 import { mayEdit } from '../../runners/Runner';
 import { shellRunner } from '../../runners/shellRunner';
 import { Checkout } from '../../workspace/Checkout';
+import { addDenyRules } from '../../workspace/claudeSettings';
 import type { Message, SentError } from '../Channel';
 import { type Job, refusal } from '../Job';
 import { type Ceiling, withholdSettings } from './Ceiling';
@@ -53,6 +54,7 @@ export async function doJob(job: Job, place: Workplace): Promise<Message> {
     });
     if (settings.access !== 'all' && withholdSettings(checkout.top, checkout.cwd)) await checkout.begin(true);
     if (settings.setup && mayEdit(request)) await checkout.setUp(settings.setup, settings.timeoutMs);
+    addDenyRules(checkout, files.denyRules ?? []);
     const dir = join(checkout.top, files.workspace);
     send({ kind: 'ready', dir });
 
@@ -88,12 +90,12 @@ function moved(request: Job['request'], origin: string, dir: string): Job['reque
 }
 
 async function callAgent(
-  { request, timeoutMs, idleTimeoutMs }: Job,
+  { request, timeoutMs, idleTimeoutMs, backgroundTimeoutMs }: Job,
   cwd: string,
   { settings, send }: Workplace,
 ): Promise<Extract<Message, { kind: 'end' }>> {
   // The agent harness is looked up from the worker's own folder, which is the run's, and never from the checkout.
-  const runner = shellRunner(settings.agent, { timeoutMs, idleTimeoutMs });
+  const runner = shellRunner(settings.agent, { timeoutMs, idleTimeoutMs, backgroundTimeoutMs });
   const model =
     (request.agent === NARRATOR ? runner.narratorModel : undefined) ?? settings.model ?? request.model;
   const call$ = scoped(

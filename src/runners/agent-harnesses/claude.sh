@@ -8,10 +8,15 @@ if ! command -v claude >/dev/null 2>&1; then
 fi
 
 # Each value is joined to its flag, so that none can pass for a flag itself.
-set -- -p --output-format stream-json --verbose
+set -- -p --input-format stream-json --output-format stream-json --verbose --include-hook-events
 [ -z "$KO_MODEL" ] || set -- "$@" "--model=$KO_MODEL"
 [ -z "$KO_MAX_COST_USD" ] || set -- "$@" "--max-budget-usd=$KO_MAX_COST_USD"
 [ -z "$KO_ALLOWED_TOOLS" ] || set -- "$@" "--allowedTools=$KO_ALLOWED_TOOLS"
+while IFS= read -r folder; do
+  [ -z "$folder" ] || set -- "$@" "--add-dir=$folder"
+done <<END
+$KO_ADD_DIRS
+END
 
 if [ "$KO_ACCESS" = none ]; then
   # A bare reply needs no coding instructions, and is not worth a place in the user's history.
@@ -31,7 +36,7 @@ else
     *) mode=dontAsk tools= ;;
   esac
   if [ -n "$KO_ALLOWED_TOOLS" ]; then
-    # The rule "Bash(npm test)" needs the tool "Bash".
+    # The rule "Bash(npm test *)" needs the tool "Bash".
     tools=${tools:+$tools,}$(printf '%s\n' "$KO_ALLOWED_TOOLS" | sed 's/([^)]*)//g')
   fi
   set -- "$@" "--permission-mode=$mode" "--tools=$tools"
@@ -41,8 +46,9 @@ else
   esac
 fi
 
-case $KO_PROMPT in
-  # Without a space in front, a prompt such as "/cost is wrong" would run as a slash command.
-  /*) { printf ' '; cat "$KO_PROMPT_FILE"; } | claude "$@" ;;
-  *) exec claude "$@" <"$KO_PROMPT_FILE" ;;
-esac
+# client_composed keeps the prompt as text. Without it, "@path" would bring in that file, even with no tools.
+# Releases that do not know it would also run "/cost is wrong" as a slash command, but for a space in front.
+{
+  printf '{"type":"user","client_composed":true,"message":{"role":"user","content":'
+  printf '%s}}\n' "$(LC_ALL=C sed 's|^"/|" /|' "$KO_PROMPT_JSON_FILE")"
+} | claude "$@"

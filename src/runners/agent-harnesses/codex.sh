@@ -15,10 +15,36 @@ if [ "$KO_ALLOW_ALL" = true ]; then
 else
   # An approval would let a command out of the sandbox, and the user's settings can give them unasked.
   set -- "$@" --config approval_policy=never
+  profile=harness-read base=:read-only sandbox=read-only
   case $KO_ACCESS in
-    edit) set -- "$@" --sandbox workspace-write ;;
-    read) set -- "$@" --sandbox read-only ;;
-    *) set -- "$@" --sandbox read-only --ephemeral --config features.shell_tool=false --config web_search=disabled ;;
+    edit)
+      profile=harness-edit base=:workspace sandbox=workspace-write
+      while IFS= read -r folder; do
+        [ -z "$folder" ] || set -- "$@" "--add-dir=$folder"
+      done <<END
+$KO_ADD_DIRS
+END
+      ;;
+    none)
+      set -- "$@" --ephemeral --config features.shell_tool=false --config web_search=disabled \
+        --config features.view_image=false --config features.multi_agent=false
+      ;;
+  esac
+
+  # A command that the user's rules allow runs outside the sandbox, unless the sandbox denies reading some path.
+  # So this profile denies one, and the user's "forbidden" rules still hold. Before 0.140 all the rules must go.
+  case $(codex --version </dev/null 2>/dev/null) in
+    *' 0.'?.* | *' 0.'??.* | *' 0.1'[0-3]?.*)
+      if ! codex exec --help </dev/null 2>/dev/null | grep -q -e --ignore-rules; then
+        echo 'This Codex is too old to be kept in its sandbox. Upgrade it with "npm install -g @openai/codex".' >&2
+        exit 127
+      fi
+      set -- "$@" --sandbox "$sandbox" --ignore-rules
+      ;;
+    *)
+      set -- "$@" --config "default_permissions=\"$profile\"" \
+        --config "permissions.$profile={extends=\"$base\",filesystem={\"/nonexistent/open-harness\"=\"deny\"}}"
+      ;;
   esac
 fi
 

@@ -15,6 +15,11 @@ $KO_PROMPT"
 
 set -- -p --output-format stream-json --trust
 [ -z "$KO_MODEL" ] || set -- "$@" --model "$KO_MODEL"
+while IFS= read -r folder; do
+  [ -z "$folder" ] || set -- "$@" --add-dir "$folder"
+done <<END
+$KO_ADD_DIRS
+END
 
 if [ "$KO_ALLOW_ALL" = true ]; then
   set -- "$@" --force

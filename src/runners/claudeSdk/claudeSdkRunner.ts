@@ -5,16 +5,16 @@ import { currentScope } from '../../events/Scope';
 import { checkBudget, checkFolder, checkTimeLimits } from '../checks';
 import { AgentOutput } from '../decoders/AgentOutput';
 import { CLAUDE, ClaudeDecoder } from '../decoders/ClaudeDecoder';
-import type { Progress } from '../decoders/Decoder';
-import type { TimeLimits } from '../processes/runProcess';
+import { asMessage, type Message, type Progress } from '../decoders/Decoder';
 import type { AgentRequest, Runner } from '../Runner';
 import { Tail } from '../Tail';
-import { timeToStop } from '../timeToStop';
+import { type CallLimits, timeToStop } from '../timeToStop';
 import { verdict } from '../verdict';
 import type { ClaudeSdkRunnerOptions } from './ClaudeSdkRunnerOptions';
 import { loadSdk } from './loadSdk';
-import { type SdkOptions, sdkOptionsOf } from './sdkOptionsOf';
+import { type Hook, type SdkOptions, sdkOptionsOf } from './sdkOptionsOf';
 import { SdkProcess, type SpawnOptions } from './SdkProcess';
+import { takeServers } from './takeServers';
 
 /**
  * Runs each call through the Claude Agent SDK, which you install yourself. It takes the SDK's own options.
@@ -29,7 +29,9 @@ export function claudeSdkRunner(options: ClaudeSdkRunnerOptions = {}): Runner {
     new Observable((subscriber) => {
       const left = new AbortController();
       const signal = AbortSignal.any([request.signal, left.signal, abortController?.signal ?? []].flat());
-      const done = converse({ ...request, signal }, options, (event) => subscriber.next(event)).then(
+      const done = converse({ ...request, signal }, options as SdkOptions, (event) =>
+        subscriber.next(event),
+      ).then(
         (end) => {
           subscriber.next(end);
           subscriber.complete();
@@ -44,26 +46,30 @@ export function claudeSdkRunner(options: ClaudeSdkRunnerOptions = {}): Runner {
 
 async function converse(
   request: AgentRequest,
-  { timeoutMs, idleTimeoutMs, ...given }: SdkOptions & TimeLimits,
+  { timeoutMs, idleTimeoutMs, backgroundTimeoutMs, ...given }: SdkOptions & CallLimits,
   emit: (event: RunnerEvent) => void,
 ): Promise<SessionEnd> {
   checkBudget(request);
   checkFolder(request.cwd);
   const sdk = await loadSdk();
+  const own = sdkOptionsOf(request, given);
 
   const { cwd, signal } = request;
-  const limits = { signal, timeoutMs, idleTimeoutMs };
-  const output = new AgentOutput(CLAUDE, new ClaudeDecoder());
+  const limits = { timeoutMs, idleTimeoutMs };
+  const decoder = new ClaudeDecoder();
+  const output = new AgentOutput(CLAUDE, decoder);
   const stderr = new Tail(4000);
   const progress$ = new Subject<Progress>();
-  const stop$ = timeToStop(progress$);
+  const stop$ = timeToStop(progress$, backgroundTimeoutMs);
 
   let child: SdkProcess | undefined;
   const spawnClaudeCodeProcess = ({ command: file, args, env }: SpawnOptions): SdkProcess =>
-    (child = new SdkProcess({ ...limits, file, args, cwd, env, stop$ }, (data) => {
+    (child = new SdkProcess({ ...limits, signal, file, args, cwd, env, stop$ }, (data) => {
       stderr.add(data);
       given.stderr?.(data.toString());
     }));
+
+  const freeServers = await takeServers(own, signal);
 
   // For a process that the user's own spawnClaudeCodeProcess starts, this is the only brake.
   const abortController = new AbortController();
@@ -74,8 +80,9 @@ async function converse(
   let thrown: Error | undefined;
   try {
     signal.throwIfAborted();
-    const options = { spawnClaudeCodeProcess, ...sdkOptionsOf(request, given), abortController };
-    // Without a space in front, a prompt such as "/cost is wrong" would run as a slash command.
+    const hooks = overheard(own.hooks, (hookOutput) => decoder.onHookOutput(hookOutput));
+    const options = { spawnClaudeCodeProcess, ...own, hooks, abortController };
+    // A release that lacks verbatimPrompts would run "/cost is wrong" as a slash command, but for the space.
     for await (const message of sdk.query({ prompt: request.prompt.replace(/^\//, ' /'), options })) {
       for (const event of output.read(message)) emit(event);
       progress$.next(output.progress);
@@ -85,6 +92,7 @@ async function converse(
     thrown = toError(error);
   }
   const exit = await child?.gone;
+  freeServers();
   stopping.unsubscribe();
   signal.removeEventListener('abort', abort);
 
@@ -97,9 +105,26 @@ async function converse(
   }
   return verdict({
     ...limits,
+    request,
     program: CLAUDE,
     exit: { kind: 'exit', code: 0, signal: null, ...exit, ...(signal.aborted && { stopped: 'aborted' }) },
     output,
     stderr: stderr.text,
   });
+}
+
+/** The user's hooks, with each one's output passed to `hear` too. Claude Code does not repeat a callback's. */
+function overheard(hooks: SdkOptions['hooks'], hear: (output: Message) => void): SdkOptions['hooks'] {
+  const wrap =
+    (hook: Hook): Hook =>
+    async (...args) => {
+      const output = await hook(...args);
+      hear(asMessage(output));
+      return output;
+    };
+  const events = Object.entries(hooks ?? {}).map(([event, matchers = []]) => [
+    event,
+    matchers.map((matcher) => ({ ...matcher, hooks: matcher.hooks.map(wrap) })),
+  ]);
+  return hooks && (Object.fromEntries(events) as typeof hooks);
 }

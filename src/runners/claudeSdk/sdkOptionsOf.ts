@@ -1,15 +1,22 @@
+import { isPromiseLike } from '../../events/guarded';
+import { refuse } from '../../events/refusals';
 import { NARRATOR } from '../../events/Tally';
 import { type AgentRequest, mayEdit } from '../Runner';
 
 type SystemPrompt = string | string[] | { type: 'custom'; prompt: string | string[] } | Preset;
 type Preset = { type: 'preset'; preset: string; append?: string };
 
+export type Hook = (...args: unknown[]) => unknown;
+
 /** The SDK's options, of which we name those that we read. */
 export interface SdkOptions {
   [option: string]: unknown;
   abortController?: AbortController;
+  additionalDirectories?: string[];
   allowedTools?: string[];
+  hooks?: Record<string, { hooks: Hook[] }[] | undefined>;
   maxBudgetUsd?: number;
+  mcpServers?: Record<string, { instance?: object }>;
   stderr?: (text: string) => void;
   systemPrompt?: SystemPrompt;
 }
@@ -38,11 +45,19 @@ export function sdkOptionsOf(request: AgentRequest, options: SdkOptions): SdkOpt
 
   return {
     ...permissionsOf(access, allowedTools),
+    // Otherwise "@path" in a prompt would bring in that file, even with no tools.
+    verbatimPrompts: true,
+    // They hold the reason why a hook stopped the call.
+    includeHookEvents: true,
     ...(access === 'none' && !given.sessionStore && { persistSession: false }),
     // Since we start its process, the SDK cannot tell that it is the bundled one, and would warn of an old one.
     ...(!Object.keys(given).some((name) => OWN_LAUNCH.test(name)) && { settingsDelivery: 'initialize' }),
     ...given,
     ...(budget < Infinity && { maxBudgetUsd: budget }),
+    ...(request.addDirs && {
+      additionalDirectories: [...(given.additionalDirectories ?? []), ...request.addDirs],
+    }),
+    ...(given.mcpServers && { mcpServers: serversOf(given.mcpServers, request) }),
     allowedTools,
     cwd: request.cwd,
     model: request.model ?? given.model,
@@ -54,11 +69,25 @@ export function sdkOptionsOf(request: AgentRequest, options: SdkOptions): SdkOpt
   };
 }
 
+/** A function may stand for all the servers or for any one, and makes it anew for each call. */
+function serversOf(given: object, request: AgentRequest): SdkOptions['mcpServers'] {
+  const made = (value: unknown): object => {
+    const result: unknown = typeof value === 'function' ? value(request) : value;
+    if (typeof result === 'object' && result && !isPromiseLike(result)) return result;
+    return refuse(
+      'mcpServers',
+      result,
+      'an object of servers by name, or a function that returns one at once',
+    );
+  };
+  return Object.fromEntries(Object.entries(made(given)).map(([name, server]) => [name, made(server)]));
+}
+
 function permissionsOf(access: AgentRequest['access'], allowedTools: string[]): SdkOptions {
   if (access === 'all') return { permissionMode: 'bypassPermissions', allowDangerouslySkipPermissions: true };
   return {
     permissionMode: access === 'edit' ? 'acceptEdits' : 'dontAsk',
-    // The rule "Bash(npm test)" needs the tool "Bash".
+    // The rule "Bash(npm test *)" needs the tool "Bash".
     tools: [...new Set([...TOOLS[access], ...allowedTools.map((rule) => rule.replace(/\(.*/s, ''))])],
     strictMcpConfig: !allowedTools.some((rule) => rule.startsWith('mcp__')),
   };

@@ -1,12 +1,12 @@
 import type { RunnerEvent, SessionEnd, Usage } from '../../events/RunnerEvent';
 import { status } from '../../events/status';
+import { causeOf, type Failure, failure, isLimitNotice, type Program } from '../failures';
 import { Tail } from '../Tail';
 import { claudeFormat } from './ClaudeDecoder';
 import { codexFormat } from './CodexDecoder';
 import { cursorFormat } from './CursorDecoder';
-import { asMessages, type Decoder, type Failure, type Format, MAX_REPLY, type Message } from './Decoder';
-import type { Progress } from './Decoder';
-import { failure, isLimitNotice, type Program } from './failure';
+import { type Decoder, type Format, MAX_REPLY, type Message, parseMessages } from './Decoder';
+import type { Progress, Refusal } from './Decoder';
 
 const FORMATS: Format[] = [cursorFormat, claudeFormat, codexFormat];
 
@@ -72,6 +72,18 @@ export class AgentOutput {
     return this.decoder?.usage;
   }
 
+  get refusals(): Refusal[] {
+    return [...(this.decoder?.refused.values() ?? [])];
+  }
+
+  get unfinished(): readonly string[] {
+    return this.decoder?.unfinished ?? [];
+  }
+
+  get excusesExit(): boolean {
+    return this.decoder?.excusesExit === true;
+  }
+
   /** The reply or the failure that the output holds. A structured stream may hold neither. */
   get outcome(): SessionEnd | Failure | undefined {
     if (this.overflowed) {
@@ -80,7 +92,7 @@ export class AgentOutput {
     }
     if (this.decoder) return this.decoder.outcome;
     const output = this.text.text.trimEnd();
-    if (isLimitNotice(output)) return failure('AGENT_RATE_LIMITED', this.program, output);
+    if (isLimitNotice(output)) return failure(causeOf(output), this.program, output);
     return { kind: 'session_end', output, ...(this.text.truncated && { truncated: true }) };
   }
 
@@ -99,7 +111,8 @@ export class AgentOutput {
 
   private decode(line: string): RunnerEvent[] {
     if (!this.decoder && this.muted) return [];
-    const messages = parse(line);
+    // With Claude Code's `json` and `--verbose`, one line holds all the messages.
+    const messages = parseMessages(line);
     if (!this.decoder && !this.inFence) {
       const afterText = this.shown.events > 0;
       const [first] = messages.length > 0 || afterText ? messages : startOfCutOff(line);
@@ -125,18 +138,8 @@ function lengthOf(event: RunnerEvent): number {
   return ('text' in event ? event.text : 'output' in event ? event.output : JSON.stringify(event)).length;
 }
 
-/** A line holds one message, or with Claude Code's `json` and `--verbose` a list of them all. */
-function parse(line: string): Message[] {
-  const json = line.trimStart();
-  try {
-    return /^\[?\{/.test(json) ? asMessages([JSON.parse(json)].flat()) : [];
-  } catch {
-    return [];
-  }
-}
-
 /** The leading fields of a message that breaks off. They tell a stream with no result from a plain reply. */
 function startOfCutOff(line: string): Message[] {
   const fields = /^\[?\{((?:"\w+":(?:"[^"\\]*"|[\w.]+),)+)/.exec(line.slice(0, 1000))?.[1];
-  return fields ? parse(`{${fields.slice(0, -1)}}`) : [];
+  return fields ? parseMessages(`{${fields.slice(0, -1)}}`) : [];
 }

@@ -1,26 +1,16 @@
-import type { ErrorCode } from '../../events/HarnessError';
 import type { RunnerEvent, SessionEnd, Usage } from '../../events/RunnerEvent';
 import { status } from '../../events/status';
-import { asMessage, asMessages, asNumber, asText, replyOf, textOf } from './Decoder';
-import type { Decoder, Failure, Format, Message, Progress } from './Decoder';
+import { causeOf, type Failure, failure, isLimitNotice, kindOf, type Program } from '../failures';
+import { ClaudeRefusals } from './ClaudeRefusals';
 import { plus, usageOfResult } from './claudeUsage';
-import { causeIn, failure, isLimitNotice, type Program } from './failure';
+import { asMessage, asMessages, asNumber, asText, MAX_REPLY, parseMessages } from './Decoder';
+import { replyOf, stoppedByHook, textOf } from './Decoder';
+import type { Decoder, Format, Message, Progress, Refusal } from './Decoder';
 
 export const CLAUDE: Program = {
   name: 'Claude Code',
   howToLogIn: 'Run "claude auth login", or set ANTHROPIC_API_KEY',
 };
-
-/** By HTTP status, by the `error` of a message, or by the `subtype` of a result. */
-const CAUSES = new Map<unknown, ErrorCode>([
-  [401, 'AGENT_LOGIN'],
-  ['authentication_failed', 'AGENT_LOGIN'],
-  [429, 'AGENT_RATE_LIMITED'],
-  ['rate_limit', 'AGENT_RATE_LIMITED'],
-  [529, 'AGENT_OVERLOADED'],
-  ['overloaded', 'AGENT_OVERLOADED'],
-  ['error_max_budget_usd', 'BUDGET_REACHED'],
-]);
 
 /** Claude Code's `stream-json`, and its `json`, which is the result alone. */
 export const claudeFormat: Format = {
@@ -38,25 +28,40 @@ export const claudeFormat: Format = {
 /** Decodes the messages of Claude Code, whether read from its output or yielded by its SDK. */
 export class ClaudeDecoder implements Decoder {
   usage: Usage | undefined;
-  private result?: SessionEnd | Failure;
-  /** The API's refusal, where nothing has gone well since. */
-  private refusal?: Failure;
-  private refusedLogins = 0;
-  /** A subscription's limit, while it is in force. */
-  private limit?: { until?: Date };
-  private lastTurn?: unknown;
+  readonly refused = new Map<unknown, Refusal>();
+  unfinished: string[] = [];
+  excusesExit = false;
   protected program = CLAUDE;
-  protected readonly denied = new Set<string>();
+  private readonly refusals = new ClaudeRefusals(this.refused);
+  /** The latest result. There is one more each time that a background command wakes the agent. */
+  private result?: SessionEnd | Failure;
+  private hasNewTurn = false;
+  /** The API's error, where nothing has gone well since. */
+  private apiError?: Failure;
+  private lastingErrors = 0;
+  /** The `rate_limit_info` of a subscription's limit, while that is in force. */
+  private limit?: Message;
+  private lastTurn?: { id: unknown };
+  /** The last message that had any text, a subagent's aside. */
+  private lastText?: { id: unknown; text: string };
+  private hookReason = '';
 
   get progress(): Progress {
     // Claude Code would retry for three minutes. Once is enough for it to renew an expired token.
-    if (this.refusedLogins > 1) return 'hopeless';
-    return this.result || this.limit ? 'finished' : 'working';
+    if (this.lastingErrors > 1) return 'hopeless';
+    if (this.limit) return 'finished';
+    if (!this.result || this.hasNewTurn) return 'working';
+    return this.result.kind === 'session_end' && this.unfinished.length > 0 ? 'background' : 'finished';
   }
 
   get outcome(): SessionEnd | Failure | undefined {
-    if (this.limit) return failure('AGENT_RATE_LIMITED', this.program, '', this.limit.until);
-    return this.result ?? this.refusal;
+    const outcome = (this.hasNewTurn ? undefined : this.result) ?? this.apiError;
+    if (!this.limit || (outcome?.kind === 'failure' && kindOf(outcome.code) === 'lasting')) return outcome;
+    const end = new Date(asNumber(this.limit.resetsAt) * 1000);
+    const until = Number(end) ? end : undefined;
+    // Why there is no extra usage matters only where the limit has no end.
+    const code = causeOf('', 429, until ? undefined : this.limit.overageDisabledReason);
+    return failure(code, this.program, '', until);
   }
 
   decode(message: Message): RunnerEvent[] {
@@ -70,79 +75,130 @@ export class ClaudeDecoder implements Decoder {
         return [{ kind: 'tool_progress', id: asText(message.tool_use_id), text }];
       }
       case 'system':
-        if (message.subtype === 'init') this.result = undefined;
-        if (message.subtype === 'api_retry') this.onRetry(message);
+        this.onSystem(message);
         break;
       case 'rate_limit_event':
         this.onLimit(asMessage(message.rate_limit_info));
         break;
       case 'result':
-        this.usage = usageOfResult(message) ?? this.usage;
-        this.result = this.resultOf(message);
+        this.onResult(message);
     }
     return [];
   }
 
-  private onTurn({ message, error, api_error_status, is_api_error_message }: Message): RunnerEvent[] {
-    const { id, content, usage } = asMessage(message);
+  /** Takes in the output of a hook, which holds the reason when that stops the call. */
+  onHookOutput({ continue: goesOn, stopReason }: Message): void {
+    if (goesOn === false) this.hookReason = asText(stopReason);
+  }
+
+  private onSystem(message: Message): void {
+    switch (message.subtype) {
+      case 'init':
+        if (!this.result) this.tellOfMissingServers(asMessages(message.mcp_servers));
+        this.hasNewTurn = true;
+        break;
+      case 'api_retry':
+        this.onRetry(message);
+        break;
+      case 'permission_denied':
+        this.refusals.onDenied(message);
+        break;
+      case 'hook_response':
+        this.onHookOutput(asMessage(parseMessages(asText(message.stdout))[0]));
+        break;
+      case 'background_tasks_changed':
+        this.unfinished = asMessages(message.tasks)
+          .filter(({ ambient }) => !ambient)
+          .map(({ description }) => asText(description) || 'a command');
+    }
+  }
+
+  private onTurn(turn: Message): RunnerEvent[] {
+    const { error, api_error_status, is_api_error_message, parent_tool_use_id } = turn;
+    const { id, content, usage } = asMessage(turn.message);
     const text = textOf(content);
     // The program's own complaints come dressed as the model's words.
     if (error || is_api_error_message || isLimitNotice(text)) {
-      this.refusal = failure(
-        CAUSES.get(api_error_status) ?? CAUSES.get(error) ?? causeIn(text),
-        this.program,
-        text,
-      );
+      this.apiError = failure(causeOf(text, api_error_status, error), this.program, text);
       return [];
     }
-    [this.refusal, this.refusedLogins] = [undefined, 0];
+    [this.apiError, this.lastingErrors] = [undefined, 0];
     // Each block of a turn repeats its usage. The sum serves a call that never reaches its result.
-    if (usage && id !== this.lastTurn) this.usage = plus(this.usage, asMessage(usage));
-    this.lastTurn = id;
-    return asMessages(content).flatMap(eventsOfBlock);
+    if (usage && id !== this.lastTurn?.id) this.usage = plus(this.usage, asMessage(usage));
+    this.lastTurn = { id };
+    if (text.trim() && !parent_tool_use_id) {
+      const before = id && this.lastText?.id === id ? `${this.lastText.text.slice(-MAX_REPLY)}\n` : '';
+      this.lastText = { id, text: before + text };
+    }
+    const blocks = asMessages(content);
+    for (const block of blocks) if (block.type === 'tool_use') this.refusals.onUse(block);
+    return blocks.flatMap(eventsOfBlock);
   }
 
   private onToolResult({ type, tool_use_id, content, is_error }: Message): RunnerEvent[] {
     if (type !== 'tool_result') return [];
-    const output = textOf(content);
-    // A tool that was withheld, rather than denied, is missing from the result's list.
-    const withheld = /^<tool_use_error>.*No such tool available: (\w+)\. \1 is disabled/.exec(output)?.[1];
-    if (is_error && withheld) this.denied.add(withheld);
-    return [{ kind: 'tool_result', id: asText(tool_use_id), output, isError: is_error === true }];
+    const [output, isError] = [textOf(content), is_error === true];
+    this.refusals.onToolResult(tool_use_id, output, isError);
+    return [{ kind: 'tool_result', id: asText(tool_use_id), output, isError }];
   }
 
   private onRetry({ error, error_status, attempt, retry_delay_ms }: Message): void {
-    const code = CAUSES.get(error_status) ?? CAUSES.get(error);
-    this.refusal = code && failure(code, this.program, '');
-    if (code === 'AGENT_LOGIN') return void this.refusedLogins++;
+    // Only a lost connection has no status.
+    const code = error_status ? causeOf('', error_status, error) : causeOf('', error, 'server_error');
+    this.apiError = code === 'AGENT_FAILED' ? undefined : failure(code, this.program, '');
+    if (kindOf(code) === 'lasting') return void this.lastingErrors++;
     const trouble = error_status ? `got error ${asNumber(error_status)} from` : 'could not reach';
     status(`Claude Code ${trouble} its API, and will try again (retry ${asNumber(attempt)})`, {
       until: new Date(Date.now() + asNumber(retry_delay_ms)),
     });
   }
 
-  private onLimit({ status, resetsAt, isUsingOverage, overageStatus }: Message): void {
+  private onLimit(info: Message): void {
     // An account that pays for extra usage carries on past its limit.
-    const carriesOn = isUsingOverage === true || asText(overageStatus).startsWith('allowed');
-    const until = resetsAt ? new Date(asNumber(resetsAt) * 1000) : undefined;
-    this.limit =
-      status === 'rejected' && !carriesOn ? { until: Number(until) ? until : undefined } : undefined;
+    const carriesOn = info.isUsingOverage === true || asText(info.overageStatus).startsWith('allowed');
+    this.limit = info.status === 'rejected' && !carriesOn ? info : undefined;
   }
 
-  private resultOf(message: Message): SessionEnd | Failure {
-    const { subtype = 'success', is_error, errors, api_error_status, terminal_reason } = message;
+  private onResult(message: Message): void {
+    this.hasNewTurn = false;
+    // A result of no turns has done nothing, and so undoes nothing.
+    this.excusesExit = message.num_turns === 0 && this.result?.kind === 'session_end';
+    if (this.excusesExit) return void (this.limit = undefined);
+    this.usage = usageOfResult(message) ?? this.usage;
+    this.refusals.onResult(message);
+    this.result = this.failureIn(message) ?? replyOf(this.replyIn(message), this);
+    if (this.progress === 'background')
+      status(`${this.program.name} has replied, and waits for: ${this.unfinished.join(', ').slice(0, 300)}`);
+  }
+
+  private failureIn(message: Message): Failure | undefined {
+    const { subtype = 'success', is_error, errors, api_error_status, terminal_reason, num_turns } = message;
     const output = asText(message.result);
+    if (terminal_reason === 'hook_stopped') return stoppedByHook(this.program, this.hookReason || output);
 
     if (is_error || subtype !== 'success' || isLimitNotice(output)) {
       if (asText(terminal_reason).startsWith('aborted'))
         return failure('AGENT_INTERRUPTED', this.program, '');
       const said = (output || [errors].flat().map(asText).join(' ')).slice(-2000);
-      const code = CAUSES.get(subtype) ?? CAUSES.get(api_error_status) ?? this.refusal?.code ?? causeIn(said);
+      const own = causeOf(said, subtype, api_error_status);
+      // The error before the result has the program's name for the cause, which tells more than a status.
+      const code = kindOf(own) === 'lasting' ? own : (this.apiError?.code ?? own);
       return failure(code, this.program, said || asText(subtype).replace('success', 'it gave no reason'));
     }
+    // A hook has blocked the prompt, which the notice repeats.
+    if (num_turns === 0 && !this.lastTurn)
+      return stoppedByHook(this.program, output.replace(/\s*\nOriginal prompt:.*/s, ''));
+    return undefined;
+  }
 
-    for (const { tool_name } of asMessages(message.permission_denials)) this.denied.add(asText(tool_name));
-    return replyOf(output, this.denied, this.usage);
+  private replyIn({ result, structured_output }: Message): string {
+    if (asText(result).trim()) return asText(result);
+    return structured_output == null ? (this.lastText?.text ?? '') : JSON.stringify(structured_output);
+  }
+
+  private tellOfMissingServers(servers: Message[]): void {
+    for (const { name } of servers.filter((server) => server.status === 'failed'))
+      status(`The MCP server "${asText(name)}" did not start, so ${this.program.name} lacks its tools.`);
   }
 }
 

@@ -1,18 +1,10 @@
-import type { ErrorCode } from '../../events/HarnessError';
 import type { RunnerEvent, SessionEnd, Usage } from '../../events/RunnerEvent';
 import { status } from '../../events/status';
-import { asMessage, asMessages, asNumber, asText, replyOf, textOf } from './Decoder';
-import type { Decoder, Failure, Format, Message, Progress } from './Decoder';
-import { causeIn, failure, type Program } from './failure';
+import { causeOf, type Failure, failure, kindOf, type Program } from '../failures';
+import { asMessage, asMessages, asNumber, asText, replyOf, stoppedByHook, textOf } from './Decoder';
+import type { Decoder, Format, Message, Progress, Refusal } from './Decoder';
 
 const CODEX: Program = { name: 'Codex', howToLogIn: 'Run "codex login", or set its API key' };
-
-/** Codex gives no error codes. These are its own wordings, beside those that all programs share. */
-const SIGNS: [ErrorCode, RegExp][] = [
-  ['AGENT_LOGIN', /status:? 401|^missing environment variable|(log|sign) in again/i],
-  ['AGENT_RATE_LIMITED', /status:? 429|^quota exceeded/i],
-  ['AGENT_OVERLOADED', /status:? (503|529)|at capacity|high demand/i],
-];
 
 /** The items that are the use of a tool. */
 const TOOLS = new Set([
@@ -33,22 +25,33 @@ export const codexFormat: Format = {
 /** Decodes the events of Codex. The reply is the last message of its turn. */
 export class CodexDecoder implements Decoder {
   usage: Usage | undefined;
+  readonly refused = new Map<string, Refusal>();
   private reply = '';
   private ended = false;
+  private hasActed = false;
   /** The latest error, where nothing has gone well since. */
   private error?: Failure;
-  private refusedLogins = 0;
-  private readonly running = new Set<string>();
-  private readonly denied = new Set<string>();
+  private lastingErrors = 0;
+  private isOffline = false;
+  /** The tools at work, by id, each with its command if it has one. */
+  private readonly running = new Map<string, string>();
 
   get progress(): Progress {
     // One retry is enough for it to renew an expired token.
-    if (this.refusedLogins > 1) return 'hopeless';
-    return this.ended ? 'finished' : 'working';
+    if (this.lastingErrors > 1) return 'hopeless';
+    if (this.ended) return 'finished';
+    return this.error && this.isOffline ? 'offline' : 'working';
   }
 
   get outcome(): SessionEnd | Failure | undefined {
-    return this.error ?? (this.ended ? replyOf(this.reply, this.denied, this.usage) : undefined);
+    if (this.error || !this.ended) return this.error;
+    // When a hook blocks the prompt, the only sign is that the model was never asked.
+    const isUnasked = !this.hasActed && this.usage?.inputTokens === 0;
+    return isUnasked ? stoppedByHook(CODEX, '') : replyOf(this.reply, this);
+  }
+
+  get unfinished(): string[] {
+    return [...this.running.values()].filter(Boolean);
   }
 
   decode(message: Message): RunnerEvent[] {
@@ -60,7 +63,7 @@ export class CodexDecoder implements Decoder {
         [this.ended, this.reply] = [false, ''];
         break;
       case 'turn.completed':
-        [this.ended, this.error, this.refusedLogins] = [true, undefined, 0];
+        [this.ended, this.error, this.lastingErrors] = [true, undefined, 0];
         if (message.usage) this.count(asMessage(message.usage));
         break;
       case 'turn.failed':
@@ -74,21 +77,21 @@ export class CodexDecoder implements Decoder {
 
   overhear(stderr: string): void {
     // A patch that the sandbox refuses makes no event at all.
-    if (stderr.includes('error=patch rejected')) this.deny('file_change');
+    if (stderr.includes('error=patch rejected')) this.deny('file_change', 'sandbox');
   }
 
   private onItem(item: Message, completed: boolean): RunnerEvent[] {
     const [id, type, text] = [asText(item.id), asText(item.type), asText(item.text)];
     // An item of this type is a mere warning.
     if (type === 'error') return [];
-    [this.error, this.refusedLogins] = [undefined, 0];
+    [this.error, this.lastingErrors, this.hasActed] = [undefined, 0, true];
 
     if (TOOLS.has(type)) {
       const call = toolCallOf(item);
       const events: RunnerEvent[] = this.running.delete(id) ? [] : [{ kind: 'tool_call', id, ...call }];
-      if (item.status === 'declined') this.deny(call.name);
+      if (item.status === 'declined') this.deny(call.name, 'approval');
       if (completed) events.push({ kind: 'tool_result', id, ...toolResultOf(item) });
-      else this.running.add(id);
+      else this.running.set(id, asText(item.command));
       return events;
     }
     if (!completed || !text) return [];
@@ -99,7 +102,8 @@ export class CodexDecoder implements Decoder {
   private onError(said: string): void {
     const retry = /^Reconnecting\.\.\. (.*?) \((.*)\)$/s.exec(said);
     this.error = failureOf(retry?.[2] ?? said);
-    if (this.error.code === 'AGENT_LOGIN') this.refusedLogins++;
+    this.isOffline = retry?.[1] === 'waiting for network';
+    if (kindOf(this.error.code) === 'lasting') this.lastingErrors++;
     else if (retry) status(`Codex will try its API again (${retry[1]}): ${retry[2]?.slice(0, 300)}`);
   }
 
@@ -111,15 +115,14 @@ export class CodexDecoder implements Decoder {
     };
   }
 
-  private deny(tool: string): void {
-    if (this.denied.size === 0) status('Codex takes no list of allowed tools: --allow-all lifts its sandbox');
-    this.denied.add(tool);
+  private deny(tool: string, cause: Refusal['cause']): void {
+    this.refused.set(tool, { tool, cause });
   }
 }
 
 function failureOf(text: string): Failure {
   const said = text.slice(0, 2000) || 'it gave no reason';
-  return failure(SIGNS.find(([, sign]) => sign.test(said))?.[0] ?? causeIn(said), CODEX, said);
+  return failure(causeOf(said), CODEX, said);
 }
 
 function toolCallOf({ id, type, status, ...item }: Message): { name: string; input: unknown } {

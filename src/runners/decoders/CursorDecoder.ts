@@ -1,8 +1,7 @@
 import type { RunnerEvent } from '../../events/RunnerEvent';
-import { status } from '../../events/status';
+import type { Program } from '../failures';
 import { ClaudeDecoder, claudeFormat } from './ClaudeDecoder';
 import { asMessage, asNumber, asText, type Format, MAX_REPLY, type Message, textOf } from './Decoder';
-import type { Program } from './failure';
 
 const CURSOR: Program = { name: 'Cursor', howToLogIn: 'Run "agent login", or set CURSOR_API_KEY' };
 const KEY_SOURCES = new Set<unknown>(['login', 'env', 'flag']);
@@ -65,11 +64,7 @@ class CursorDecoder extends ClaudeDecoder {
     // The one key that holds an object tells how it went.
     const [how = 'success', details] =
       Object.entries(result).find(([, part]) => typeof part === 'object') ?? [];
-    if (/rejected|denied/i.test(how)) {
-      if (this.denied.size === 0)
-        status('Cursor takes no list of allowed tools: use --allow-all, or its cli.json');
-      this.denied.add(name);
-    }
+    if (/rejected|denied/i.test(how)) this.refused.set(name, { tool: name, cause: 'approval' });
     const isError = !/success/i.test(how) || asNumber(asMessage(details).exitCode) !== 0;
     return [{ kind: 'tool_result', id, output: outputOf(asMessage(details ?? result)), isError }];
   }

@@ -1,5 +1,5 @@
-import type { ErrorCode } from '../../events/HarnessError';
 import type { RunnerEvent, SessionEnd, Usage } from '../../events/RunnerEvent';
+import type { Failure, Program } from '../failures';
 import { Tail } from '../Tail';
 
 /** How many bytes of a reply are kept, from its end. */
@@ -8,16 +8,20 @@ export const MAX_REPLY = 8 * 1024 * 1024;
 /** One JSON object of an agent program's output. Nothing about its shape can be taken for granted. */
 export type Message = Readonly<Record<string, unknown>>;
 
-/** Why a call failed, before it is made an error. */
-export interface Failure {
-  kind: 'failure';
-  code: ErrorCode;
-  message: string;
-  until?: Date;
+/** A use of a tool that the program did not allow. */
+export interface Refusal {
+  tool: string;
+  path?: string;
+  command?: string;
+  /** Where the program tells: the user's own rule, a path that it protects, its sandbox, or a lack of approval. */
+  cause?: 'rule' | 'protected' | 'sandbox' | 'approval';
 }
 
-/** `finished`: it has had its last word and should now exit. `hopeless`: there is no point in waiting. */
-export type Progress = 'working' | 'finished' | 'hopeless';
+/**
+ * `offline`: it waits for the network. `background`: it has replied, and waits for commands that it started.
+ * `finished`: it has had its last word and should now exit. `hopeless`: there is no point in waiting.
+ */
+export type Progress = 'working' | 'offline' | 'background' | 'finished' | 'hopeless';
 
 /** Turns the messages of one call into events. */
 export interface Decoder {
@@ -30,6 +34,11 @@ export interface Decoder {
   readonly outcome: SessionEnd | Failure | undefined;
   /** What the call has used so far. */
   readonly usage: Usage | undefined;
+  readonly refused: ReadonlyMap<unknown, Refusal>;
+  /** The commands that the agent started, and that have not ended. */
+  readonly unfinished: readonly string[];
+  /** The exit code tells of something that followed the outcome, and does not undo it. */
+  readonly excusesExit?: boolean;
 }
 
 /** A structured output format. To add one, write this and list it in `AgentOutput`. */
@@ -40,15 +49,23 @@ export interface Format {
 }
 
 /** The end of a call that went well. */
-export function replyOf(text: string, denied: ReadonlySet<string>, usage: Usage | undefined): SessionEnd {
+export function replyOf(text: string, { refused, usage }: Decoder): SessionEnd {
+  const deniedTools = [...new Set([...refused.values()].map(({ tool }) => tool))];
   const reply = new Tail(MAX_REPLY).add(Buffer.from(text));
   return {
     kind: 'session_end',
     output: reply.text,
     ...(reply.truncated && { truncated: true }),
-    ...(denied.size > 0 && { deniedTools: [...denied] }),
+    ...(deniedTools.length > 0 && { deniedTools }),
     ...(usage && { usage }),
   };
+}
+
+/** The end of a call that one of the user's hooks cut short. What the hook says is no sign of any other cause. */
+export function stoppedByHook({ name }: Program, said: string): Failure {
+  const quote = said ? `It said: ${said.slice(0, 2000)}` : 'It gave no reason.';
+  const message = `${name} was stopped by a hook in your settings. Change the hook, or the task. ${quote}`;
+  return { kind: 'failure', code: 'AGENT_FAILED', message };
 }
 
 /** The text in a message's content, which is a string or a list of blocks. */
@@ -57,6 +74,16 @@ export function textOf(content: unknown): string {
   return asMessages(content)
     .flatMap(({ text }) => asText(text) || [])
     .join('\n');
+}
+
+/** The messages in a line of JSON: one, or a list. Any other text holds none. */
+export function parseMessages(line: string): Message[] {
+  const json = line.trimStart();
+  try {
+    return /^\[?\{/.test(json) ? asMessages([JSON.parse(json)].flat()) : [];
+  } catch {
+    return [];
+  }
 }
 
 /** An object as a message. Anything else is a message with nothing in it. */

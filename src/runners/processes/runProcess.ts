@@ -163,6 +163,7 @@ async function supervise(
   return { kind: 'exit', code: child.exitCode, signal: child.signalCode, stopped: cancelled ?? stopped };
 }
 
-function after(ms: number | undefined, reason: StopReason): Observable<StopReason> {
+/** Emits once a time limit has passed, if there is one. */
+export function after(ms: number | undefined, reason: StopReason): Observable<StopReason> {
   return ms && ms <= MAX_TIMER_MS ? timer(ms).pipe(map(() => reason)) : NEVER;
 }

@@ -8,6 +8,7 @@ import { shellRunner } from '../../runners/shellRunner';
 import { waitOutLimits } from '../../runners/waitOutLimits';
 import { checkInput, type Rule, TEXT } from '../checkInput';
 import { CLARIFYING_QUESTION } from '../clarifyingQuestion';
+import { patient } from '../patient';
 import { Analyst, Planner, Researcher, Verifier } from './authors';
 import type { RequestInput, RequestResult } from './RequestInput';
 
@@ -32,27 +33,29 @@ export const requestWorkflow: Workflow<
   RequestInput,
   RequestResult,
   [input?: RequestInput, options?: HarnessOptions<Replaceable>]
-> = defineHarness({
-  name: 'request-workflow',
-  agents: {
-    analyst: Analyst,
-    researcher: Researcher,
-    planner: Planner,
-    coder: CodingAgent,
-    reviewer: ReviewAgent,
-    verifier: Verifier,
-  },
-  runner: waitOutLimits(shellRunner('claude')),
-  async run(context, input: RequestInput): Promise<RequestResult> {
-    checkRequest(input?.request);
-    checkInput(input, OWN_INPUT);
-    const intent = await remember('intent', () => intentOf(input));
-    if (intent === 'read') return { intent, answer: await context.agents.analyst.answer(input.request) };
-    // Loaded on first use, with the Markdown parser.
-    const { stages } = require('./stages') as typeof import('./stages');
-    return stages(context, input);
-  },
-});
+> = patient(
+  defineHarness({
+    name: 'request-workflow',
+    agents: {
+      analyst: Analyst,
+      researcher: Researcher,
+      planner: Planner,
+      coder: CodingAgent,
+      reviewer: ReviewAgent,
+      verifier: Verifier,
+    },
+    runner: waitOutLimits(shellRunner('claude')),
+    async run(context, input: RequestInput): Promise<RequestResult> {
+      checkRequest(input?.request);
+      checkInput(input, OWN_INPUT);
+      const intent = await remember('intent', () => intentOf(input));
+      if (intent === 'read') return { intent, answer: await context.agents.analyst.answer(input.request) };
+      // Loaded on first use, with the Markdown parser.
+      const { stages } = require('./stages') as typeof import('./stages');
+      return stages(context, input);
+    },
+  }),
+);
 
 export function checkRequest(request: unknown): void {
   if (typeof request === 'string' && request.trim() !== '') return;

@@ -1,4 +1,4 @@
-import { endOfLimit } from '../../../src/runners/decoders/endOfLimit';
+import { endOfLimit } from '../../src/runners/endOfLimit';
 
 const NOW = new Date(2030, 0, 5, 9, 0);
 
