@@ -150,6 +150,21 @@ describeWith('claude')('the real Claude Agent SDK', () => {
     expect(end).toEqual({ code: 'AGENT_FAILED', message: expect.stringMatching(/hook.*Not today/) });
   });
 
+  it('still runs its hooks in the turn after a background command', async () => {
+    const turns = [
+      { tools: [{ name: 'Bash', input: { command: 'sleep 1', run_in_background: true } }] },
+      { text: 'Waiting' },
+      { tools: [WRITE] },
+    ];
+    const { end, files } = await run(
+      ({ turn }) => turns[turn] ?? { text: 'Done' },
+      `const seen = [];
+       const hooks = { PreToolUse: [{ hooks: [async ({ tool_name }) => (seen.push(tool_name), {})] }] };
+       return [(await harness({ hooks, allowedTools: ['Bash'] }).run()).result, seen];`,
+    );
+    expect([end, files]).toEqual([['Done', ['Bash', 'Write']], ['written']]);
+  });
+
   describe('with an in-process MCP server', () => {
     const FIND = uses({ name: 'mcp__docs__find', input: {} });
     const twice = (mcpServers, handler) => `

@@ -9,12 +9,23 @@ const adviceFor = (refusal, request = {}) => denialsOf([refusal], requestIn(cwd,
 
 it.each([
   ['npm test -- a.test.js', 'Bash(npm test *)'],
-  ['CI=1 npm run lint:fix 2>&1 | tail -5', 'Bash(npm run lint:fix *),Bash(tail *)'],
+  ['CI=1 npm run lint:fix 2>&1 | tail -5', 'Bash(CI=1 npm run lint:fix *),Bash(tail -5 *)'],
   ['cd api && python -m pytest tests/a.py', 'Bash(python -m pytest *)'],
   ['git commit -m "one; rm two"', 'Bash(git commit *)'],
-  ['$(touch x) `id`', 'Bash(COMMAND *)'],
+  ['timeout 60 npm test', 'Bash(npm test *)'],
+  ['git -C api push', 'Bash(git -C api push *)'],
 ])('advises a rule that allows arguments for %s', (command, rules) => {
   expect(adviceFor({ tool: 'Bash', command })).toContain(`--allowed-tools "${rules}"`);
+});
+
+it.each([
+  'echo "$(id)" > f',
+  'for f in a b; do node $f; done',
+  'bash -c "npm test"',
+  'cd api && git commit',
+  'npm test',
+])('says that no further rule fits %s', (command) => {
+  expect(adviceFor({ tool: 'Bash', command }, { allowedTools: ['Bash(npm test *)'] })).toMatch(/^No rule/);
 });
 
 it('names a folder so that a shell takes it as it is', () => {

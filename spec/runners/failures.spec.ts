@@ -17,6 +17,8 @@ it.each([
     'passing',
     'You’ve hit your usage limit. To get more access now, purchase more credits or try again at 7:06 AM.',
   ],
+  ['passing', "You've hit your org's monthly spend limit · your 5-hour limit resets 1:23pm (UTC)"],
+  ['lasting', '--dangerously-skip-permissions cannot be used with root/sudo privileges for security reasons'],
   ['lasting', 'Credit balance is too low'],
   ['lasting', "You're out of usage credits"],
   ['lasting', 'API Error: Usage credits required for 1M context'],
@@ -39,6 +41,12 @@ it.each([
   ['task', 'API Error: 400 messages.3: unexpected tool_use_id'],
   ['task', 'TypeError: x is not a function at server.js:502'],
   ['task', 'Segmentation fault'],
+  // What a project's own code may print.
+  ['task', 'Error: connect ECONNREFUSED 127.0.0.1:5432'],
+  ['task', 'I could not finish the spending limit form.'],
+  ['task', 'AssertionError: expected invalid model to be rejected'],
+  ['task', 'expected 200, got 500 Internal Server Error'],
+  ['task', 'Error: unexpected status 404'],
 ])('sorts as %s: %s', (kind, text) => {
   expect(kindOf(causeOf(text))).toBe(kind);
 });

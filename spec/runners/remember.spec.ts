@@ -60,7 +60,6 @@ it.each([
   ['a property that is not enumerable', '.toJSON', hidden('toJSON', () => 1)],
   ['a Symbol', '.id', { id: Symbol('id') }],
   ['a symbol as a key', '[Symbol(id)]', { [Symbol('id')]: 1 }],
-  ['-0', '.change', { change: -0 }],
   ['a boxed String', '[0]', [Object('text')]],
   ['a boxed Boolean', '[0]', [Object(false)]],
   ['an Error', '.cause', { cause: new Error('no') }],
@@ -146,4 +145,8 @@ it('replays the value as it was given, although the workflow went on to change i
   } finally {
     rmSync(cwd, { recursive: true });
   }
+});
+
+it('gives 0 for -0, as a resumed run would get', async () => {
+  expect((await remembering({ change: Math.round(-0.2) })).result).toEqual({ change: 0 });
 });

@@ -1,15 +1,17 @@
-import { existsSync, readdirSync, symlinkSync } from 'node:fs';
+import { existsSync, readdirSync, renameSync, symlinkSync } from 'node:fs';
 import { join } from 'node:path';
 import { defineHarness, inWorktree } from '@openharness/sdk';
-import { read } from '../support/exec';
+import { filesOf, read } from '../support/exec';
 import { folder, git, repository, write } from '../support/folders';
 
 const LOCAL = '.claude/settings.local.json';
 const denying = (...deny) => JSON.stringify({ permissions: { deny }, env: { TOKEN: 'SECRET' } });
 const rulesIn = (dir) => JSON.parse(read(dir, LOCAL)).permissions.deny;
-const inWorktreeOf = (cwd, body, options = {}) =>
-  defineHarness({ agents: {}, run: () => inWorktree((context) => body(context.cwd)) })
+const said: string[] = [];
+const inWorktreeOf = (cwd, body, { setup, ...options } = {} as Record<string, string>) =>
+  defineHarness({ agents: {}, run: () => inWorktree((context) => body(context.cwd), { setup }) })
     .create(undefined, { cwd, ...options })
+    .on('harness:status', ({ message }) => said.push(message))
     .run()
     .then(({ result }) => result);
 
@@ -40,10 +42,38 @@ it("takes the main folder's rules, when the run is in a linked worktree", async 
   expect(await inWorktreeOf(linked, rulesIn)).toEqual(['Linked', 'Main']);
 });
 
-it('writes nothing through a link that leads out of the worktree', async () => {
+it('writes nothing through a link that leads out of the worktree, and says so', async () => {
   const [cwd, out] = [repository(), folder({ 'settings.json': '{}' })];
   write(out, { 'settings.json': denying(`Edit(/${cwd}/file)`) });
   symlinkSync(out, join(cwd, '.claude'));
-  await expect(inWorktreeOf(cwd, () => undefined)).rejects.toThrow('a link leads out');
+  await inWorktreeOf(cwd, () => undefined);
+  expect(said).toContainEqual(expect.stringContaining('a link takes'));
   expect(readdirSync(out)).toEqual(['settings.json']);
 });
+
+it.each(['.claude', LOCAL])('merges and records none of the file when the task moves %s', async (moved) => {
+  const [cwd, out] = [repository({ '.gitignore': `${LOCAL}\n`, '.claude/notes': '' }), folder()];
+  write(cwd, { [LOCAL]: denying('Bash') });
+  await inWorktreeOf(cwd, (dir) => renameSync(join(dir, moved), join(dir, 'moved')), {
+    record: join(out, 'run.jsonl'),
+  });
+  expect(Object.keys(filesOf(cwd)).filter((path) => read(cwd, path).includes('SECRET'))).toEqual([LOCAL]);
+  expect(read(out, 'run.jsonl')).not.toContain('SECRET');
+});
+
+it.each([
+  ['that git tracks', '', 'true'],
+  ['that the setup copies', '.claude', 'cp -r "$PROJECT/.claude" .'],
+  ['that the setup hard-links', '.claude', 'cp -rl "$PROJECT/.claude" .'],
+])(
+  "adds the worktree's form of an absolute rule to a file %s, and leaves the user's alone",
+  async (_, ignored, setup) => {
+    const cwd = repository({ '.gitignore': ignored });
+    const own = denying(`Edit(/${cwd}/secret)`);
+    write(cwd, { [LOCAL]: own });
+    git(cwd, 'add', '-A');
+    const isBarred = (dir) => rulesIn(dir).includes(`Edit(/${dir}/secret)`);
+    expect(await inWorktreeOf(cwd, isBarred, { setup: setup.replace('$PROJECT', cwd) })).toBe(true);
+    expect(read(cwd, LOCAL)).toBe(own);
+  },
+);

@@ -51,7 +51,7 @@ export class RemoteCall {
     this.isOver = true;
     if (patch && mayEdit(this.request)) await this.apply(patch);
     if (unconfirmed) await keepChanges(async () => unconfirmed);
-    if (typeof result?.output === 'string') return { ...result, kind: 'session_end' };
+    if (typeof result?.output === 'string') return { ...withWorkerAdvice(result), kind: 'session_end' };
 
     const {
       code = 'AGENT_NO_RESULT',
@@ -204,6 +204,17 @@ export class RemoteCall {
       });
     this.emit({ kind: 'changes', patch });
   }
+}
+
+/** A worker grants only what its own flags allow. */
+function withWorkerAdvice(result: SessionEnd): SessionEnd {
+  const denials = result.denials?.map(({ advice, ...denial }) => ({
+    ...denial,
+    advice: / --(allow|add-dir)/.test(advice)
+      ? `The worker needs the same flag as the run. ${advice}`
+      : advice,
+  }));
+  return denials ? { ...result, denials } : result;
 }
 
 /** JSON has no Infinity, and no limit means the same. */

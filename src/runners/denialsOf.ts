@@ -1,10 +1,11 @@
 import { statSync } from 'node:fs';
 import { homedir } from 'node:os';
-import { dirname, resolve } from 'node:path';
+import { basename, dirname, resolve } from 'node:path';
 import { pathWithin } from '../events/pathWithin';
 import type { Denial } from '../events/RunnerEvent';
 import { currentScope } from '../events/Scope';
 import { shellQuoted } from '../events/shellQuoted';
+import { tempPrefix } from '../events/tempPrefix';
 import type { Refusal } from './decoders/Decoder';
 import { type AgentRequest, mayEdit } from './Runner';
 
@@ -12,8 +13,14 @@ const MAX_DENIALS = 20;
 const READERS = /^(Read|Glob|Grep)$/;
 const WRITERS = /^(Write|Edit|MultiEdit|NotebookEdit)$/;
 
-/** A program, and its subcommand where it has one: `npm test`, `npm run lint`, `python -m pytest`. */
-const COMMAND_NAME = /^[\w./-]+(?: (?:run|exec|-m) [\w:.-]+| [a-z][\w:-]*)?(?= |$)/;
+/** The part of a command that says what it does: `npm test`, `npm run lint`, `python -m pytest`, `git -C api push`. */
+const COMMAND_NAME =
+  /^(\w+=[\w.:/-]* )*[\w./-]+( (run|exec|-m) [\w:.-]+| [a-z][\w:-]*|( -[\w.:/=-]+)( [\w.:/=-]+)*)?(?= |$)/;
+/** Claude Code looks through these, and a rule for one of them would allow any command. */
+const WRAPPERS = /^((timeout \d\w*|time|nice|nohup) +)+/;
+/** What no rule for a command can allow, or only one that allows any other. */
+const BEYOND_RULES =
+  /\$\(|`|(^|[;&|] *)((ba|z|da)?sh -|(for|while|if|env|eval|sudo|xargs|timeout -\S*) )|\bcd .*\bgit /;
 
 /** What a call was denied, each time with the advice that fits. */
 export function denialsOf(refusals: readonly Refusal[], request: AgentRequest): Denial[] {
@@ -43,32 +50,41 @@ function adviceFor({ tool, cause, path, command }: Refusal, request: AgentReques
   // To allow one of these would allow it on the whole disk.
   if (READERS.test(tool) || WRITERS.test(tool))
     return 'The path is protected, leads outside the project, or needs approval by your settings. Do that part yourself.';
-  const rules = tool === 'Bash' ? `"${bashRulesFor(command ?? '').join(',')}"` : asArgument(tool);
-  return `Allow it with --allowed-tools ${rules}, or --allow-all.`;
+  if (tool !== 'Bash') return `Allow it with --allowed-tools ${asArgument(tool)}, or --allow-all.`;
+  const rules = bashRulesFor(command ?? '').filter((rule) => !request.allowedTools?.includes(rule));
+  return rules.length > 0
+    ? `Allow it with --allowed-tools "${rules.join(',')}", or --allow-all.`
+    : 'No rule such as "Bash(npm test *)" fits that command. --allowed-tools Bash allows every command.';
 }
 
 function adviceForOutside(file: string): string {
   const scope = currentScope();
   if (scope?.worktree && isWithin(scope.run.cwd, file))
     return 'That is your own folder, and the task works in a worktree. Have the task name it by a relative path.';
+  if (file.includes(`/${basename(tempPrefix())}worktree-`))
+    return 'That leads out of the worktree. Have the task name it by its absolute path, and open its folder with --add-dir.';
   const folder = isFolder(file) ? file : dirname(file);
   if (isWithin(folder, homedir()))
     return `That is outside the project, and --add-dir would have to open all of ${folder}. Do that part yourself.`;
-  const remedy = isFolder(folder) ? 'Allow it' : 'Make the folder, and allow it';
-  return `That is outside the project. ${remedy} with --add-dir ${asArgument(folder)}`;
+  const remedy = isFolder(folder) ? 'Let agents' : 'Make the folder, and let agents';
+  return `That is outside the project. ${remedy} read and write there with --add-dir ${asArgument(folder)}`;
 }
 
 /** A rule for each command in a line of shell. Without its `*`, a rule allows no arguments. */
 function bashRulesFor(line: string): string[] {
   const [firstLine = ''] = line
     .trim()
-    .replace(/'[^']*'|"[^"]*"/g, '""')
+    .replace(/'[^']*'|"[^"$`]*"/g, '""')
     .split('\n');
+  if (BEYOND_RULES.test(firstLine)) return [];
   const names = firstLine
     .split(/&&|[;|]/)
-    .flatMap((command) => COMMAND_NAME.exec(command.trim().replace(/^(\w+=\S* +)+/, ''))?.[0] ?? [])
+    .flatMap(
+      (command) =>
+        COMMAND_NAME.exec(command.trim().replace(WRAPPERS, ''))?.[0].replace(/ --( .*)?$/, '') ?? [],
+    )
     .filter((name) => !/^cd\b/.test(name));
-  return [...new Set(names.length > 0 ? names : ['COMMAND'])].slice(0, 4).map((name) => `Bash(${name} *)`);
+  return [...new Set(names)].slice(0, 4).map((name) => `Bash(${name} *)`);
 }
 
 /** The advice gets pasted into a shell, and an agent chose these words. */

@@ -23,7 +23,7 @@ interface Cause {
   kind: FailureKind;
   /** Matches an HTTP status, or a program's own name for the error. */
   labels?: RegExp;
-  /** Any of these in an error's text points to the cause. */
+  /** Any of these in an error's text points to the cause. They must not match what a project's own code prints. */
   signs?: RegExp[];
   /** Follows the name of the program or the agent. */
   problem?: string;
@@ -43,7 +43,7 @@ const CAUSES: Partial<Record<ErrorCode, Cause>> = {
     labels:
       /^(account_on_hold|oauth_org_not_allowed|verification_required|(member|seat_tier|org_service)_level_disabled)$/,
     signs: [
-      /(allocation|organi[sz]ation|account|workspace) has been (disabled|deactivated)|disabled organi[sz]ation/i,
+      /(usage allocation|organi[sz]ation) has been disabled|belongs to a disabled organi[sz]ation/i,
       /service is disabled for your org|seat type doesn['’]t include|with your chatgpt plan, upgrade/i,
     ],
     problem: 'may not be used with this account',
@@ -53,10 +53,11 @@ const CAUSES: Partial<Record<ErrorCode, Cause>> = {
     kind: 'lasting',
     labels: /^(402|billing_error|out_of_credits|\w+_zero_credit_limit)$/,
     signs: [
-      /credit balance is too low|(credits|extra usage) (is |are )?required|requires usage credits/i,
-      /out of (usage )?credits(?!.*resets)|org is out of usage/i,
+      /credit balance is too low|(usage credits|extra usage) (is |are )?required|requires usage credits/i,
+      /(you['’]re|workspace is) out of (usage )?credits(?!.*resets)|org is out of usage/i,
       /^quota exceeded\. check your plan|exceeded your current quota|insufficient_quota/im,
-      /spend(ing)? (cap|limit)|specified (workspace )?api usage limits|usage limit is set to \$0/i,
+      /(hit|reached) your .{0,30}spend (cap|limit)|specified (workspace )?api usage limits/i,
+      /usage limit is set to \$0/i,
     ],
     problem: 'has no credit left, or has reached its spend cap',
     remedy: 'Add credit or raise the cap, then try again.',
@@ -65,8 +66,8 @@ const CAUSES: Partial<Record<ErrorCode, Cause>> = {
     kind: 'lasting',
     labels: /^(404|model_not_found)$/,
     signs: [
-      /model_not_found|issue with the selected model|cannot use this model|\b(unknown|invalid) model\b/i,
-      /\bmodel \S+ (does not exist|(was )?not found)|model is not supported/i,
+      /model_not_found|issue with the selected model|cannot use this model|^(error: )?unknown model\b/im,
+      /\bthe model `\S+` does not exist|model is not supported when/i,
     ],
     problem: 'cannot use its model',
     remedy: "Check the model's name (--model) and the address of the API.",
@@ -75,12 +76,18 @@ const CAUSES: Partial<Record<ErrorCode, Cause>> = {
     kind: 'lasting',
     labels: /^(401|403|authentication_failed|cloud_credential_error)$/,
     signs: [
-      /not (logged|signed) in|(log|sign) in again|run \/login|^missing environment variable/i,
+      /not (logged|signed) in|token.*(log|sign) in again|run \/login|^missing environment variable: `/i,
       /invalid (x-)?api.key|authentication.(required|failed|error)|\b401 unauthorized/i,
     ],
     problem: 'is not logged in, or its key was refused',
     remedy: ({ howToLogIn = 'Log in to its program, or set its API key' }) =>
       `${howToLogIn}, then try again.`,
+  },
+  AGENT_SETTINGS_INVALID: {
+    kind: 'lasting',
+    signs: [/cannot be used with root\/sudo|^error loading config\.toml/im],
+    problem: 'does not start with these settings',
+    remedy: 'Change what it names, then try again.',
   },
   AGENT_NOT_INSTALLED: { kind: 'lasting' },
   AGENT_UNAVAILABLE: { kind: 'lasting' },
@@ -100,7 +107,7 @@ const CAUSES: Partial<Record<ErrorCode, Cause>> = {
   AGENT_OVERLOADED: {
     kind: 'passing',
     labels: /^(503|529|overloaded)$/,
-    signs: [/\boverloaded(_error|\W*$)|529 overloaded|at capacity|experiencing high demand/im],
+    signs: [/\boverloaded(_error|\W*$)|529 overloaded|model is at capacity|experiencing high demand/im],
     problem: 'found its service overloaded',
     remedy: 'Try again in a few minutes, or choose another model.',
   },
@@ -108,10 +115,10 @@ const CAUSES: Partial<Record<ErrorCode, Cause>> = {
     kind: 'passing',
     labels: /^(408|5\d\d|server_error)$/,
     signs: [
-      /\bE(CONN(REFUSED|RESET)|TIMEDOUT|NOTFOUND|AI_AGAIN|(NET|HOST)UNREACH)\b|\[unavailable\]/,
       /unable to connect to api|api ?connection ?error|api error: (connection|request timed out)/i,
-      /stream (disconnected|closed) before|error sending request|^connection (failed|error)/im,
-      /\b50\d:? (internal server error|bad gateway|service unavailable|gateway time-?out)/i,
+      /stream (disconnected|closed) before|error sending request|^(error: )?connection error\.$/im,
+      /\bE(CONN\w+|TIMEDOUT|\w+UNREACH) \S+:443\b|getaddrinfo (EAI_AGAIN|ENOTFOUND api)|\[unavailable\]/,
+      /\b50[234]:? (bad gateway|service unavailable|gateway time-?out)/i,
     ],
     problem: 'could not reach its service',
     remedy: 'Check the network, or try again in a few minutes.',
@@ -130,7 +137,9 @@ const CAUSES: Partial<Record<ErrorCode, Cause>> = {
   QUEUE_JOB_LOST: { kind: 'task' },
 };
 
-const STATUS_IN_TEXT = /(?:api error:|unexpected status|last status:) (\d{3})\b/i;
+const STATUS_IN_TEXT = /(?:api error:|^unexpected status|last status:) (\d{3})\b/im;
+/** A notice can name a cap on extra usage, and go on to say that the plan's own limit resets. */
+const PLAN_LIMIT_RESETS = /(hour|session|weekly) limit resets/i;
 
 // The whole reply must be the notice: an agent that works on rate limiting may well talk of limits.
 const LIMIT_NOTICE =
@@ -148,6 +157,7 @@ export function problemOf(code: ErrorCode): string | undefined {
 
 /** The cause that an error's text points to, or its `labels`: an HTTP status, or the program's names for it. */
 export function causeOf(text: string, ...labels: unknown[]): ErrorCode {
+  if (PLAN_LIMIT_RESETS.test(text)) return 'AGENT_RATE_LIMITED';
   const all = [...labels, STATUS_IN_TEXT.exec(text)?.[1], isLimitNotice(text) && 'rate_limit'].map(String);
   const matches = ({ labels, signs }: Cause): boolean =>
     all.some((label) => labels?.test(label)) || Boolean(signs?.some((sign) => sign.test(text)));

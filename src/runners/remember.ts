@@ -34,7 +34,9 @@ function refuseUnlessJson<T>(name: string, value: T): T {
       `remember('${name}') cannot keep ${what}, which JSON would change.${where} Give it plain objects, arrays, text and numbers.`,
     );
   };
+  let hasNegativeZero = false;
   const visit = (part: unknown): void => {
+    hasNegativeZero ||= Object.is(part, -0);
     const problem = problemOf(part);
     if (problem) refuse(problem);
     if (typeof part !== 'object' || part === null) return;
@@ -59,14 +61,14 @@ function refuseUnlessJson<T>(name: string, value: T): T {
     parents.pop();
   };
   visit(value);
-  return value;
+  // Rounding gives -0 now and then. A refusal would fail a run by chance, so both runs get 0.
+  return hasNegativeZero ? (JSON.parse(JSON.stringify(value)) as T) : value;
 }
 
 /** What a value is, if JSON would change it whatever it holds. */
 function problemOf(value: unknown): string | undefined {
   if (value === null || ['undefined', 'string', 'boolean'].includes(typeof value)) return undefined;
-  if (typeof value === 'number')
-    return Number.isFinite(value) && !Object.is(value, -0) ? undefined : inspect(value);
+  if (typeof value === 'number') return Number.isFinite(value) ? undefined : inspect(value);
   const kind = Object.prototype.toString.call(value).slice(8, -1);
   if (types.isBoxedPrimitive(value)) return `a boxed ${kind}`;
   if (kind !== 'Object' && kind !== 'Array') return `${/^[AEIO]/.test(kind) ? 'an' : 'a'} ${kind}`;

@@ -5,6 +5,7 @@ import {
   mkdirSync,
   mkdtempSync,
   realpathSync,
+  rmSync,
   writeFileSync,
 } from 'node:fs';
 import { appendFile, readFile, rm } from 'node:fs/promises';
@@ -118,23 +119,23 @@ export class Checkout {
     await this.begin(true);
   }
 
-  /** Writes a file that is in no snapshot and no patch, unless there is a file at that path already. */
-  addIgnoredFile(path: string, content: string): void {
-    if (existsSync(path)) return;
+  /** Writes a file that is in no snapshot and no patch. Gives false where a link would take it out of the checkout. */
+  writeIgnoredFile(path: string, content: string): boolean {
     const folder = dirname(path);
-    const real = join(existsSync(folder) ? realpathSync(folder) : folder, basename(path));
+    const isThere = lstatSync(folder, { throwIfNoEntry: false }) !== undefined;
+    if (isThere && !existsSync(`${folder}/.`)) return false;
+    const real = join(isThere ? realpathSync(folder) : folder, basename(path));
     const inside = pathWithin(this.top, real);
-    if (inside === undefined || [folder, path].some(isBrokenLink)) {
-      throw new HarnessError(
-        'INVALID_USAGE',
-        `${relative(this.top, path)} cannot be put in a checkout, since a link leads out of the repository. Make ${basename(folder)} a plain folder, or have git ignore the link.`,
-      );
-    }
-    this.snapshots?.exclude(inside);
+    if (inside === undefined || lstatSync(real, { throwIfNoEntry: false })?.isFile() === false) return false;
+
     for (const dir of [dirname(real), join(this.top, '.git/info')]) mkdirSync(dir, { recursive: true });
     // For the agent's own git.
     appendFileSync(join(this.top, '.git/info/exclude'), `\n${basename(path)}\n`);
-    writeFileSync(real, content, { mode: 0o600, flag: 'wx' });
+    // A setup may have made it a hard link to the user's own.
+    rmSync(real, { force: true });
+    writeFileSync(real, content, { mode: 0o600 });
+    this.snapshots?.exclude(inside);
+    return true;
   }
 
   /** From here on, what changes is the work's. */
@@ -193,10 +194,6 @@ async function withSetup(
   folder: string,
 ): Promise<string> {
   return sharedWith(await snapshots.diff(start, now, folder), await snapshots.diff(base, now, folder));
-}
-
-function isBrokenLink(path: string): boolean {
-  return !existsSync(path) && lstatSync(path, { throwIfNoEntry: false }) !== undefined;
 }
 
 // Git keeps no empty folder. A link on the way could lead out of the checkout.

@@ -30,6 +30,12 @@ export class IgnoredFiles {
     for (const path of paths) this.withheld.add(path);
   }
 
+  /** Withholds a file from wherever it is moved to. */
+  protectFile(path: string): void {
+    const identity = this.identityOf(path);
+    if (identity) this.identities.set(identity, path);
+  }
+
   withholds(path: string): boolean {
     return this.entryFor(path) !== undefined;
   }

@@ -111,9 +111,10 @@ export class Snapshots {
     return this.turns.take(() => this.confirmer.snapshotOfDisk(since));
   }
 
-  /** From here on, snapshots take no notice of this path from the top. */
+  /** From here on, snapshots take no notice of the file at this path from the top, even if it is moved. */
   exclude(path: string): void {
     this.excluded.push(latin1(path));
+    this.ignored.protectFile(latin1(path));
   }
 
   /** Makes these submodules count as plain folders. */

@@ -2,6 +2,7 @@
 import { readFileSync } from 'node:fs';
 import { homedir } from 'node:os';
 import { basename, dirname, join, relative } from 'node:path';
+import { status } from '../events/status';
 import type { Checkout } from './Checkout';
 import type { Repository } from './findRepository';
 
@@ -21,8 +22,12 @@ export function copyLocalSettings(from: Place, worktree: Checkout): void {
   const cwd = join(from.top, relative(worktree.top, worktree.cwd));
   const rules = portableDenyRules(from, cwd);
   const [inCwd, atTop, inMain] = localFiles(from, cwd).map(readSettings);
-  if (atTop ?? inMain) write(worktree, worktree.top, atTop ?? inMain, rules);
-  if (inCwd ?? rules.some((rule) => rule.includes(TOP))) write(worktree, worktree.cwd, inCwd, rules);
+  const copies = new Map([
+    [worktree.cwd, inCwd],
+    [worktree.top, atTop ?? inMain],
+  ]);
+  const hasMoved = rules.some((rule) => rule.includes(TOP));
+  for (const [folder, settings] of copies) if (settings ?? hasMoved) write(worktree, folder, settings, rules);
 }
 
 /** Gives a checkout these rules, and no other setting. */
@@ -32,9 +37,7 @@ export function addDenyRules(checkout: Checkout, portableRules: readonly string[
 
 /** The project's deny rules for a call in `cwd`. One with an absolute path into the project also gets a form that travels. */
 export function portableDenyRules(place: Place, cwd: string): string[] {
-  const rules = [...localFiles(place, cwd), join(cwd, SHARED)]
-    .flatMap((file) => [readSettings(file)?.permissions?.deny].flat())
-    .filter((rule) => typeof rule === 'string');
+  const rules = [...localFiles(place, cwd), join(cwd, SHARED)].map(readSettings).flatMap(denyRulesIn);
   const moved = rules.flatMap((rule) => {
     const absolute = rule.replace(/^(\w+)\(~\//, (_, tool: string) => `${tool}(/${homedir()}/`);
     const [tool, rest] = absolute.split(`(/${place.top}`);
@@ -58,9 +61,23 @@ function readSettings(file: string): Settings | undefined {
   }
 }
 
-function write(checkout: Checkout, folder: string, settings: Settings = {}, rules: readonly string[]): void {
-  const top = checkout.top.replace(/[*?[\]\\]/g, '\\$&');
-  const deny = rules.map((rule) => rule.replace(TOP, () => `(/${top}`));
-  const content = JSON.stringify({ ...settings, permissions: { ...settings.permissions, deny } }, null, 2);
-  checkout.addIgnoredFile(join(folder, LOCAL), content);
+function denyRulesIn(settings: Settings | undefined): string[] {
+  return [settings?.permissions?.deny].flat().filter((rule) => typeof rule === 'string');
+}
+
+/** A file that the checkout has already is kept, and only gains the rules that it lacks. */
+function write(checkout: Checkout, folder: string, given: Settings = {}, rules: readonly string[]): void {
+  const [path, top] = [join(folder, LOCAL), checkout.top.replace(/[*?[\]\\]/g, '\\$&')];
+  const present = readSettings(path);
+  const own = denyRulesIn(present);
+  const lacking = rules
+    .map((rule) => rule.replace(TOP, () => `(/${top}`))
+    .filter((rule) => !own.includes(rule));
+  if (present && lacking.length === 0) return;
+
+  const settings = present ?? given;
+  const permissions = { ...settings.permissions, deny: [...own, ...lacking] };
+  if (checkout.writeIgnoredFile(path, JSON.stringify({ ...settings, permissions }, null, 2))) return;
+  const message = `Not all of your Claude Code settings hold in this checkout, since a link takes ${LOCAL} out of it. Have git ignore that link.`;
+  status(message, { importance: 'critical' });
 }

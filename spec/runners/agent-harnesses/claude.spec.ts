@@ -108,6 +108,17 @@ describeWith('claude')('the real Claude Code', () => {
     expect([files, end.deniedTools]).toEqual([['allowed'], ['Bash']]);
   });
 
+  it.each([
+    'git init -q made',
+    'A=1 git init -q made',
+    'timeout 60 git init -q made',
+    'git -C . init -q made',
+  ])('runs %s with the rule that it advises', async (command) => {
+    const { end } = await call(uses(bash(command)));
+    const allowedTools = /"(.*)"/.exec(end.denials![0].advice)![1].split(',');
+    expect((await call(uses(bash(command)), { allowedTools })).files).toEqual(['made']);
+  });
+
   it('allows everything, or passes on the refusal to do so as root', async () => {
     const { files, error } = await call(uses(bash('git init -q ran')), { access: 'all' });
     if (process.getuid!() === 0) expect(error.message).toMatch(/cannot be used with root/);

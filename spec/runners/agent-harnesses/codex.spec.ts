@@ -155,6 +155,15 @@ describeWith('codex')('the real Codex', () => {
     expect(await said('read')).toContain('Network access is restricted');
   });
 
+  it('lets the user close /tmp, in the profile', async () => {
+    const out = realpathSync(mkdtempSync('/tmp/harness-spec-'));
+    outside.push(out);
+    const settings =
+      'default_permissions = ":workspace"\npermissions.harness-edit.filesystem.":slash_tmp" = "read"';
+    const { files } = await call(uses(shell(`touch inside ${out}/made`)), {}, { settings });
+    expect([files, readdirSync(out)]).toEqual([['inside'], []]);
+  });
+
   it('advises --add-dir for a patch outside the project', async () => {
     const { end } = await call(uses(addFile(join(outsideFolder(), 'made'), 'x')));
     expect(end.denials).toEqual([{ tool: 'file_change', advice: expect.stringContaining('--add-dir') }]);

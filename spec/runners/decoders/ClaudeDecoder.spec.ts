@@ -1,3 +1,4 @@
+import { Run } from '../../../src/events/Scope';
 import { ClaudeDecoder } from '../../../src/runners/decoders/ClaudeDecoder';
 import { INIT, result, says } from '../scripts';
 
@@ -79,4 +80,24 @@ it('waits for no watcher that Claude Code itself keeps in the background', () =>
   const running = (task) => ({ type: 'system', subtype: 'background_tasks_changed', tasks: [task] });
   expect(decode(running({ ambient: true }), result()).progress).toBe('finished');
   expect(decode(running({}), result()).progress).toBe('background');
+});
+
+it('keeps a verdict in front of what the agent says once a background command has ended', () => {
+  const verdict = '{"success":false,"summary":"No"}';
+  expect(
+    decode(result({ result: verdict }), INIT, result({ result: 'It has ended.' })).outcome,
+  ).toMatchObject({
+    output: `${verdict}\n\nIt has ended.`,
+  });
+});
+
+it.each([
+  ['2.1.99', 1],
+  ['2.1.248', 0],
+  ['2.10.0', 0],
+])('warns of Claude Code %s %i times in a run', (claude_code_version, times) => {
+  const [run, said] = [new Run('.'), [] as unknown[]];
+  run.bus.events$.subscribe((event) => said.push(event));
+  run.root.enter(() => [1, 2].map(() => decode({ ...INIT, claude_code_version })));
+  expect(said).toHaveLength(times);
 });

@@ -6,7 +6,7 @@ const PACKAGE = '@anthropic-ai/claude-agent-sdk';
 
 /** What we use of the Claude Agent SDK. */
 export interface Sdk {
-  query(call: { prompt: string; options: SdkOptions }): AsyncIterable<Message>;
+  query(call: { prompt: AsyncIterable<Message>; options: SdkOptions }): AsyncIterable<Message>;
 }
 
 /** The SDK is an optional peer, and an ES module. */

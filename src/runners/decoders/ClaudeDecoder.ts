@@ -1,3 +1,4 @@
+import { perRun } from '../../events/perRun';
 import type { RunnerEvent, SessionEnd, Usage } from '../../events/RunnerEvent';
 import { status } from '../../events/status';
 import { causeOf, type Failure, failure, isLimitNotice, kindOf, type Program } from '../failures';
@@ -11,6 +12,9 @@ export const CLAUDE: Program = {
   name: 'Claude Code',
   howToLogIn: 'Run "claude auth login", or set ANTHROPIC_API_KEY',
 };
+
+const KEEPS_TEXT_SINCE = '2.1.248';
+const warned = perRun(() => new Set<string>());
 
 /** Claude Code's `stream-json`, and its `json`, which is the result alone. */
 export const claudeFormat: Format = {
@@ -95,6 +99,7 @@ export class ClaudeDecoder implements Decoder {
     switch (message.subtype) {
       case 'init':
         if (!this.result) this.tellOfMissingServers(asMessages(message.mcp_servers));
+        warnIfOld(asText(message.claude_code_version));
         this.hasNewTurn = true;
         break;
       case 'api_retry':
@@ -166,7 +171,7 @@ export class ClaudeDecoder implements Decoder {
     if (this.excusesExit) return void (this.limit = undefined);
     this.usage = usageOfResult(message) ?? this.usage;
     this.refusals.onResult(message);
-    this.result = this.failureIn(message) ?? replyOf(this.replyIn(message), this);
+    this.result = this.failureIn(message) ?? replyOf(this.withVerdictBefore(this.replyIn(message)), this);
     if (this.progress === 'background')
       status(`${this.program.name} has replied, and waits for: ${this.unfinished.join(', ').slice(0, 300)}`);
   }
@@ -196,10 +201,24 @@ export class ClaudeDecoder implements Decoder {
     return structured_output == null ? (this.lastText?.text ?? '') : JSON.stringify(structured_output);
   }
 
+  /** An agent that is woken to hear that a command has ended does not repeat the JSON that it answered with. */
+  private withVerdictBefore(reply: string): string {
+    const before = this.result?.kind === 'session_end' ? this.result.output : '';
+    return /\{\s*"/.test(before) && before !== reply ? `${before}\n\n${reply}` : reply;
+  }
+
   private tellOfMissingServers(servers: Message[]): void {
     for (const { name } of servers.filter((server) => server.status === 'failed'))
       status(`The MCP server "${asText(name)}" did not start, so ${this.program.name} lacks its tools.`);
   }
+}
+
+function warnIfOld(version: string): void {
+  if (!version || version.localeCompare(KEEPS_TEXT_SINCE, 'en', { numeric: true }) >= 0) return;
+  if (warned().has(version)) return;
+  warned().add(version);
+  const message = `Claude Code ${version} puts any file that a prompt names with "@" into that prompt. Upgrade it to ${KEEPS_TEXT_SINCE} or later.`;
+  status(message, { importance: 'critical' });
 }
 
 function eventsOfBlock(block: Message): RunnerEvent[] {
