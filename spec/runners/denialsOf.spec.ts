@@ -47,3 +47,9 @@ it('advises --add-dir for a read outside by a call that may only read', () => {
   const out = folder();
   expect(adviceFor({ tool: 'Grep', path: out }, { access: 'read' })).toContain(`--add-dir ${out}`);
 });
+
+it("advises an MCP tool's name, whichever path it was given", () => {
+  expect(adviceFor({ tool: 'mcp__docs__find', path: '/guides' })).toContain(
+    '--allowed-tools mcp__docs__find',
+  );
+});

@@ -44,13 +44,15 @@ function adviceFor({ tool, cause, path, command }: Refusal, request: AgentReques
   if (cause === 'approval')
     return "It needs approval, and this program takes no list of tools. Allow it in the program's settings, or use --allow-all.";
 
+  const isFileTool = READERS.test(tool) || WRITERS.test(tool);
+  if (!isFileTool && tool !== 'Bash')
+    return `Allow it with --allowed-tools ${asArgument(tool)}, or --allow-all.`;
   const file = resolve(request.cwd, path?.replace(/^~(?=\/|$)/, homedir) ?? '');
   if (![request.cwd, ...(request.addDirs ?? [])].some((dir) => isWithin(dir, file)))
     return adviceForOutside(file);
   // To allow one of these would allow it on the whole disk.
-  if (READERS.test(tool) || WRITERS.test(tool))
+  if (isFileTool)
     return 'The path is protected, leads outside the project, or needs approval by your settings. Do that part yourself.';
-  if (tool !== 'Bash') return `Allow it with --allowed-tools ${asArgument(tool)}, or --allow-all.`;
   const rules = bashRulesFor(command ?? '').filter((rule) => !request.allowedTools?.includes(rule));
   return rules.length > 0
     ? `Allow it with --allowed-tools "${rules.join(',')}", or --allow-all.`

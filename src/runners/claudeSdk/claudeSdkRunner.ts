@@ -1,4 +1,4 @@
-import { distinctUntilChanged, EMPTY, firstValueFrom, Observable, Subject, switchMap, timer } from 'rxjs';
+import { Observable, Subject } from 'rxjs';
 import { HarnessError, toError } from '../../events/HarnessError';
 import type { RunnerEvent, SessionEnd } from '../../events/RunnerEvent';
 import { currentScope } from '../../events/Scope';
@@ -11,13 +11,11 @@ import { Tail } from '../Tail';
 import { type CallLimits, timeToStop } from '../timeToStop';
 import { verdict } from '../verdict';
 import type { ClaudeSdkRunnerOptions } from './ClaudeSdkRunnerOptions';
+import { inputOf } from './inputOf';
 import { loadSdk } from './loadSdk';
 import { type Hook, type SdkOptions, sdkOptionsOf } from './sdkOptionsOf';
 import { SdkProcess, type SpawnOptions } from './SdkProcess';
 import { takeServers } from './takeServers';
-
-/** The turn in which an agent hears that a background command has ended begins within this time. */
-const WAKING_MS = 1500;
 
 /**
  * Runs each call through the Claude Agent SDK, which you install yourself. It takes the SDK's own options.
@@ -65,12 +63,6 @@ async function converse(
   const progress$ = new Subject<Progress>();
   const stop$ = timeToStop(progress$, backgroundTimeoutMs);
 
-  let graceMs = 0;
-  const done$ = progress$.pipe(
-    distinctUntilChanged(),
-    switchMap((progress) => (progress === 'finished' ? timer(graceMs) : EMPTY)),
-  );
-
   let child: SdkProcess | undefined;
   const spawnClaudeCodeProcess = ({ command: file, args, env }: SpawnOptions): SdkProcess =>
     (child = new SdkProcess({ ...limits, signal, file, args, cwd, env, stop$ }, (data) => {
@@ -91,10 +83,9 @@ async function converse(
     signal.throwIfAborted();
     const hooks = overheard(own.hooks, (hookOutput) => decoder.onHookOutput(hookOutput));
     const options = { spawnClaudeCodeProcess, ...own, hooks, abortController };
-    const prompt = inputOf(request.prompt, firstValueFrom(done$, { defaultValue: undefined }));
+    const prompt = inputOf(request.prompt, decoder, progress$);
     for await (const message of sdk.query({ prompt, options })) {
       for (const event of output.read(message)) emit(event);
-      if (output.unfinished.length > 0) graceMs = WAKING_MS;
       progress$.next(output.progress);
     }
   } catch (error) {
@@ -122,14 +113,6 @@ async function converse(
     output,
     stderr: stderr.text,
   });
-}
-
-/** The SDK ends its hooks and in-process servers with its input, which a text prompt ends at the first reply. */
-async function* inputOf(prompt: string, done: Promise<unknown>): AsyncIterable<Message> {
-  // A release that lacks verbatimPrompts would run "/cost is wrong" as a slash command, but for the space.
-  const message = { role: 'user', content: prompt.replace(/^\//, ' /') };
-  yield { type: 'user', session_id: '', parent_tool_use_id: null, message };
-  await done;
 }
 
 /** The user's hooks, with each one's output passed to `hear` too. Claude Code does not repeat a callback's. */
