@@ -7,7 +7,7 @@ import { folder, git, repository, write } from '../support/folders';
 import { installed } from '../support/installed';
 import { Pool } from '../support/pool';
 import { claudeEnv, describeWith } from '../support/programs';
-import { startStandInModel } from '../support/standInModel';
+import { bash, startStandInModel, uses } from '../support/standInModel';
 
 const PROGRAM = `
 const { codingWorkflow, consoleSink, shellRunner } = require('@openharness/sdk');
@@ -27,11 +27,6 @@ const LOCAL = '.claude/settings.local.json';
 const PASS = { text: '{"passed":true}' };
 const writing = (file_path) => ({ name: 'Write', input: { file_path, content: 'x' } });
 const reading = (file_path) => ({ name: 'Read', input: { file_path } });
-const bash = (command, more = {}) => ({ name: 'Bash', input: { command, ...more } });
-const uses =
-  (...tools) =>
-  ({ turn }) =>
-    turn === 0 ? { tools } : { text: 'Done' };
 const isReview = ({ tools }) => !tools.includes('Write');
 const hook = (event, command) => ({ hooks: { [event]: [{ hooks: [{ type: 'command', command }] }] } });
 const project = (files = {}) => repository({ 'tasks.md': '- [ ] T1 [P] one\n', ...files });

@@ -7,14 +7,9 @@ import { folder, repository, write } from '../support/folders';
 import { installed } from '../support/installed';
 import { claudeEnv, describeWith } from '../support/programs';
 import { sampleScript } from '../support/sampleScript';
-import { startStandInModel } from '../support/standInModel';
+import { bash, startStandInModel, uses } from '../support/standInModel';
 
 const WRITE = { name: 'Write', input: { file_path: 'written', content: 'x' } };
-const bash = (command) => ({ name: 'Bash', input: { command } });
-const uses =
-  (...tools) =>
-  ({ turn }) =>
-    turn === 0 ? { tools } : { text: 'Done' };
 const HANGS = uses(bash(`sh -c 'echo $$ > shell; exec sleep 300'`));
 
 const PRELUDE = `

@@ -166,3 +166,11 @@ function inPieces(block) {
     { type: 'input_json_delta', partial_json: JSON.stringify(input) },
   ];
 }
+
+/** A script that uses these tools in its first turn, and then replies. */
+export const uses =
+  (...tools) =>
+  ({ turn }) =>
+    turn === 0 ? { tools } : { text: 'Done' };
+
+export const bash = (command, more = {}) => ({ name: 'Bash', input: { command, ...more } });

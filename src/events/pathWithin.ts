@@ -6,3 +6,8 @@ export function pathWithin(dir: string, path: string): string | undefined {
   const names = route.split(sep);
   return names[0] === '..' || isAbsolute(route) ? undefined : names.join('/');
 }
+
+/** Whether `path` is `dir`, or lies in it. */
+export function isWithin(dir: string, path: string): boolean {
+  return pathWithin(dir, path) !== undefined;
+}

@@ -1,5 +1,6 @@
 import { defer, filter, map, type OperatorFunction } from 'rxjs';
 import type { HarnessEvent } from '../events/HarnessEvent';
+import { ENDINGS, OPENINGS } from '../events/spanTopics';
 
 /** How far the tasks of a run have come. */
 export interface Progress {
@@ -23,16 +24,6 @@ interface Ended {
   next?: Ended & { task: Started };
 }
 
-/** The topics that open and close a span in which a task can start. A runner can start one in its call. */
-const OPENING = new Set(['phase:start', 'task:start', 'agent:session_start']);
-const CLOSING = new Set([
-  'phase:complete',
-  'phase:failed',
-  'task:complete',
-  'task:failed',
-  'agent:session_end',
-]);
-
 /**
  * Counts tasks as they are planned, start and end. A failed task that starts again counts once, and
  * an unplanned task inside another does not count, at any depth.
@@ -45,16 +36,16 @@ export function progress(): OperatorFunction<HarnessEvent, Progress> {
     defer(() => {
       const [planned, failedPlanned, failedUnplanned] = [new Bag(), new Bag(), new Bag()];
       const running = new Map<string, Started>();
-      /** The open spans that lie inside a task. */
+      /** The open spans that lie inside a task. Calls are among them, since a runner can start a task. */
       const nested = new Set<string>();
       let [total, completed, starts] = [0, 0, 0];
       let latest: Ended = {};
 
       const counts = (event: HarnessEvent): boolean => {
         const { spanId, parentSpanId = '' } = event.metadata;
-        if (OPENING.has(event.topic) && (running.has(parentSpanId) || nested.has(parentSpanId)))
+        if (OPENINGS.has(event.topic) && (running.has(parentSpanId) || nested.has(parentSpanId)))
           nested.add(spanId);
-        else if (CLOSING.has(event.topic)) nested.delete(spanId);
+        else if (ENDINGS.has(event.topic)) nested.delete(spanId);
 
         if (event.topic === 'harness:plan') {
           for (const id of event.tasks) planned.add(id);

@@ -1,6 +1,6 @@
 import { defer, from, type Observable } from 'rxjs';
 import { HarnessError } from '../events/HarnessError';
-import { pathWithin } from '../events/pathWithin';
+import { isWithin } from '../events/pathWithin';
 import { currentScope, type Scope } from '../events/Scope';
 import { type CallSettings, callSettings } from '../runners/CallSettings';
 import type { AgentRequest } from '../runners/Runner';
@@ -49,7 +49,7 @@ function patcher(): Redo {
     // What was done in a worktree comes back with its merge.
     if (callSettings(scope.run).leavesFilesAlone || scope.worktree) return undefined;
     // Where to write is the workflow's choice, never the recording's.
-    if (pathWithin(scope.run.cwd, scope.cwd) === undefined)
+    if (!isWithin(scope.run.cwd, scope.cwd))
       return last.patch ? from(applyPatch(scope.cwd, last.patch)) : undefined;
     if (!stretch[0] || stretch[0].seq > last.seq) return undefined;
     let next = applied.get(stretch) ?? 0;

@@ -1,10 +1,10 @@
-import { statSync } from 'node:fs';
 import { homedir } from 'node:os';
 import { basename, dirname, resolve } from 'node:path';
-import { pathWithin } from '../events/pathWithin';
+import { isFolder } from '../events/isFolder';
+import { isWithin } from '../events/pathWithin';
 import type { Denial } from '../events/RunnerEvent';
 import { currentScope } from '../events/Scope';
-import { shellQuoted } from '../events/shellQuoted';
+import { forShell } from '../events/shellQuoted';
 import { tempPrefix } from '../events/tempPrefix';
 import type { Refusal } from './decoders/Decoder';
 import { type AgentRequest, mayEdit } from './Runner';
@@ -91,17 +91,5 @@ function bashRulesFor(line: string): string[] {
 
 /** The advice gets pasted into a shell, and an agent chose these words. */
 function asArgument(text: string): string {
-  return /^[\w./-]+$/.test(text) ? text : shellQuoted(text.replaceAll('\0', ''));
-}
-
-function isWithin(dir: string, path: string): boolean {
-  return pathWithin(dir, path) !== undefined;
-}
-
-function isFolder(path: string): boolean {
-  try {
-    return statSync(path).isDirectory();
-  } catch {
-    return false;
-  }
+  return forShell(text.replaceAll('\0', ''));
 }

@@ -1,12 +1,13 @@
-import { existsSync, realpathSync } from 'node:fs';
+import { realpathSync } from 'node:fs';
 import { resolve } from 'node:path';
 import { HarnessError } from '../events/HarnessError';
+import { isFolder } from '../events/isFolder';
 
 /** The real paths of the folders that a user opens to agents. The programs would pass over a mistyped one. */
 export function realFolders(folders: readonly string[], cwd: string): string[] {
   const real = folders.map((folder) => {
     const path = resolve(cwd, folder);
-    if (!existsSync(`${path}/.`)) throw refusal(`There is no folder ${path}. Make it, or correct the path`);
+    if (!isFolder(path)) throw refusal(`There is no folder ${path}. Make it, or correct the path`);
     return realpathSync(path);
   });
   if (real.some((path) => path.includes('\n')))

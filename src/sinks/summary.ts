@@ -1,7 +1,6 @@
 import {
   concatMap,
   connect,
-  count,
   defer,
   filter,
   forkJoin,
@@ -9,15 +8,16 @@ import {
   type Observable,
   type OperatorFunction,
   reduce,
+  scan,
   startWith,
   toArray,
   withLatestFrom,
 } from 'rxjs';
 import { codeOf } from '../events/HarnessError';
-import type { HarnessEvent } from '../events/HarnessEvent';
+import type { HarnessEvent, TaskEvent } from '../events/HarnessEvent';
 import { NOTHING_USED, plus, type Tally } from '../events/Tally';
 import { ofType } from '../operators/ofType';
-import { progress } from '../operators/progress';
+import { type Progress, progress } from '../operators/progress';
 import { usage } from '../operators/usage';
 import { cost, duration, tokens } from './figures';
 import { excerpt } from './printable';
@@ -35,24 +35,19 @@ interface Row {
   used?: Tally;
 }
 
+interface Counts {
+  tasks: Progress;
+  rejected: number;
+  stopped: number;
+}
+
 type Rows = Map<TaskIdentity, Row>;
 
 /** When the run ends: time, attempts, tokens and cost for each task that made a call, then the count. */
 export function summary(): OperatorFunction<HarnessEvent, string> {
   return connect((events$) =>
     forkJoin({
-      tasks: events$.pipe(progress()),
-      rejected: counted(events$).pipe(
-        ofType('task:complete'),
-        count(({ data }) => isRejection(data)),
-      ),
-      stopped: counted(events$).pipe(
-        ofType('task:failed'),
-        count(
-          ({ cancelled, error }) =>
-            codeOf(error) === 'BUDGET_REACHED' || (cancelled === true && codeOf(error) === 'ABORTED'),
-        ),
-      ),
+      counts: countsOf(events$),
       rows: rowsOf(events$),
       warnings: events$.pipe(
         ofType('harness:status'),
@@ -66,8 +61,9 @@ export function summary(): OperatorFunction<HarnessEvent, string> {
         startWith(NOTHING_USED),
       ),
     }).pipe(
-      filter(({ tasks }) => tasks.total > 0),
-      concatMap(({ tasks: { total, completed, failed }, rejected, stopped, rows, used, warnings }) => {
+      filter(({ counts }) => counts.tasks.total > 0),
+      concatMap(({ counts: { tasks, rejected, stopped }, rows, used, warnings }) => {
+        const { total, completed, failed } = tasks;
         const left = total - completed - failed;
         const verdict = [
           `${completed - rejected}/${total} passed`,
@@ -86,12 +82,24 @@ export function summary(): OperatorFunction<HarnessEvent, string> {
   );
 }
 
-/** The events that changed the progress, which leaves out unplanned tasks inside others. */
-function counted(events$: Observable<HarnessEvent>): Observable<HarnessEvent> {
+/** Goes by the events that changed the progress, which leaves out unplanned tasks inside others. */
+function countsOf(events$: Observable<HarnessEvent>): Observable<Counts> {
   return events$.pipe(
     progress(),
-    withLatestFrom(events$, (_, event) => event),
+    withLatestFrom(events$),
+    scan<[Progress, HarnessEvent], Counts, Omit<Counts, 'tasks'>>(
+      ({ rejected, stopped }, [tasks, event]) => ({
+        tasks,
+        rejected: rejected + Number(event.topic === 'task:complete' && isRejection(event.data)),
+        stopped: stopped + Number(event.topic === 'task:failed' && wasStopped(event)),
+      }),
+      { rejected: 0, stopped: 0 },
+    ),
   );
+}
+
+function wasStopped({ cancelled, error }: TaskEvent): boolean {
+  return codeOf(error) === 'BUDGET_REACHED' || (cancelled === true && codeOf(error) === 'ABORTED');
 }
 
 /** A task can complete with a review that did not pass. */

@@ -1,5 +1,6 @@
 import { defer, map, type OperatorFunction } from 'rxjs';
 import type { HarnessEvent } from '../events/HarnessEvent';
+import { ENDINGS, OPENINGS } from '../events/spanTopics';
 
 /** One task, through all its attempts. Two that share an id are two objects. */
 export interface TaskIdentity {
@@ -38,12 +39,3 @@ export function withTask(): OperatorFunction<HarnessEvent, [HarnessEvent, TaskId
       );
     });
 }
-
-const OPENINGS = new Set(['task:start', 'phase:start', 'agent:session_start']);
-const ENDINGS = new Set([
-  'task:complete',
-  'task:failed',
-  'phase:complete',
-  'phase:failed',
-  'agent:session_end',
-]);

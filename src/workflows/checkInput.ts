@@ -1,8 +1,6 @@
 import { refuseUnknown, type Rule, validateEach } from '../events/refusals';
 import type { CodingSettings } from './CodingInput';
 
-export { type Rule, TEXT } from '../events/refusals';
-
 const isText = (value: unknown): boolean => typeof value === 'string' && value.trim() !== '';
 const areTexts = (value: unknown): boolean => Array.isArray(value) && value.every(isText);
 const atLeast = (least: number): Rule => [

@@ -1,14 +1,14 @@
 import { CodingAgent } from '../agents/CodingAgent';
 import { ParserAgent } from '../agents/ParserAgent';
 import { ReviewAgent } from '../agents/ReviewAgent';
-import { refuse } from '../events/refusals';
+import { refuse, TEXT } from '../events/refusals';
 import { defineHarness } from '../harness/defineHarness';
 import { shellRunner } from '../runners/shellRunner';
 import { waitOutLimits } from '../runners/waitOutLimits';
 import type { ParsedTask } from '../tasks/ParsedTask';
-import { checkInput, TEXT } from './checkInput';
+import { checkInput } from './checkInput';
 import type { CodingInput } from './CodingInput';
-import { patient } from './patient';
+import { withOutageWaits } from './withOutageWaits';
 
 /**
  * The workflow behind `harness run`: each open task is coded, checked, reviewed, and ticked if it passed.
@@ -16,7 +16,7 @@ import { patient } from './patient';
  * @example
  * await codingWorkflow.create({ tasksPath: 'tasks.md' }).pipeTo(consoleSink()).run();
  */
-export const codingWorkflow = patient(
+export const codingWorkflow = withOutageWaits(
   defineHarness({
     name: 'coding-workflow',
     agents: { parser: ParserAgent, coder: CodingAgent, reviewer: ReviewAgent },

@@ -11,6 +11,7 @@ import {
 import { appendFile, readFile, rm } from 'node:fs/promises';
 import { basename, dirname, join, relative, resolve } from 'node:path';
 import { HarnessError, toError } from '../events/HarnessError';
+import { isFolder } from '../events/isFolder';
 import { pathWithin } from '../events/pathWithin';
 import { tempPrefix } from '../events/tempPrefix';
 import { copyIndex } from './borrowIndex';
@@ -123,7 +124,7 @@ export class Checkout {
   writeIgnoredFile(path: string, content: string): boolean {
     const folder = dirname(path);
     const isThere = lstatSync(folder, { throwIfNoEntry: false }) !== undefined;
-    if (isThere && !existsSync(`${folder}/.`)) return false;
+    if (isThere && !isFolder(folder)) return false;
     const real = join(isThere ? realpathSync(folder) : folder, basename(path));
     const inside = pathWithin(this.top, real);
     if (inside === undefined || lstatSync(real, { throwIfNoEntry: false })?.isFile() === false) return false;

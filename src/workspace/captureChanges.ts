@@ -1,7 +1,7 @@
 import { resolve } from 'node:path';
 import { defer, Observable } from 'rxjs';
 import { codeOf, HarnessError } from '../events/HarnessError';
-import { pathWithin } from '../events/pathWithin';
+import { isWithin } from '../events/pathWithin';
 import { perRun } from '../events/perRun';
 import type { RunnerEvent, Usage } from '../events/RunnerEvent';
 import type { Run, Scope } from '../events/Scope';
@@ -39,7 +39,7 @@ export function changeCapture({
 export function patchRoot({ run, worktree }: Scope, cwd: string): string {
   const roots = [worktree instanceof Worktree ? worktree.top : [], resolve(run.cwd)].flat();
   const dir = resolve(run.cwd, cwd);
-  return roots.find((root) => pathWithin(root, dir) !== undefined) ?? dir;
+  return roots.find((root) => isWithin(root, dir)) ?? dir;
 }
 
 type Chains = (dir: string, scope: Scope) => ChangeChain;

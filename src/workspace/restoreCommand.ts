@@ -1,5 +1,5 @@
 import { join, posix, relative } from 'node:path';
-import { shellQuoted } from '../events/shellQuoted';
+import { forShell, isPlainWord } from '../events/shellQuoted';
 import { asCheckedOut, RECODING, withAttributes } from './conversions';
 import { isOn } from './findRepository';
 import { foldersOf, latin1 } from './gitPaths';
@@ -10,7 +10,6 @@ import { type Entries, type FileChange, indexInfo, sizesOf, writeTree } from './
 
 const MAX_NAMED = 8;
 /** Neither a shell nor git reads anything into such a name. */
-const PLAIN = /^[\w./][\w./+@-]*$/;
 const CONVERTING = ['text', 'eol', 'crlf', ...RECODING];
 
 /** How to get files back. Paths are in latin1. */
@@ -64,11 +63,6 @@ export async function restoreCommand(
     replaced.map((path) => ({ path, after: files.get(path) })),
   );
   return { command, uncopied, replaced };
-}
-
-/** One word for a shell, in quotes only if it needs them. */
-export function forShell(text: string): string {
-  return PLAIN.test(text) ? text : shellQuoted(text);
 }
 
 /** A file that comes back takes the place of a folder of its name, and a folder that of a file. */
@@ -133,7 +127,7 @@ async function plainCommand(
   const names = paths.map((path) => posix.relative(`/${latin1(folder)}`, `/${path}`));
   const isPlain =
     names.length <= MAX_NAMED &&
-    names.every((one) => PLAIN.test(one)) &&
+    names.every(isPlainWord) &&
     changes.every(({ after }) => after) &&
     !isOn(repository.config['core.autocrlf']) &&
     (await withAttributes(repository.git, CONVERTING, paths)).size === 0;

@@ -1,7 +1,7 @@
+import { forShell } from '../events/shellQuoted';
 import { uncommittedOf } from './conversions';
 import type { Git } from './git';
 import type { OpenProject } from './Project';
-import { forShell } from './restoreCommand';
 import { changesBetween, type Entries, type FileChange } from './trees';
 
 /** Where HEAD was, and the commit that it is at now. */

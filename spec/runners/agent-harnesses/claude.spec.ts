@@ -5,15 +5,10 @@ import { Run } from '../../../src/events/Scope';
 import { shellRunner } from '../../../src/runners/shellRunner';
 import { folder } from '../../support/folders';
 import { claudeEnv, describeWith } from '../../support/programs';
-import { startStandInModel } from '../../support/standInModel';
+import { bash, startStandInModel, uses } from '../../support/standInModel';
 import { install, isRunning, lineIn, PROJECT, requestIn, settle } from '../scripts';
 
 const WRITE = { name: 'Write', input: { file_path: 'written', content: 'x' } };
-const bash = (command) => ({ name: 'Bash', input: { command } });
-const uses =
-  (...tools) =>
-  ({ turn }) =>
-    turn === 0 ? { tools } : { text: 'Done' };
 const WIDE = { permissions: { defaultMode: 'acceptEdits', allow: ['Write', 'Edit', 'Bash'] } };
 
 async function call(reply, request = {}, { env = {}, settings = {}, cwd = folder(), name = 'claude' } = {}) {

@@ -7,14 +7,10 @@ import { BARE_PATH } from '../../support/gitUnderTest';
 import { freePort } from '../../support/pool';
 import { codexEnv, describeWith, programPath } from '../../support/programs';
 import { addFile, shell } from '../../support/responsesApi';
-import { startStandInModel } from '../../support/standInModel';
+import { startStandInModel, uses } from '../../support/standInModel';
 import { install, requestIn, settle } from '../scripts';
 
 const PATCH = addFile('written', 'x');
-const uses =
-  (...tools) =>
-  ({ turn }) =>
-    turn === 0 ? { tools } : { text: 'Done' };
 
 const limitOfKind = (kind) => ({
   status: 429,

@@ -1,6 +1,6 @@
 import { existsSync, lstatSync, realpathSync, rmSync } from 'node:fs';
 import { join, relative } from 'node:path';
-import { pathWithin } from '../../events/pathWithin';
+import { isWithin } from '../../events/pathWithin';
 import type { Access } from '../../events/RunnerEvent';
 import { status } from '../../events/status';
 import type { CallLimits } from '../../runners/timeToStop';
@@ -50,7 +50,7 @@ export function lowered(job: Job, ceiling: Ceiling): Job {
 function grantedFolder(folder: string, { addDirs }: Ceiling): string | undefined {
   const path = existsSync(folder) ? realpathSync(folder) : undefined;
   if (path === undefined || path.includes('\n')) return undefined;
-  return addDirs.some((own) => pathWithin(own, path) !== undefined) ? path : undefined;
+  return addDirs.some((own) => isWithin(own, path)) ? path : undefined;
 }
 
 /** Takes those settings out of a checkout, from `cwd` up to its top. Gives whether there were any. */

@@ -1,14 +1,15 @@
 import { CodingAgent } from '../../agents/CodingAgent';
 import { ReviewAgent } from '../../agents/ReviewAgent';
 import { HarnessError } from '../../events/HarnessError';
+import { type Rule, TEXT } from '../../events/refusals';
 import { defineHarness, type Workflow } from '../../harness/defineHarness';
 import type { HarnessOptions } from '../../harness/HarnessOptions';
 import { remember } from '../../runners/remember';
 import { shellRunner } from '../../runners/shellRunner';
 import { waitOutLimits } from '../../runners/waitOutLimits';
-import { checkInput, type Rule, TEXT } from '../checkInput';
+import { checkInput } from '../checkInput';
 import { CLARIFYING_QUESTION } from '../clarifyingQuestion';
-import { patient } from '../patient';
+import { withOutageWaits } from '../withOutageWaits';
 import { Analyst, Planner, Researcher, Verifier } from './authors';
 import type { RequestInput, RequestResult } from './RequestInput';
 
@@ -33,7 +34,7 @@ export const requestWorkflow: Workflow<
   RequestInput,
   RequestResult,
   [input?: RequestInput, options?: HarnessOptions<Replaceable>]
-> = patient(
+> = withOutageWaits(
   defineHarness({
     name: 'request-workflow',
     agents: {

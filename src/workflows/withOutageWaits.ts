@@ -5,7 +5,7 @@ import { waitOutOutages } from '../runners/waitOutLimits';
 type Args<Input, Options> = [input?: Input, options?: Options];
 
 /** The workflow, waiting out outages on whichever runner it is given, so that they fail no task. */
-export function patient<Input, Result, Options extends Pick<HarnessOptions, 'runner'>>(
+export function withOutageWaits<Input, Result, Options extends Pick<HarnessOptions, 'runner'>>(
   workflow: Workflow<object, Input, Result, Args<Input, Options>>,
 ): Workflow<object, Input, Result, Args<Input, Options>> {
   const waiting = (options?: Options): Options | undefined =>
