@@ -1,30 +1,60 @@
-// Each folder of src/, and the folders that it may import.
-const lower = {
-  events: [],
-  operators: ['events'],
-  sinks: ['events', 'operators'],
-  runners: ['events'],
-  workspace: ['events', 'runners'],
-  recording: ['events', 'runners', 'workspace'],
-  tasks: ['events'],
-  monologue: ['events', 'operators', 'runners'],
-  agents: ['events', 'runners', 'monologue', 'tasks'],
-};
-// Each of these may import all that comes before it.
-const upper = ['harness', 'classic', 'workflows', 'testing', 'queue', 'viewer', 'cli'];
-
-const allowed = { ...lower };
-for (const folder of upper) allowed[folder] = Object.keys(allowed);
+// The folders of src/, lowest first. Each may import those before it.
+const layers = [
+  'events',
+  'options',
+  'scope',
+  'operators',
+  'sinks',
+  'process',
+  'steps',
+  'runners',
+  'git',
+  'workspace',
+  'recording',
+  'tasks',
+  'monologue',
+  'agents',
+  'harness',
+  'classic',
+  'workflows',
+  'testing',
+  'queue',
+  'viewer',
+  'cli',
+];
+// These import less than their place would allow. Git and task files know nothing of runs.
+const narrower = { git: ['events', 'process'], tasks: ['events'] };
 
 module.exports = {
   forbidden: [
-    { name: 'no-cycles', severity: 'error', from: {}, to: { circular: true } },
-    ...Object.entries(allowed).map(([folder, others]) => ({
+    {
+      name: 'no-cycles',
+      severity: 'error',
+      // A run makes its root scope, which has the run's type.
+      from: { pathNot: '^src/scope/(Run|Scope)\\.ts$' },
+      to: { circular: true },
+    },
+    {
+      name: 'folder-has-no-layer',
+      severity: 'error',
+      from: {},
+      to: { path: '^src/[^/]+/', pathNot: `^src/(${layers.join('|')})/` },
+    },
+    ...layers.map((folder, at) => ({
       name: `imports-of-${folder}`,
       severity: 'error',
       from: { path: `^src/${folder}/` },
-      to: { path: '^src/', pathNot: `^src/(${[folder, ...others].join('|')})/` },
+      to: {
+        path: '^src/',
+        pathNot: `^src/(${[folder, ...(narrower[folder] ?? layers.slice(0, at))].join('|')})/`,
+      },
     })),
+    {
+      name: 'one-place-starts-programs',
+      severity: 'error',
+      from: { pathNot: '^src/process/spawn\\.ts$' },
+      to: { path: '^(node:)?child_process$' },
+    },
   ],
   options: { tsPreCompilationDeps: true, exclude: 'node_modules' },
 };

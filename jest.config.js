@@ -1,10 +1,18 @@
-const core = { lines: 90, branches: 90 };
+// `npm test` runs the project `quick`, and `npm run test:slow` the project `slow`. `npx jest PATH` runs any spec.
+// A spec is quick unless it is listed here.
+const slow = [
+  'spec/(examples|oracle|plugin|queue|safety)/',
+  'spec/cli/(anyAgent|checks|gitVersions|parallel|resumeCommand|spoiledIndex)',
+  'spec/docs/guides',
+  'spec/git/Snapshot',
+  'spec/monologue/decorators',
+  'spec/process/tieToHost',
+  'spec/runners/agent-harnesses/',
+  'spec/viewer/(livePage|savedPage)',
+].map((path) => `${path}.*\\.spec\\.ts$`);
 
-module.exports = {
+const shared = {
   roots: ['<rootDir>/src', '<rootDir>/spec', '<rootDir>/examples/marbles'],
-  testMatch: ['**/*.spec.ts'],
-  // Those need the network, to install the packed package: npm run test:installed.
-  testPathIgnorePatterns: ['<rootDir>/spec/installed'],
   modulePathIgnorePatterns: ['<rootDir>/spec/programs'],
   transform: {
     '\\.ts$': ['ts-jest', { diagnostics: { ignoreCodes: [151002] } }],
@@ -15,11 +23,27 @@ module.exports = {
     '^@openharness/sdk$': '<rootDir>/src',
     '^@openharness/sdk/(\\w+)$': '<rootDir>/src/$1',
   },
+};
+const core = { lines: 90, branches: 90 };
+
+module.exports = {
+  projects: [
+    {
+      ...shared,
+      displayName: 'quick',
+      testMatch: ['**/*.spec.ts'],
+      // The installed specs need the network, and have a config of their own: npm run test:installed.
+      testPathIgnorePatterns: ['<rootDir>/spec/installed', ...slow],
+    },
+    { ...shared, displayName: 'slow', testRegex: slow },
+  ],
   testTimeout: 120_000,
-  collectCoverageFrom: ['src/{events,operators,harness,agents,monologue,recording}/**/*.ts'],
+  collectCoverageFrom: ['src/{events,scope,steps,operators,harness,agents,monologue,recording}/**/*.ts'],
   coverageThreshold: {
     global: core,
     './src/events/': core,
+    './src/scope/': core,
+    './src/steps/': core,
     './src/operators/': core,
     './src/harness/': core,
   },

@@ -41,7 +41,7 @@ export { task } from './operators/task';
 export { usage, type UsageReport } from './operators/usage';
 
 // Sinks and recordings
-export type { Sink } from './events/Sink';
+export type { Sink } from './sinks/Sink';
 export { jsonlSink } from './recording/jsonlSink';
 export { readRecording } from './recording/readRecording';
 export { type Callbacks, callbackSink } from './sinks/callbackSink';
@@ -69,7 +69,7 @@ export { waitOutLimits } from './runners/waitOutLimits';
 // Unattended runs
 export { check, check$, inWorktree, withCommit } from './onFirstUse';
 export type { Budget } from './runners/budgetGate';
-export { remember } from './runners/remember';
+export { remember } from './steps/remember';
 export type { CheckOptions } from './workspace/check';
 export type { WorktreeContext, WorktreeOptions } from './workspace/inWorktree';
 export type { CheckResult } from './workspace/runShell';

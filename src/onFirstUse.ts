@@ -1,7 +1,6 @@
 // Exports whose code loads when they are first called, so that importing the package stays quick.
 import type { Observable } from 'rxjs';
-import { awaited } from './events/awaited';
-import type { Work } from './events/fromBody';
+import { awaited, type Work } from './scope/body';
 import type { Intent } from './workflows/intent/classifyIntent';
 import type { CheckOptions } from './workspace/check';
 import type { WorktreeContext, WorktreeOptions } from './workspace/inWorktree';
@@ -48,7 +47,7 @@ export function inWorktree<T>(
  * await withCommit(ticket.title, () => agents.coder.execute(ticket));
  */
 export function withCommit<T>(message: string, work: () => T | Promise<T>): Promise<T> {
-  return (require('./workspace/withCommit') as typeof import('./workspace/withCommit')).withCommit(
+  return (require('./workspace/PendingCommit') as typeof import('./workspace/PendingCommit')).withCommit(
     message,
     work,
   );

@@ -1,7 +1,7 @@
 import { spawn } from 'node:child_process';
 import { existsSync, readdirSync } from 'node:fs';
 import { join } from 'node:path';
-import { listProcesses } from '../../src/runners/processes/listProcesses';
+import { listProcesses } from '../../src/process/listProcesses';
 import { CLI, exec, filesOf, read, start, until } from '../support/exec';
 import { git, write } from '../support/folders';
 import { HANG_ONCE, unattended } from '../support/unattended';

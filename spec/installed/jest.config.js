@@ -1,6 +1,7 @@
 // These specs need the network, to install the package: npm run test:installed.
 module.exports = {
-  ...require('../../jest.config'),
+  ...require('../../jest.config').projects[0],
+  displayName: 'installed',
   rootDir: '../..',
   roots: ['<rootDir>/spec/installed'],
   testPathIgnorePatterns: [],

@@ -2,7 +2,7 @@ import { existsSync } from 'node:fs';
 import { join } from 'node:path';
 import { Agent, defineHarness } from '@openharness/sdk';
 import { queueRunner } from '@openharness/sdk/queue';
-import { listProcesses } from '../../src/runners/processes/listProcesses';
+import { listProcesses } from '../../src/process/listProcesses';
 import { read, until } from '../support/exec';
 import { Pool } from '../support/pool';
 

@@ -4,10 +4,10 @@ import { once } from 'node:events';
 import { existsSync, readdirSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { defineHarness } from '@openharness/sdk';
-import { tempPrefix } from '../../src/events/tempPrefix';
-import { FolderLock } from '../../src/recording/FolderLock';
+import { FolderLock } from '../../src/process/FolderLock';
+import { processIdentity } from '../../src/process/listProcesses';
+import { tempPrefix } from '../../src/process/paths';
 import { Journal } from '../../src/recording/Journal';
-import { processIdentity } from '../../src/runners/processes/processIdentity';
 import { folder, write } from '../support/folders';
 
 const invocation = { command: 'run', argument: 'tasks.md', flags: { retries: 1 } };

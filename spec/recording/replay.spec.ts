@@ -1,6 +1,6 @@
-import { Agent, CodingAgent, defineHarness, HarnessError, Monologue, ReviewAgent } from '@openharness/sdk';
 import { appendFileSync, existsSync, readFileSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
+import { Agent, CodingAgent, defineHarness, HarnessError, Monologue, ReviewAgent } from '@openharness/sdk';
 import {
   catchError,
   concat,
@@ -20,10 +20,10 @@ import {
   timeout,
   timer,
 } from 'rxjs';
-import { status } from '../../src/events/status';
+import { status } from '../../src/scope/publish';
 import { end, inVirtualTime, narratives, only, reads, replying, scripted } from '../agents/scripted';
 import { folder, repository, write } from '../support/folders';
-import { contents, copyOf, sh } from '../workspace/files';
+import { contents, copyOf, sh } from '../git/files';
 import { byTask, newFile, recorded } from './recordings';
 
 const agents = { coder: CodingAgent, reviewer: ReviewAgent };

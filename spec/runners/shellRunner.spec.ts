@@ -1,10 +1,23 @@
 import { existsSync, readFileSync } from 'node:fs';
 import { join } from 'node:path';
-import { Run } from '../../src/events/Scope';
 import { shellRunner } from '../../src/runners/shellRunner';
+import { lastValueFrom } from 'rxjs';
+import { Run } from '../../src/scope/Run';
 import { folder } from '../support/folders';
-import { escapee, INIT, install, isRunning, lineIn, prints, PROJECT } from './scripts';
-import { requestIn, result, script, settle, until } from './scripts';
+import {
+  escapee,
+  INIT,
+  install,
+  isRunning,
+  lineIn,
+  prints,
+  PROJECT,
+  requestIn,
+  result,
+  script,
+  settle,
+  until,
+} from './scripts';
 
 const read = (dir, name) => readFileSync(join(dir, name), 'utf8');
 
@@ -189,7 +202,7 @@ describe('a script that will not end', () => {
     expect(pids.map(isRunning)).toEqual([true, true]);
 
     subscription.unsubscribe();
-    await Promise.all(run.held.keys());
+    await lastValueFrom(run.released$(), { defaultValue: 0 });
     expect(pids.map(isRunning)).toEqual([false, false]);
     expect(read(cwd, 'termed')).toBe('yes\n');
     expect(existsSync(await lineIn(cwd, 'file'))).toBe(false);
@@ -206,10 +219,10 @@ describe('a script that will not end', () => {
     await until(() => seen.length === 2);
 
     subscriptions[0].unsubscribe();
-    await Promise.race(run.held.keys());
+    await until(() => !isRunning(pids[0]));
     expect(pids.map(isRunning)).toEqual([false, true]);
     expect(seen).toEqual(Array(2).fill({ kind: 'text', text: 'hello' }));
     subscriptions[1].unsubscribe();
-    await Promise.all(run.held.keys());
+    await lastValueFrom(run.released$(), { defaultValue: 0 });
   });
 });

@@ -1,7 +1,7 @@
 import { chmodSync } from 'node:fs';
 import { join } from 'node:path';
 import { git, write } from '../support/folders';
-import { sh } from '../workspace/files';
+import { sh } from '../git/files';
 
 export { sh };
 

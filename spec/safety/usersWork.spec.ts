@@ -3,7 +3,7 @@ import { join } from 'node:path';
 import { filesOf, harness, read } from '../support/exec';
 import { folder, git, write } from '../support/folders';
 import { HANG_ONCE, unattended } from '../support/unattended';
-import { contents } from '../workspace/files';
+import { contents } from '../git/files';
 import { collectGarbage, doing, list, once, restore, sh, shown, warnings } from './project';
 
 const WIPE = 'git reset -q --hard; git clean -fdq';

@@ -6,7 +6,7 @@ import * as fs from 'node:fs';
 import { tmpdir } from 'node:os';
 import { join, relative } from 'node:path';
 import { isDeepStrictEqual } from 'node:util';
-import { listProcesses } from '../../src/runners/processes/listProcesses';
+import { listProcesses } from '../../src/process/listProcesses';
 import { seededRandom } from '../../src/testing/seededRandom';
 import { BARE_PATH, GIT_ENV } from '../support/gitUnderTest';
 

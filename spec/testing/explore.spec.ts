@@ -1,7 +1,7 @@
 import { CodingAgent, codingWorkflow, defineHarness } from '@openharness/sdk';
 import { explore, fakeRunner } from '@openharness/sdk/testing';
 import { of } from 'rxjs';
-import { currentScope } from '../../src/events/Scope';
+import { currentScope } from '../../src/scope/Scope';
 import { read } from '../support/exec';
 import { folder } from '../support/folders';
 

@@ -1,7 +1,7 @@
 import { writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { defineHarness, jsonlSink } from '../../src';
-import { processIdentity } from '../../src/runners/processes/processIdentity';
+import { processIdentity } from '../../src/process/listProcesses';
 import { follow } from '../../src/viewer/follow';
 import { isLiving } from '../../src/viewer/isLiving';
 import { runIdIn } from '../../src/viewer/runIdIn';

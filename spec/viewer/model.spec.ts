@@ -1,7 +1,7 @@
 import { map, of, throwError, timer } from 'rxjs';
 import { Agent, defineHarness, type Runner } from '../../src';
 import { failuresOf } from '../../src/viewer/browser/model/failuresOf';
-import { parsePatch } from '../../src/viewer/browser/model/parsePatch';
+import { diffLines } from '../../src/viewer/browser/model/diffLines';
 import { ticksOf, within, zoomed } from '../../src/viewer/browser/model/Period';
 import { Rows } from '../../src/viewer/browser/model/Rows';
 import { queryOf } from '../../src/viewer/browser/model/selectEvents';
@@ -145,12 +145,12 @@ describe('a period', () => {
   });
 });
 
-describe('parsePatch', () => {
+describe('diffLines', () => {
   it('reads what git writes, odd names, binary files and lines like headers included', () => {
     const dir = repository({ 'a b/c.sql': 'one\n-- two\nthree\n' });
     write(dir, { 'a b/c.sql': 'one\n++ 2\nthree\n', 'größe.bin': Buffer.from([0, 1, 2]) });
     git(dir, 'add', '-A');
-    const [text, binary] = parsePatch(git(dir, 'diff', '--cached', '--binary'));
+    const [text, binary] = diffLines(git(dir, 'diff', '--cached', '--binary'));
 
     expect([text.path, binary.path]).toEqual(['a b/c.sql', 'größe.bin']);
     expect(text.lines.slice(1)).toEqual([

@@ -1,46 +1,58 @@
 import { readdirSync, symlinkSync } from 'node:fs';
 import { join } from 'node:path';
-import { Observable, of } from 'rxjs';
-import { currentScope, Run, Scope } from '../../src/events/Scope';
+import { lastValueFrom, NEVER, Observable, of, Subject } from 'rxjs';
+import { execution } from '../../src/harness/execution';
+import { call } from '../../src/runners/call';
+import { Run } from '../../src/scope/Run';
+import { currentScope } from '../../src/scope/Scope';
+import { changeCapture } from '../../src/steps/files';
+import { recordingPaths } from '../../src/steps/Recording';
 import { captureChanges } from '../../src/workspace/captureChanges';
 import { folder, repository, write } from '../support/folders';
-import { patchOf, pathsIn, withEnv } from './files';
+import { patchOf, pathsIn, withEnv } from '../git/files';
 
 const END = { kind: 'session_end', output: '' };
 const open = [];
 afterEach(() => Promise.all(open.splice(0).map((close) => close())));
 
 /** A run whose agents do what the test tells them. */
-function runIn(dir, options?) {
-  const run = new Run(dir);
+function runIn(dir, { exclude = [] } = {}) {
+  const [run, running$] = [new Run(dir), new Subject()];
+  const closed = lastValueFrom(
+    execution(run, { name: 'spec' }, NEVER, [], () => running$),
+    { defaultValue: 0 },
+  );
+  run.set(changeCapture, captureChanges);
+  run.set(recordingPaths, exclude);
   const said = [];
   const patches = [];
+  let calls = 0;
   run.bus.events$.subscribe((event) => event.topic === 'harness:status' && said.push(event.message));
-  const runner = captureChanges((request) => new Observable((agent) => void request.started(agent)), options);
 
-  function begin(request = {}) {
-    const scope = new Scope(run, run.root, { kind: 'call' });
-    const seen = [];
-    let started, ended;
-    const agent = new Promise((resolve) => (started = (agent) => resolve([agent, currentScope()])));
+  function begin({ started = undefined, ...request } = {}) {
+    const [name, seen] = [`Agent${++calls}`, []];
+    let ended;
+    const agent = new Promise((resolve) => (started ??= (agent) => resolve([agent, currentScope()])));
     const done = new Promise((resolve) => (ended = () => resolve(seen)));
-    const subscription = scope.enter(() =>
-      runner({ access: 'edit', cwd: dir, started, ...request }).subscribe({
-        next(event) {
-          seen.push(event.kind === 'changes' ? pathsIn(event.patch) : event.kind);
-          if (event.kind === 'changes') patches.push(event.patch);
-        },
+    run.bus.events$.subscribe((event) => {
+      if (event.agent !== name || event.kind === 'session_start' || event.error) return;
+      seen.push(event.kind === 'changes' ? pathsIn(event.patch) : event.kind);
+      if (event.kind === 'changes') patches.push(event.patch);
+    });
+    const runner = () => new Observable((agent) => void started(agent));
+    const subscription = call(run, { agent: name, prompt: '', access: 'edit', ...request }, runner).subscribe(
+      {
         error: (error) => ended(seen.push(error)),
         complete: ended,
-      }),
+      },
     );
-    return { scope, agent, done, cancel: () => subscription.unsubscribe() };
+    return { name, agent, seen, done, cancel: () => subscription.unsubscribe() };
   }
 
   async function start(request?) {
     const call = begin(request);
     const [agent, scope] = await call.agent;
-    expect(scope === call.scope).toBe(true);
+    expect(scope.options).toMatchObject({ kind: 'call', name: call.name });
     const end = () => (agent.next(END), agent.complete(), call.done);
     return { ...call, agent, end };
   }
@@ -52,8 +64,8 @@ function runIn(dir, options?) {
   }
 
   function close() {
-    run.root.publish({ type: 'harness', topic: 'harness:complete', name: 'spec', result: undefined });
-    return Promise.all(run.held.keys());
+    running$.complete();
+    return closed;
   }
   open.push(close);
   return { said, patches, begin, start, edit, close };
@@ -79,11 +91,9 @@ describe('captureChanges', () => {
     expect(await call.done).toEqual([['a'], 'broken']);
   });
 
-  it("passes on a call that cannot edit, and the runner's narrator model", () => {
-    const call$ = of(END);
-    const runner = captureChanges(Object.assign(() => call$, { narratorModel: 'small' }));
-    expect(runner({ access: 'read' })).toBe(call$);
-    expect(runner.narratorModel).toBe('small');
+  it('takes no snapshot for a call that cannot edit', () => {
+    const started = (agent) => of(END).subscribe(agent);
+    expect(runIn(repository()).begin({ access: 'read', started }).seen).toEqual(['session_end']);
   });
 
   it('gives no call what changed between calls', async () => {

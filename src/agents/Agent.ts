@@ -1,17 +1,16 @@
 import type { StandardJSONSchemaV1, StandardSchemaV1 } from '@standard-schema/spec';
 import { concatMap, map, type Observable, of } from 'rxjs';
-import { awaited } from '../events/awaited';
 import { HarnessError } from '../events/HarnessError';
 import type { EventMetadata } from '../events/HarnessEvent';
-import { narrate } from '../events/narrate';
-import { FOLDER, isAmount, MODEL, SIGNAL, TOOLS, validateOptionsObject } from '../events/optionRules';
-import { type Rule, TEXT, validateEach } from '../events/refusals';
 import type { Access } from '../events/RunnerEvent';
-import { currentScope } from '../events/Scope';
-import { homeRuns, scopeOf } from '../events/scopeOf';
-import { call } from '../runners/call';
-import { callSettings } from '../runners/CallSettings';
+import { FOLDER, isAmount, MODEL, SIGNAL, TEXT, TOOLS } from '../options/rules';
+import { orElse, refuseUnlessOptions, type Rule, rule, validate } from '../options/validate';
+import { call, callSettings } from '../runners/call';
 import { template } from '../runners/template';
+import { awaited } from '../scope/body';
+import { agentRuns, requireScope } from '../scope/findScope';
+import { narrate } from '../scope/publish';
+import { currentScope } from '../scope/Scope';
 import { lastFitting } from './lastFitting';
 
 /** What the caller of any agent may set for one call. */
@@ -58,7 +57,7 @@ export class Agent {
 
   constructor() {
     const run = currentScope()?.run;
-    if (run) homeRuns.set(this, run);
+    if (run) agentRuns.set(this, run);
   }
 
   /**
@@ -69,9 +68,9 @@ export class Agent {
   ask$(prompt: string, options?: AskOptions): Observable<string>;
   ask$<T>(prompt: string, given: Partial<SchemaOptions<T>> = {}): Observable<T | string> {
     const { schema, ...options } = readOptions(given);
-    checkQuestion(this.name, prompt, options.access, schema);
+    validateQuestion(this.name, prompt, options.access, schema);
     const reply$ = (text: string, more?: AskOptions): Observable<string> =>
-      call(homeRuns.get(this), {
+      call(agentRuns.get(this), {
         ...options,
         ...more,
         access: options.access ?? 'read',
@@ -113,8 +112,8 @@ export class Agent {
 
   /** Says something in the first person, with no model. */
   narrate(text: string, importance?: EventMetadata['importance']): void {
-    const scope = scopeOf(homeRuns.get(this));
-    if (callSettings(scope.run).narrator !== 'off')
+    const scope = requireScope(agentRuns.get(this));
+    if (scope.run.get(callSettings).narrator !== 'off')
       narrate(scope, { agent: this.name, text }, { importance });
   }
 }
@@ -128,26 +127,23 @@ const OPTIONS: Partial<Record<keyof AskOptions, Rule>> = {
   signal: SIGNAL,
   model: MODEL,
   cwd: FOLDER,
-  allowedTools: [
-    TOOLS[0],
-    (value) => value === null || value === '' || TOOLS[1](value) || isOtherCollection(value),
-  ],
+  allowedTools: orElse(TOOLS, (value) => value === null || value === '' || isOtherCollection(value)),
   // What is left of an allowance can be below 0, and the runner then reports that the budget is reached.
-  maxCostUsd: [
+  maxCostUsd: rule(
     'a number of dollars',
     (value) => value === null || isAmount(value) || (typeof value === 'number' && value < 0),
-  ],
+  ),
   systemPrompt: TEXT,
-  input: [TEXT[0], (value) => value === null || TEXT[1](value)],
+  input: orElse(TEXT, (value) => value === null),
 };
 
 /** Refuses the options of a call that would be misread, and gives the rest as runners expect them. */
 function readOptions<T>(given: Partial<SchemaOptions<T>>): Partial<SchemaOptions<T>> {
-  validateOptionsObject('a call', given, "{ model: 'opus' }");
+  refuseUnlessOptions('a call', given, "{ model: 'opus' }");
   const options = { ...given, schema: given.schema };
   // With a schema it is only a part of the system prompt, and may be left out in any way.
   if (options.schema) options.systemPrompt ||= undefined;
-  validateEach(options, OPTIONS);
+  validate(options, OPTIONS);
   // Some runners take a limit that is text for no limit, and null for a limit of nothing.
   const limit = options.maxCostUsd ?? undefined;
   return { ...options, maxCostUsd: limit === undefined ? undefined : Number(limit) };
@@ -158,7 +154,7 @@ function isOtherCollection(value: unknown): boolean {
 }
 
 // Refused here, before a model is paid to find it out.
-function checkQuestion(
+function validateQuestion(
   agent: string,
   prompt: unknown,
   access: Access = 'read',

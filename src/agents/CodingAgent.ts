@@ -1,7 +1,7 @@
 import { defer, map, type Observable } from 'rxjs';
-import { awaited } from '../events/awaited';
 import { Monologue } from '../monologue/Monologue';
 import { template } from '../runners/template';
+import { awaited } from '../scope/body';
 import { Agent, type CallOptions, optionsOf } from './Agent';
 import { endsAt, jsonObjects } from './jsonObjects';
 import { type TaskInput, taskText } from './taskText';

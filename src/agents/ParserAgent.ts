@@ -1,7 +1,7 @@
 import { resolve } from 'node:path';
-import { homeRuns, scopeOf } from '../events/scopeOf';
-import { status } from '../events/status';
-import { isReplay, note, recall } from '../runners/remember';
+import { agentRuns, requireScope } from '../scope/findScope';
+import { status } from '../scope/publish';
+import { memo } from '../steps/Memo';
 import type { TaskList } from '../tasks/parseTasks';
 import { Agent } from './Agent';
 
@@ -12,10 +12,10 @@ export class ParserAgent extends Agent {
   /** The path is relative to the run's directory. */
   async parseFile(path: string): Promise<TaskList> {
     const { readTasks } = require('../tasks/readTasks') as typeof import('../tasks/readTasks');
-    const scope = scopeOf(homeRuns.get(this));
+    const scope = requireScope(agentRuns.get(this));
     // A resumed run goes by the list as it was first read. A replay reads it again, so that a change shows.
     const list = scope.enter(() =>
-      note('tasks', (!isReplay() && recall<TaskList>('tasks')) || readTasks(resolve(scope.cwd, path))),
+      memo<TaskList>('tasks').runSync(() => readTasks(resolve(scope.cwd, path))),
     );
     const open = list.tasks.filter((task) => task.status === 'pending').length;
     this.narrate(

@@ -1,7 +1,7 @@
 import { filter, map } from 'rxjs';
 import { guarded } from '../events/guarded';
 import type { Draft, EventMetadata, HarnessEvent } from '../events/HarnessEvent';
-import type { Scope } from '../events/Scope';
+import type { Scope } from '../scope/Scope';
 
 /** An event as the classic API shows it. Its `type` is the topic. */
 export interface UnifiedEvent {

@@ -1,10 +1,10 @@
 import { resolve } from 'node:path';
 import { lastValueFrom, NEVER, noop, Subject } from 'rxjs';
-import { Run } from '../events/Scope';
-import { checkBeforeMerge, checkOptions } from '../harness/checkOptions';
 import { execution } from '../harness/execution';
 import type { HarnessOptions } from '../harness/HarnessOptions';
+import { validateBeforeMerge, validateOptions } from '../harness/optionRules';
 import { type AgentClass, newContainer, resolveAgent } from '../harness/resolveAgents';
+import { Run } from '../scope/Run';
 import { classicBus, IEventBusToken, type Token } from './IEventBus';
 
 /** Agents that share one long-lived bus. */
@@ -19,9 +19,9 @@ export interface Container {
 export function createContainer(
   options: Omit<HarnessOptions, 'overrides' | 'history' | 'events'> = {},
 ): Container {
-  checkBeforeMerge(options);
+  validateBeforeMerge(options);
   const named = { ...options, name: options.name ?? 'anonymous-harness' };
-  checkOptions(named);
+  validateOptions(named);
   const run = new Run(resolve(options.cwd ?? '.'));
   const open$ = new Subject<never>();
   const closed = lastValueFrom(

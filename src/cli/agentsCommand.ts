@@ -12,7 +12,7 @@ export function agentsCommand(): Command {
 }
 
 function show({ json }: { json?: boolean }): void {
-  const agents = listAgentHarnesses(process.cwd());
+  const agents = listAgentHarnesses();
   if (json) return void process.stdout.write(`${JSON.stringify({ agents })}\n`);
 
   const width = Math.max(...agents.map(({ name }) => name.length));

@@ -1,11 +1,11 @@
 import { HarnessError } from '../events/HarnessError';
-import type { Sink } from '../events/Sink';
 import type { HarnessOptions } from '../harness/HarnessOptions';
 import type { Invocation } from '../recording/Journal';
 import { findAgentHarness } from '../runners/findAgentHarness';
 import type { Runner } from '../runners/Runner';
 import { shellRunner } from '../runners/shellRunner';
 import { waitOutLimits } from '../runners/waitOutLimits';
+import type { Sink } from '../sinks/Sink';
 import type { CodingSettings } from '../workflows/CodingInput';
 import { codingWorkflow } from '../workflows/codingWorkflow';
 import type { Proposal } from '../workflows/request/RequestInput';

@@ -1,5 +1,5 @@
 import { isatty } from 'node:tty';
-import { keepTreesOnSignals, SIGNALS } from '../runners/processes/tieToHost';
+import { keepTreesOnSignals, SIGNALS } from '../process/tieToHost';
 
 /** Leaves it to `stop` what a signal does to this process and its agents. Gives the function that ends that. */
 export function onStopSignals(stop: (signal: NodeJS.Signals) => void): () => void {

@@ -1,10 +1,10 @@
 import { concatMap, map, merge } from 'rxjs';
-import type { Sink } from '../events/Sink';
-import { writeTo } from '../events/writeTo';
 import { ofType } from '../operators/ofType';
 import { lineOf } from '../recording/format';
 import { consoleSink } from '../sinks/consoleSink';
 import { printable } from '../sinks/printable';
+import type { Sink } from '../sinks/Sink';
+import { writeTo } from '../sinks/writeTo';
 import type { RunFlags } from './runFlags';
 
 const jsonLines: Sink = (events$) => events$.pipe(map(lineOf), writeTo(process.stdout));

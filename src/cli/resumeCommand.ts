@@ -1,7 +1,7 @@
 import { Command } from 'commander';
 import { noop } from 'rxjs';
 import { HarnessError } from '../events/HarnessError';
-import { FolderLock } from '../recording/FolderLock';
+import { FolderLock } from '../process/FolderLock';
 import { Journal } from '../recording/Journal';
 import { launch } from './launch';
 import { type RunFlags, withRunFlags } from './runFlags';

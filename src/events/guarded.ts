@@ -19,6 +19,7 @@ export function guarded<T>(
   };
 }
 
+/** Whether `await` would wait for this value. */
 export function isPromiseLike(value: unknown): value is PromiseLike<unknown> {
   return typeof (value as PromiseLike<unknown> | null | undefined)?.then === 'function';
 }

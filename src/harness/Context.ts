@@ -1,10 +1,10 @@
-import { publishStep } from '../events/fromBody';
 import type { Step } from '../events/HarnessEvent';
-import type { Run } from '../events/Scope';
-import { scopeOf } from '../events/scopeOf';
-import { SignalOfScope } from '../events/SignalOfScope';
 import { type phase, phaseOf } from '../operators/phase';
 import { type task, taskOf } from '../operators/task';
+import { SignalOfScope } from '../scope/body';
+import { requireScope } from '../scope/findScope';
+import { publishStepEvent } from '../scope/publish';
+import type { Run } from '../scope/Run';
 import { type Emit, emitIn } from './emitIn';
 import type { AgentClasses, Agents } from './resolveAgents';
 
@@ -35,7 +35,7 @@ export function contextOf<A extends AgentClasses, State extends object>(
     updateState: (update) => void Object.assign(state, typeof update === 'function' ? update(state) : update),
     phase: phaseOf(run),
     task: taskOf(run),
-    step: (step) => publishStep(scopeOf(run), step),
+    step: (step) => publishStepEvent(requireScope(run), step),
     emit: emitIn(run),
   };
   return Object.assign(new SignalOfScope(run.root), tools);

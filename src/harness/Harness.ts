@@ -11,20 +11,20 @@ import {
   takeLast,
   takeUntil,
 } from 'rxjs';
-import type { Work } from '../events/fromBody';
+import type { Work } from '../scope/body';
 import { guarded } from '../events/guarded';
-import { GuardedObservable } from '../events/GuardedObservable';
 import { abortError, HarnessError } from '../events/HarnessError';
 import type { HarnessEvent } from '../events/HarnessEvent';
-import { Run } from '../events/Scope';
 import type { Selected, Selector } from '../events/Selector';
-import type { Sink } from '../events/Sink';
 import { ofType } from '../operators/ofType';
-import { checkOptions } from './checkOptions';
+import { Run } from '../scope/Run';
+import type { Sink } from '../sinks/Sink';
 import { type Context, contextOf } from './Context';
 import { drain } from './drain';
 import { execution } from './execution';
+import { GuardedObservable } from './GuardedObservable';
 import type { RunOptions } from './HarnessOptions';
+import { validateOptions } from './optionRules';
 import { type AgentClasses, resolveAgents } from './resolveAgents';
 
 export interface HarnessResult<State, Result> {
@@ -60,9 +60,8 @@ export class Harness<State extends object = object, Input = void, Result = unkno
   /** @internal */
   constructor(private readonly setup: Setup<State, Input, Result>) {
     const { options, state, body } = setup;
-    checkOptions(options);
+    validateOptions(options);
     const run = new Run(options.cwd === undefined ? process.cwd() : resolve(options.cwd));
-    run.pending = true;
     const context = contextOf(run, resolveAgents(run, setup.agents, options.overrides), state);
     this.state = state;
     this.bus$ = run.bus.events$;

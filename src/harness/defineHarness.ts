@@ -1,12 +1,12 @@
 import { defer, noop, type Observable } from 'rxjs';
-import type { Work } from '../events/fromBody';
+import type { Work } from '../scope/body';
 import { isPromiseLike } from '../events/guarded';
 import { HarnessError } from '../events/HarnessError';
 import type { HarnessEvent, Step } from '../events/HarnessEvent';
-import { checkBeforeMerge } from './checkOptions';
 import type { Context } from './Context';
 import { Harness } from './Harness';
 import { type HarnessOptions, mergeOptions } from './HarnessOptions';
+import { validateBeforeMerge } from './optionRules';
 import type { AgentClasses } from './resolveAgents';
 
 /** The workflow itself: either `run` or `execute`. */
@@ -92,8 +92,8 @@ export function defineHarness(
   }
 
   const create = (input?: unknown, options?: HarnessOptions): Harness<object, unknown> => {
-    checkBeforeMerge(defaults);
-    checkBeforeMerge(options);
+    validateBeforeMerge(defaults);
+    validateBeforeMerge(options);
     const state = makeState(input);
     if (isPromiseLike(state)) {
       state.then(noop, noop);

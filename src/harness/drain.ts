@@ -12,8 +12,8 @@ import {
 import { guarded, report } from '../events/guarded';
 import { HarnessError } from '../events/HarnessError';
 import type { HarnessEvent } from '../events/HarnessEvent';
-import { inOrder } from '../events/inOrder';
-import type { Sink } from '../events/Sink';
+import { inOrder } from '../operators/inOrder';
+import type { Sink } from '../sinks/Sink';
 
 /** Starts a sink. The result completes when the sink has finished, or has failed and been reported. */
 export function drain(

@@ -7,9 +7,9 @@ import type {
   PlanEvent,
   StatusEvent,
 } from '../events/HarnessEvent';
-import { narrate } from '../events/narrate';
-import { type Run, withMissing } from '../events/Scope';
-import { scopeOf } from '../events/scopeOf';
+import { requireScope } from '../scope/findScope';
+import { narrate } from '../scope/publish';
+import type { Run } from '../scope/Run';
 
 type Importance = Pick<EventMetadata, 'importance'>;
 
@@ -60,7 +60,7 @@ const RESERVED: Record<Exclude<BuiltInEvent['type' | 'topic'], keyof Emittable> 
 
 export function emitIn(run: Run): Emit {
   return (name: string, data: object = {}) => {
-    const scope = scopeOf(run).nearestOpen;
+    const scope = requireScope(run).nearestOpen;
     if (scope.closed) return;
 
     if (name === 'narrative') {
@@ -78,17 +78,7 @@ export function emitIn(run: Run): Emit {
         `emit() cannot send "${name}": the name is empty or built in. Use phase(), task() or step(), or choose a name of your own.`,
       );
     } else {
-      // One literal of a fixed shape: building it by spreading makes `emit` five times slower.
-      const event = {
-        type: name,
-        topic: name,
-        seq: 0,
-        timestamp: run.now(),
-        source: 'Harness',
-        metadata: scope.metadata,
-        data,
-      };
-      run.bus.publish(withMissing(event, data));
+      scope.publish({ type: name, topic: name, data } as unknown as Draft, { fields: data });
     }
   };
 }

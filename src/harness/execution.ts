@@ -1,22 +1,19 @@
 import {
   catchError,
   concat,
-  concatMap,
   concatWith,
   defer,
-  EMPTY,
-  from,
   ignoreElements,
-  type Observable,
+  Observable,
   Subscription,
   throwError,
 } from 'rxjs';
-import { cancelOn } from '../events/cancelOn';
-import { fromBody, type Work } from '../events/fromBody';
 import { codeOf } from '../events/HarnessError';
 import type { Draft } from '../events/HarnessEvent';
-import type { Run } from '../events/Scope';
-import { type Outcome, within } from '../events/within';
+import { fromBody, type Work } from '../scope/body';
+import type { Run } from '../scope/Run';
+import type { Lifecycle, Outcome } from '../scope/Scope';
+import { cancelOn } from '../scope/scoped';
 import type { RunOptions } from './HarnessOptions';
 import { prepareRun } from './prepareRun';
 
@@ -30,9 +27,8 @@ export function execution<Result>(
 ): Observable<Result> {
   const { name } = options;
   const listeners = new Subscription();
-  const work$ = within<Result>(run.root, {
+  const lifecycle: Lifecycle<Result> = {
     start(root) {
-      run.pending = false;
       let failure: unknown;
       try {
         prepareRun(run, options);
@@ -40,20 +36,20 @@ export function execution<Result>(
         failure = error;
       }
       root.publish({ type: 'harness', topic: 'harness:start', name });
-      if (failure) root.cancel?.(failure as Error);
-      listeners.add(aborted$.subscribe((reason) => root.cancel?.(reason)));
+      if (failure) root.cancel(failure as Error);
+      listeners.add(aborted$.subscribe((reason) => root.cancel(reason)));
       if (options.signal) listeners.add(cancelOn(options.signal, root));
     },
-    // What a killed run left at work must be gone before this one touches a file.
-    work: (root) => released(run).pipe(concatWith(fromBody(() => body(), root))),
+    // What a killed run left running must be gone before this one touches a file.
+    work: (root) => run.released$().pipe(concatWith(fromBody(() => body(), root))),
     end(root, outcome) {
       listeners.unsubscribe();
       root.publish(closingEvent(name, outcome));
     },
-  });
+  };
 
-  const settled$ = defer(() => concat(run.bus.events$.pipe(ignoreElements()), ...sinks, released(run)));
-  return work$.pipe(
+  const settled$ = defer(() => concat(run.bus.events$.pipe(ignoreElements()), ...sinks, run.released$()));
+  return new Observable<Result>((subscriber) => run.root.start(lifecycle, subscriber)).pipe(
     catchError((error: unknown) =>
       concat(
         settled$,
@@ -70,11 +66,4 @@ function closingEvent(name: string, outcome: Outcome<unknown>): Draft {
   const { error } = outcome;
   const code = codeOf(error) ?? (outcome.cancelled ? 'ABORTED' : 'WORKFLOW_FAILED');
   return { type: 'error', topic: 'harness:error', message: error.message, code, cause: error };
-}
-
-// Teardown can start more teardown. With none, no promise is touched.
-function released(run: Run): Observable<never> {
-  return defer(() =>
-    run.held.size === 0 ? EMPTY : from(Promise.all(run.held.keys())).pipe(concatMap(() => released(run))),
-  );
 }

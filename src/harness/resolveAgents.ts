@@ -1,7 +1,7 @@
 import type { Container } from 'inversify';
 import { HarnessError, toError } from '../events/HarnessError';
-import type { Run } from '../events/Scope';
-import { homeRuns } from '../events/scopeOf';
+import { agentRuns } from '../scope/findScope';
+import type { Run } from '../scope/Run';
 import { hasDependencies, inheritInjections, inversify } from './injection';
 
 export type AgentClass<Instance extends object = object> = new (...dependencies: never[]) => Instance;
@@ -46,7 +46,7 @@ export function resolveAgent<T extends object>(
   try {
     if (container) inheritInjections(type);
     const agent = run.root.enter(() => (container ? container.get<T>(type) : new type()));
-    homeRuns.set(agent, run);
+    agentRuns.set(agent, run);
     return agent;
   } catch (cause) {
     throw new HarnessError(

@@ -2,7 +2,7 @@ import type { Observable, Observer } from 'rxjs';
 import { HarnessError } from '../events/HarnessError';
 import type { HarnessEvent } from '../events/HarnessEvent';
 import type { Selected, Selector } from '../events/Selector';
-import type { Sink } from '../events/Sink';
+import type { Sink } from '../sinks/Sink';
 import { defineHarness } from './defineHarness';
 import type { Harness } from './Harness';
 import type { HarnessOptions } from './HarnessOptions';

@@ -10,13 +10,13 @@ import {
   takeWhile,
   timeout,
 } from 'rxjs';
+import { NARRATOR } from '../events/callKinds';
 import type { AgentEvent } from '../events/HarnessEvent';
-import { narrate } from '../events/narrate';
-import type { Scope } from '../events/Scope';
 import { call } from '../runners/call';
-import { NARRATOR } from '../events/Tally';
 import type { Runner } from '../runners/Runner';
 import { template } from '../runners/template';
+import { narrate } from '../scope/publish';
+import type { Scope } from '../scope/Scope';
 import type { Heard, MonologueOptions, Narration } from './Narration';
 import { plainNarration } from './plainNarration';
 import { clip } from './plainWords';

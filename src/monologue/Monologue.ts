@@ -5,22 +5,19 @@ import {
   finalize,
   isObservable,
   noop,
-  type Observable,
+  Observable,
   ReplaySubject,
   share,
   tap,
 } from 'rxjs';
-import { awaited } from '../events/awaited';
-import { fromBody } from '../events/fromBody';
 import { guarded } from '../events/guarded';
 import type { AgentEvent } from '../events/HarnessEvent';
-import { Scope } from '../events/Scope';
-import { scoped } from '../events/scoped';
-import { findScope, homeRuns } from '../events/scopeOf';
-import { within } from '../events/within';
 import { ofType } from '../operators/ofType';
-import { NARRATOR } from '../events/Tally';
-import { callSettings } from '../runners/CallSettings';
+import { callSettings, liveCallListener } from '../runners/call';
+import { awaited, fromBody } from '../scope/body';
+import { agentRuns, findScope } from '../scope/findScope';
+import type { Scope } from '../scope/Scope';
+import { scoped } from '../scope/scoped';
 import { ModelNarration } from './ModelNarration';
 import type { MonologueOptions } from './Narration';
 import { plainNarration } from './plainNarration';
@@ -54,7 +51,7 @@ export function Monologue(options: MonologueOptions = {}): MonologueDecorator {
 
 function narrating(method: Method, options: MonologueOptions): Method {
   return function (this: object, ...args) {
-    const run = homeRuns.get(this);
+    const run = agentRuns.get(this);
     const perSubscription = (work$: Observable<unknown>): Observable<unknown> =>
       scoped(run, { kind: 'group' }, { work: (scope) => narrated(scope, work$, options) });
 
@@ -65,15 +62,14 @@ function narrating(method: Method, options: MonologueOptions): Method {
     }
 
     // A promise is at work as soon as it is made, so the method is called with its narration ready.
-    const group = new Scope(parent.run, parent, { kind: 'group' });
-    const { spans } = parent.run;
+    const { spanCount } = parent.run;
     let answer: () => Work = () => awaited(told$);
     const body = (): Work | undefined => {
       try {
         const returned = method.apply(this, args);
         if (!isObservable(returned)) return returned;
         // `from(this.ask(…))` has begun its call already, and that call needs this group to stay open.
-        const hasBegun = parent.run.spans > spans;
+        const hasBegun = parent.run.spanCount > spanCount;
         answer = () => (hasBegun ? told$ : perSubscription(returned));
         return hasBegun ? returned : undefined;
       } catch (error) {
@@ -83,14 +79,15 @@ function narrating(method: Method, options: MonologueOptions): Method {
         throw error;
       }
     };
-    const told$ = within(group, {
-      work: () =>
-        narrated(
-          group,
-          fromBody(() => body(), group),
-          options,
-        ),
-    }).pipe(share({ connector: () => new ReplaySubject(), resetOnError: false, resetOnComplete: false }));
+    const work = (group: Scope): Observable<unknown> =>
+      narrated(
+        group,
+        fromBody(() => body(), group),
+        options,
+      );
+    const told$ = new Observable((subscriber) =>
+      parent.startChild({ kind: 'group' }, { work }, subscriber),
+    ).pipe(share({ connector: () => new ReplaySubject(), resetOnError: false, resetOnComplete: false }));
     told$.subscribe({ error: noop });
     return answer();
   };
@@ -98,21 +95,16 @@ function narrating(method: Method, options: MonologueOptions): Method {
 
 /** Hears, on the bus, the calls that open directly in the scope. No value leaves before they are told. */
 function narrated<T>(scope: Scope, work$: Observable<T>, options: MonologueOptions): Observable<T> {
-  const { narrator } = callSettings(scope.run);
+  const { narrator } = scope.run.get(callSettings);
   if (narrator === 'off') return work$;
   const narration =
     narrator === 'plain' ? plainNarration(scope) : new ModelNarration(scope, narrator, options);
 
-  const calls = new Map<string, { scope: Scope; callId: string }>();
-  scope.onChild = (child) => {
-    const { kind, name } = child.options;
-    if (kind === 'call' && name !== NARRATOR) calls.set(child.metadata.spanId, { scope: child, callId: '' });
-  };
+  const callIds = new Map<string, string>();
+  scope.set(liveCallListener, (call, callId) => callIds.set(call.metadata.spanId, callId));
   const hear = (event: AgentEvent): void => {
-    const call = calls.get(event.metadata.spanId);
-    if (!call || call.scope.replayed) return;
-    if (event.kind === 'session_start') call.callId = event.callId;
-    else narration.hear({ event, callId: call.callId });
+    const callId = callIds.get(event.metadata.spanId);
+    if (callId !== undefined && event.kind !== 'session_start') narration.hear({ event, callId });
   };
   const listening = scope.run.bus.events$.pipe(ofType('agent')).subscribe(guarded(hear, 'Narration'));
 

@@ -1,6 +1,6 @@
 import { EMPTY, noop } from 'rxjs';
-import { narrate } from '../events/narrate';
-import type { Scope } from '../events/Scope';
+import { narrate } from '../scope/publish';
+import type { Scope } from '../scope/Scope';
 import type { Narration } from './Narration';
 import { plainWords } from './plainWords';
 

@@ -1,10 +1,8 @@
 import { isObservable, type MonoTypeOperatorFunction } from 'rxjs';
-import { awaited } from '../events/awaited';
-import { fromBody, type Work } from '../events/fromBody';
 import { isPromiseLike } from '../events/guarded';
 import { HarnessError } from '../events/HarnessError';
-import type { Scope } from '../events/Scope';
-import { SignalOfScope } from '../events/SignalOfScope';
+import { awaited, fromBody, SignalOfScope, type Work } from '../scope/body';
+import type { Scope } from '../scope/Scope';
 
 /** What the body of a phase or task is given. */
 export interface BodyContext {
@@ -26,7 +24,7 @@ export function awaitable<Options>(
   operator: <T>(name: string, options?: Options) => MonoTypeOperatorFunction<T>,
 ): Awaitable<Options> {
   return (<T>(given: string, body?: Body<T> | Options, options?: Options) => {
-    checkArguments(given, body, options);
+    validateArguments(given, body, options);
     const name = String(given);
     if (typeof body !== 'function') return operator<T>(name, body);
     const body$ = fromBody((scope) => (body as Body<T>)(new ContextOfScope(scope)));
@@ -35,7 +33,7 @@ export function awaitable<Options>(
 }
 
 // Each of these would give an operator, which `await` takes in silence while the work is skipped.
-function checkArguments(name: unknown, body: unknown, options: unknown): void {
+function validateArguments(name: unknown, body: unknown, options: unknown): void {
   const isNamed = typeof name === 'string' || typeof name === 'number';
   if (isNamed && !isPromiseLike(body) && !isObservable(body) && typeof options !== 'function') return;
   throw new HarnessError(

@@ -1,7 +1,8 @@
 import type { Observable } from 'rxjs';
 import type { Draft } from '../events/HarnessEvent';
-import type { Run } from '../events/Scope';
-import { scoped } from '../events/scoped';
+import { openPhases } from '../scope/findScope';
+import type { Run } from '../scope/Run';
+import { scoped } from '../scope/scoped';
 import { type Awaitable, awaitable } from './awaitable';
 
 export interface PhaseOptions {
@@ -28,10 +29,16 @@ export function phaseOf(run: Run | undefined): Awaitable<PhaseOptions> {
           run,
           { kind: 'phase', name, cwd },
           {
-            start: (scope) => scope.publish({ type: 'phase', topic: 'phase:start', status: 'start', name }),
+            start(scope) {
+              scope.run.get(openPhases).push(scope);
+              scope.publish({ type: 'phase', topic: 'phase:start', status: 'start', name });
+            },
             work: () => source,
-            end: (scope, outcome) =>
-              scope.publish({ type: 'phase', topic: `phase:${outcome.status}`, name, ...outcome } as Draft),
+            end(scope, outcome) {
+              const phases = scope.run.get(openPhases);
+              phases.splice(phases.lastIndexOf(scope), 1);
+              scope.publish({ type: 'phase', topic: `phase:${outcome.status}`, name, ...outcome } as Draft);
+            },
           },
         ),
   );

@@ -1,6 +1,6 @@
 import { defer, filter, map, type OperatorFunction } from 'rxjs';
 import type { HarnessEvent } from '../events/HarnessEvent';
-import { ENDINGS, OPENINGS } from '../events/spanTopics';
+import { ENDINGS, OPENINGS } from '../events/Selector';
 
 /** How far the tasks of a run have come. */
 export interface Progress {

@@ -1,7 +1,7 @@
 import type { Observable } from 'rxjs';
-import type { Status, TaskEvent } from '../events/HarnessEvent';
-import type { Run, Scope } from '../events/Scope';
-import { scoped } from '../events/scoped';
+import type { Draft } from '../events/HarnessEvent';
+import type { Run } from '../scope/Run';
+import { scoped } from '../scope/scoped';
 import { type Awaitable, awaitable } from './awaitable';
 
 export interface TaskOptions {
@@ -29,28 +29,21 @@ export function taskOf(run: Run | undefined): Awaitable<TaskOptions> {
           run,
           { kind: 'task', name: id, cwd },
           {
-            start: (scope) => scope.run.bus.publish(eventOf(scope, 'start', id, description)),
+            start: (scope) =>
+              scope.publish({ type: 'task', topic: 'task:start', status: 'start', id, description }),
             work: () => source,
             end: (scope, outcome) =>
-              scope.run.bus.publish(Object.assign(eventOf(scope, outcome.status, id, description), outcome)),
+              scope.publish(
+                {
+                  type: 'task',
+                  topic: `task:${outcome.status}`,
+                  status: outcome.status,
+                  id,
+                  description,
+                } as Draft,
+                { fields: outcome },
+              ),
           },
         ),
   );
-}
-
-const TOPICS = { start: 'task:start', complete: 'task:complete', failed: 'task:failed' };
-
-// Written out, where other events are stamped by their scope: a run can have a million of these.
-function eventOf({ run, metadata }: Scope, status: Status, id: string, description?: string): TaskEvent {
-  return {
-    type: 'task',
-    topic: TOPICS[status],
-    seq: 0,
-    timestamp: run.now(),
-    source: 'Harness',
-    metadata,
-    status,
-    id,
-    description,
-  } as TaskEvent;
 }

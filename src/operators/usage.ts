@@ -1,6 +1,6 @@
 import { defer, map, type OperatorFunction } from 'rxjs';
 import type { HarnessEvent } from '../events/HarnessEvent';
-import { NOTHING_USED, plus, type Tally } from '../events/Tally';
+import { NOTHING_USED, addToTally, type Tally } from '../events/Tally';
 import { ofType } from './ofType';
 
 /** What a run has used so far. */
@@ -31,11 +31,11 @@ export function usage(): OperatorFunction<HarnessEvent, UsageReport> {
         ofType('agent:session_end'),
         map((end) => {
           const { taskId } = end.metadata;
-          total = plus(total, end);
+          total = addToTally(total, end);
           if (taskId !== undefined) {
             latest.next = { taskId, before: tasks.get(taskId) };
             latest = latest.next;
-            tasks.set(taskId, plus(tasks.get(taskId) ?? NOTHING_USED, end));
+            tasks.set(taskId, addToTally(tasks.get(taskId) ?? NOTHING_USED, end));
           }
           const since = latest;
           // Built only when read: a copy for every report would make a long run quadratic.

@@ -1,11 +1,12 @@
 import { setTimeout as sleep } from 'node:timers/promises';
+import { Mutex } from 'async-mutex';
 import type { Queue } from 'bullmq';
 import type { Redis } from 'ioredis';
 import { HarnessError, toError } from '../events/HarnessError';
-import type { Run, Scope } from '../events/Scope';
-import { callSettings } from '../runners/CallSettings';
-import { type OpenFolder, openSnapshots } from '../workspace/openSnapshots';
-import { Turns } from '../workspace/Turns';
+import type { OpenFolder } from '../git/openSnapshots';
+import type { Run } from '../scope/Run';
+import type { Scope } from '../scope/Scope';
+import { openRunSnapshots } from '../workspace/Project';
 import { Worktree } from '../workspace/Worktree';
 import { type Job, QUEUE } from './Job';
 import type { Server } from './Server';
@@ -18,7 +19,7 @@ export interface Link {
 /** What the remote calls of one run share. It closes with the run. */
 export class Coordinator {
   /** Patches are applied one at a time. */
-  readonly turns = new Turns();
+  readonly turns = new Mutex();
   private linked?: Promise<Link>;
   private readonly folders = new Map<string, Promise<OpenFolder>>();
   private readonly chores = new Set<Promise<unknown>>();
@@ -28,7 +29,7 @@ export class Coordinator {
     readonly server: Server,
     private readonly run: Run,
   ) {
-    run.bus.events$.subscribe({ complete: () => run.root.hold(this.close()) });
+    run.onClose(() => this.close());
   }
 
   link(): Promise<Link> {
@@ -49,13 +50,12 @@ export class Coordinator {
   }
 
   /** The snapshots of a call's workspace. They last, so that a resumed run can still send them. */
-  async filesAt(dir: string, { worktree }: Scope): Promise<OpenFolder> {
-    if (worktree instanceof Worktree && worktree.top === dir && worktree.snapshots) {
+  async filesAt(dir: string, scope: Scope): Promise<OpenFolder> {
+    const worktree = Worktree.of(scope);
+    if (worktree?.top === dir && worktree.snapshots) {
       return { ...worktree.project, folder: '', snapshots: worktree.snapshots };
     }
-    const opened =
-      this.folders.get(dir) ??
-      openSnapshots(dir, callSettings(this.run).ownFiles, { lasting: true, run: this.run });
+    const opened = this.folders.get(dir) ?? openRunSnapshots(this.run, dir, { lasting: true });
     this.folders.set(dir, opened);
     return opened.catch((cause: unknown) => {
       const message = `Workers get their files through git, which cannot be done for ${dir}: ${toError(cause).message}.`;

@@ -1,14 +1,14 @@
 import { createHash } from 'node:crypto';
 import { basename, join, resolve } from 'node:path';
 import { codeOf, HarnessError, toError } from '../events/HarnessError';
-import { pathWithin } from '../events/pathWithin';
 import type { RunnerEvent, SessionEnd } from '../events/RunnerEvent';
-import type { Scope } from '../events/Scope';
-import { status } from '../events/status';
-import { callSettings } from '../runners/CallSettings';
-import { BACKGROUND_TIMEOUT_MS, type CallLimits } from '../runners/timeToStop';
+import { applyPatch } from '../git/applyPatch';
+import { pathWithin } from '../process/paths';
 import { type AgentRequest, mayEdit } from '../runners/Runner';
-import { applyPatch } from '../workspace/applyPatch';
+import { BACKGROUND_TIMEOUT_MS, type CallLimits } from '../runners/timeToStop';
+import { status } from '../scope/publish';
+import type { Scope } from '../scope/Scope';
+import { resumedRunIds } from '../steps/Recording';
 import { patchRoot } from '../workspace/captureChanges';
 import { portableDenyRules } from '../workspace/claudeSettings';
 import { keepChanges, keepPatch } from '../workspace/keepPatch';
@@ -85,7 +85,7 @@ export class RemoteCall {
   private async untilEnd(link: Link): Promise<End> {
     const { run } = this.scope;
     const { callId, input, prompt } = this.request;
-    const firstRunId = callSettings(run).memory?.firstRunId;
+    const firstRunId = resumedRunIds(run)[0];
     const hash = createHash('sha256').update(JSON.stringify([firstRunId ?? run.id, callId, input ?? prompt]));
     const key = `harness:call:${hash.digest('hex')}`;
 
@@ -195,7 +195,7 @@ export class RemoteCall {
 
   private async apply(patch: string): Promise<void> {
     await this.coordinator.turns
-      .take(() => applyPatch(this.workspace, patch))
+      .runExclusive(() => applyPatch(this.workspace, patch))
       .catch((cause: unknown) => {
         const why = toError(toError(cause).cause ?? cause).message;
         if (codeOf(cause) !== 'PATCH_FAILED' || !toError(cause).cause) throw cause;

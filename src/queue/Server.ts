@@ -1,7 +1,7 @@
 import type * as BullMQ from 'bullmq';
 import type { Redis } from 'ioredis';
 import { HarnessError, toError } from '../events/HarnessError';
-import { requirePeer } from '../events/requirePeer';
+import { requirePeer } from '../options/requirePeer';
 import { withoutPassword } from './withoutPassword';
 
 const CONNECT_MS = 5000;

@@ -1,7 +1,7 @@
 import { defer, firstValueFrom, ignoreElements, map, merge, ReplaySubject, tap, timer } from 'rxjs';
 import { HarnessError } from '../events/HarnessError';
-import { cancellation } from '../events/Scope';
-import { status } from '../events/status';
+import { status } from '../scope/publish';
+import { cancellation } from '../scope/Scope';
 import type { Coordinator } from './Coordinator';
 
 /** A fault that lasts this long is told of. */

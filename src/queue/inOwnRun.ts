@@ -1,5 +1,5 @@
 import { defer, Observable, tap } from 'rxjs';
-import type { Work } from '../events/fromBody';
+import type { Work } from '../scope/body';
 import { defineHarness } from '../harness/defineHarness';
 
 /** Gives work that has no run a run of its own. That ends only once its processes and files are gone. */

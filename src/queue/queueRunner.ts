@@ -1,12 +1,12 @@
 import { defer, filter, noop, Observable, take } from 'rxjs';
 import { codeOf, HarnessError } from '../events/HarnessError';
-import { perRun } from '../events/perRun';
 import type { RunnerEvent } from '../events/RunnerEvent';
-import { currentScope, type Run, type Scope } from '../events/Scope';
-import { scopeOf } from '../events/scopeOf';
-import { checkBudget, checkTimeLimits } from '../runners/checks';
+import { validateTimeLimits } from '../options/rules';
+import { type AgentRequest, refuseSpentBudget, type Runner } from '../runners/Runner';
 import type { CallLimits } from '../runners/timeToStop';
-import type { AgentRequest, Runner } from '../runners/Runner';
+import { requireScope } from '../scope/findScope';
+import type { Run } from '../scope/Run';
+import { currentScope, type Scope } from '../scope/Scope';
 import { Coordinator } from './Coordinator';
 import { inOwnRun } from './inOwnRun';
 import { RemoteCall } from './RemoteCall';
@@ -26,19 +26,20 @@ export interface QueueRunnerOptions extends CallLimits {
  * Workflow.create(input, { runner: queueRunner({ url: 'redis://build-host:6379' }) })
  */
 export function queueRunner({ url, patienceMs = 60_000, ...limits }: QueueRunnerOptions): Runner {
-  checkTimeLimits(limits);
+  validateTimeLimits(limits);
   if (!(patienceMs > 0 && patienceMs < 2 ** 31)) {
     throw new HarnessError('INVALID_USAGE', `patienceMs is ${patienceMs}. Give milliseconds, up to 24 days.`);
   }
   const server = new Server(url);
-  const coordinators = perRun((run) => new Coordinator(server, run as Run));
+  const coordinatorOf = (run: Run): Coordinator => new Coordinator(server, run);
 
   const call$ = (request: AgentRequest): Observable<RunnerEvent> =>
     new Observable((subscriber) => {
-      checkBudget(request);
-      const scope = scopeOf();
+      refuseSpentBudget(request);
+      const scope = requireScope();
+      const coordinator = scope.run.get(coordinatorOf);
       const emit = (event: RunnerEvent): void => subscriber.next(event);
-      const call = new RemoteCall(coordinators(), scope, request, { ...limits, patienceMs }, emit);
+      const call = new RemoteCall(coordinator, scope, request, { ...limits, patienceMs }, emit);
       const ended = call.run().then(
         (end) => {
           whenRecorded(scope, () => call.clear());
@@ -51,7 +52,7 @@ export function queueRunner({ url, patienceMs = 60_000, ...limits }: QueueRunner
           subscriber.error(error);
         },
       );
-      scope.hold(coordinators().track(ended));
+      scope.hold(coordinator.track(ended));
       return () => call.interrupt();
     });
   return (request) =>

@@ -11,10 +11,10 @@ import {
 import { basename, dirname, join, resolve } from 'node:path';
 import { HarnessError, toError } from '../events/HarnessError';
 import type { HarnessEvent } from '../events/HarnessEvent';
-import { runsFolder } from '../workspace/runsFolder';
-import { writing } from './FolderLock';
+import { writing } from '../process/FolderLock';
+import { runsFolder } from '../process/paths';
+import { earlierOf } from '../steps/Recording';
 import { HEADER } from './format';
-import { earlierOf } from './readEarlier';
 import { readEvents } from './readEvents';
 
 const FORMAT = 'openharness-run';

@@ -1,11 +1,11 @@
+import { callKind } from '../events/callKinds';
 import type { HarnessEvent } from '../events/HarnessEvent';
 import type { Selected } from '../events/Selector';
-import { NARRATOR, NOTHING_USED, plus, type Tally } from '../events/Tally';
-import type { Remembered } from '../runners/CallSettings';
-import type { AgentRequest } from '../runners/Runner';
+import { addToTally, NOTHING_USED, type Tally } from '../events/Tally';
+import type { CallRequest, RecordedResult } from '../steps/Recording';
 
-/** The patches, in order, of one stretch of overlapping tasks and calls. */
-export type Stretch = { seq: number; patch: string }[];
+/** The patches, in order, of tasks and calls that overlapped in time. */
+export type PatchGroup = { seq: number; patch: string }[];
 
 /** One call of a recording. */
 export interface RecordedCall {
@@ -16,11 +16,11 @@ export interface RecordedCall {
   end?: Selected<'agent:session_end'>;
   /** It gave a reply, or the workflow went on from its failure. Resume makes any other call again. */
   settled: boolean;
-  stretch: Stretch;
+  patches: PatchGroup;
 }
 
 /** What replay compares: the caller's input, not the template around it. */
-export function inputOf({ input, prompt }: Pick<AgentRequest, 'input' | 'prompt'>): string {
+export function inputOf({ input, prompt }: CallRequest): string {
   return (input ?? prompt).replace(/\r\n/g, '\n');
 }
 
@@ -34,8 +34,8 @@ export class RecordedCalls {
   readonly runIds: string[] = [];
   private readonly byId = new Map<string, RecordedCall>();
   private readonly unused = new Map<string, Set<RecordedCall>>();
-  private readonly remembered = new Map<string, Remembered>();
-  private readonly stretches = new Map<Remembered, Stretch>();
+  private readonly results = new Map<string, RecordedResult>();
+  private readonly patchGroups = new Map<RecordedResult, PatchGroup>();
 
   constructor(events: Iterable<HarnessEvent>) {
     let spent = NOTHING_USED;
@@ -60,7 +60,7 @@ export class RecordedCalls {
    * Takes the recorded call with this request's place and input. Parallel calls in one scope are
    * numbered as they start, which can differ between runs, so a sibling with the same input serves too.
    */
-  take(request: AgentRequest): RecordedCall | undefined {
+  take(request: CallRequest): RecordedCall | undefined {
     const candidates = this.unused.get(keyOf(request));
     const exact = this.byId.get(request.callId);
     const call = exact && candidates?.has(exact) ? exact : candidates?.values().next().value;
@@ -68,12 +68,12 @@ export class RecordedCalls {
     return call;
   }
 
-  find(callId: string): Remembered | undefined {
-    return this.remembered.get(callId);
+  find(callId: string): RecordedResult | undefined {
+    return this.results.get(callId);
   }
 
-  stretchOf(remembered: Remembered): Stretch {
-    return this.stretches.get(remembered) ?? [];
+  patchesAround(result: RecordedResult): PatchGroup {
+    return this.patchGroups.get(result) ?? [];
   }
 
   private read(events: Iterable<HarnessEvent>): RecordedCall[] {
@@ -81,7 +81,7 @@ export class RecordedCalls {
     const latest = new Map<string, RecordedCall>();
     const bySpan = new Map<string, RecordedCall>();
     const failures = new Failures();
-    let [stretch, open]: [Stretch, number] = [[], 0];
+    let [patches, open]: [PatchGroup, number] = [[], 0];
 
     for (const event of events) {
       const { runId, spanId } = event.metadata;
@@ -91,12 +91,12 @@ export class RecordedCalls {
         open = 0;
       }
       if (event.topic === 'task:start' || event.topic === 'agent:session_start') {
-        if (open++ === 0) stretch = [];
+        if (open++ === 0) patches = [];
       } else if (event.type === 'task' || event.topic === 'agent:session_end') open--;
 
       if (event.topic === 'agent:session_start') {
-        const narrated = event.agent === NARRATOR && latest.get(placeOf(event.callId));
-        const call = narrated || { start: event, events: [], settled: false, stretch };
+        const narrated = !callKind(event).isStep && latest.get(placeOf(event.callId));
+        const call = narrated || { start: event, events: [], settled: false, patches };
         bySpan.set(spanId, call);
         if (!narrated) latest.set(event.callId, calls[calls.push(call) - 1] as RecordedCall);
       }
@@ -108,13 +108,13 @@ export class RecordedCalls {
         [call.end, call.settled] = [event, !event.error];
       }
       if (event.topic === 'harness:memo' || (event.topic === 'validation:complete' && !event.cancelled)) {
-        this.remembered.set(event.callId, event);
-        this.stretches.set(event, stretch);
+        this.results.set(event.callId, event);
+        this.patchGroups.set(event, patches);
       }
-      // A patch from outside the run's directory is relative to its own, and so in no stretch.
+      // A patch from outside the run's directory is relative to its own, and so in no group.
       const { patch, cwd = call?.start.cwd ?? '.' } = event as { patch?: unknown; cwd?: string };
       const isOurs = ['agent', 'harness', 'validation'].includes(event.type) && !/^\.\.([/\\]|$)/.test(cwd);
-      if (isOurs && typeof patch === 'string') stretch.push({ seq: event.seq, patch });
+      if (isOurs && typeof patch === 'string') patches.push({ seq: event.seq, patch });
       failures.see(event, call);
     }
     return calls;
@@ -152,13 +152,13 @@ class Failures {
 
 function usedBy({ start, end, events }: RecordedCall, before: Tally): Tally {
   const ends = events.filter((event) => event.topic === 'agent:session_end');
-  return ends.reduce(plus, end ? before : plus(before, start));
+  return ends.reduce(addToTally, end ? before : addToTally(before, start));
 }
 
 function placeOf(callId: string): string {
   return callId.replace(/\/?[^/]*$/, '');
 }
 
-function keyOf(request: Pick<AgentRequest, 'callId' | 'input' | 'prompt'>): string {
+function keyOf(request: CallRequest): string {
   return `${request.callId.replace(/#\d+$/, '')}\n${inputOf(request)}`;
 }

@@ -1,7 +1,7 @@
 import type { Writable } from 'node:stream';
 import { defer, finalize, map, startWith, tap } from 'rxjs';
-import type { Sink } from '../events/Sink';
-import { writeTo } from '../events/writeTo';
+import type { Sink } from '../sinks/Sink';
+import { writeTo } from '../sinks/writeTo';
 import { HEADER, lineOf } from './format';
 import { RecordingFile } from './RecordingFile';
 

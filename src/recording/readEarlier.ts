@@ -1,8 +1,9 @@
 import { existsSync, renameSync, rmSync, statSync } from 'node:fs';
 import { HarnessError } from '../events/HarnessError';
 import type { HarnessEvent } from '../events/HarnessEvent';
+import { livingRun } from '../process/liveness';
+import { earlierOf } from '../steps/Recording';
 import { HEADER } from './format';
-import { livingRun } from './liveness';
 import { readEvents } from './readEvents';
 import { RecordedCalls } from './RecordedCalls';
 import { RecordingFile } from './RecordingFile';
@@ -49,8 +50,4 @@ export function readEarlier(path: string, recordTo: string | undefined): Recorde
 /** For a recording that is whole by itself. */
 export function dropEarlier(path: string): void {
   if (existsSync(earlierOf(path))) rmSync(earlierOf(path));
-}
-
-export function earlierOf(path: string): string {
-  return `${path}.earlier`;
 }

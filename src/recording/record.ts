@@ -1,26 +1,30 @@
-import type { Run } from '../events/Scope';
-import { markAlive } from './liveness';
+import { markAlive } from '../process/liveness';
+import type { Run } from '../scope/Run';
+import { changeCapture } from '../steps/files';
+import { captureChanges } from '../workspace/captureChanges';
 import { dropEarlier } from './readEarlier';
 import { RecordingFile } from './RecordingFile';
 
-/** Writes ahead: an event is in the file before anyone acts on it, and a failed write ends the run. */
+/** Records a run. An event is in the file before anyone acts on it, and a failed write ends the run. */
 export function record(run: Run, paths: readonly string[], isResumed: boolean): void {
-  run.bus.events$.subscribe({ complete: markAlive(run.id, paths) });
+  run.set(changeCapture, captureChanges);
+  run.onClose(markAlive(run.id, paths));
   for (const path of paths) recordTo(run, path, isResumed);
 }
 
 function recordTo(run: Run, path: string, isResumed: boolean): void {
   const file = new RecordingFile(path);
   if (!isResumed) dropEarlier(path);
-  const recorders = (run.bus.recorders ??= new Set());
-  recorders.add(function write(event): void {
+  let hasFailed = false;
+  run.bus.addRecorder((event) => {
+    if (hasFailed) return;
     try {
       file.write(event);
       if (event.topic === 'harness:complete') dropEarlier(path);
     } catch (error) {
-      recorders.delete(write);
-      run.root.cancel?.(error as Error);
+      hasFailed = true;
+      run.root.cancel(error as Error);
     }
   });
-  run.bus.events$.subscribe({ complete: () => file.close() });
+  run.onClose(() => file.close());
 }

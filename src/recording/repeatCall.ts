@@ -1,10 +1,23 @@
-import { concatMap, EMPTY, filter, from, noop, type Observable, of, take, throwError } from 'rxjs';
+import {
+  concatMap,
+  EMPTY,
+  filter,
+  first,
+  from,
+  noop,
+  Observable,
+  of,
+  Subject,
+  take,
+  tap,
+  throwError,
+} from 'rxjs';
 import type { AgentEvent, Draft } from '../events/HarnessEvent';
-import { narrate } from '../events/narrate';
 import type { RunnerEvent } from '../events/RunnerEvent';
-import { Scope } from '../events/Scope';
-import { NARRATOR } from '../events/Tally';
-import { callSettings } from '../runners/CallSettings';
+import { callSettings } from '../runners/call';
+import { narrate } from '../scope/publish';
+import type { Scope } from '../scope/Scope';
+import { resumedRunIds } from '../steps/Recording';
 import type { RecordedCall } from './RecordedCalls';
 
 type Recorded = RecordedCall['events'][number];
@@ -18,9 +31,9 @@ export function repeatCall(
   { start, events, end }: RecordedCall,
   prepare: (event: AgentEvent) => Observable<unknown> | undefined = () => undefined,
 ): Observable<RunnerEvent> {
-  scope.replayed = true;
+  const isReused = resumedRunIds(scope.run).length > 0;
   const repeatNarration =
-    callSettings(scope.run).narrator === 'off' ? noop : narrationIn(scope.parent as Scope);
+    scope.run.get(callSettings).narrator === 'off' ? noop : narrationIn(scope.parent as Scope, isReused);
   const isOwn = (event: Recorded): event is AgentEvent =>
     event.type === 'agent' && event.metadata.spanId === start.metadata.spanId;
 
@@ -46,28 +59,58 @@ export function repeatCall(
   );
 }
 
-// Each of the Narrator's calls gets a scope again, so that the event laws hold for it.
-function narrationIn(parent: Scope): (event: Recorded) => void {
-  const calls = new Map<string, Scope>();
-  const publish = (call: Scope | undefined, draft: Draft): void => {
-    if (!call || call.closed) return;
-    if (draft.topic === 'agent:session_end') call.close();
-    call.publish(draft, { source: NARRATOR });
-  };
-  const open = (): Scope => {
-    const call = new Scope(parent.run, parent, { kind: 'call', name: NARRATOR });
-    const ending = { type: 'agent', topic: 'agent:session_end', kind: 'session_end', output: '' } as const;
-    call.cancel = (error) => publish(call, { ...ending, agent: NARRATOR, error, cancelled: true });
-    return call;
-  };
+/** Repeats narratives, and the calls that made them. Each such call gets a scope again, so that the event laws hold for it. */
+function narrationIn(parent: Scope, isReused: boolean): (event: Recorded) => void {
+  const calls = new Map<string, Subject<AgentEvent>>();
   return (event) => {
     if (parent.closed) return;
     if (event.type === 'narrative') {
       const { agent, text, callId } = event;
-      return narrate(parent, { agent, text, callId }, event.metadata);
-    }
-    if (event.topic === 'agent:session_start') calls.set(event.metadata.spanId, open());
-    const isReused = event.topic === 'agent:session_start' && !callSettings(parent.run).memory?.isReplay;
-    publish(calls.get(event.metadata.spanId), isReused ? { ...event, reused: true } : event);
+      narrate(parent, { agent, text, callId }, event.metadata);
+    } else if (event.topic === 'agent:session_start') {
+      const events$ = new Subject<AgentEvent>();
+      calls.set(event.metadata.spanId, events$);
+      repeatInChild(parent, isReused ? { ...event, reused: true } : event, events$).subscribe({
+        error: noop,
+      });
+    } else calls.get(event.metadata.spanId)?.next(event as AgentEvent);
   };
+}
+
+function repeatInChild(
+  parent: Scope,
+  start: AgentEvent,
+  events$: Observable<AgentEvent>,
+): Observable<AgentEvent> {
+  const { agent } = start;
+  const publish = (scope: Scope, draft: Draft): void => scope.publish(draft, { source: agent });
+  return new Observable((subscriber) =>
+    parent.startChild<AgentEvent>(
+      { kind: 'call', name: agent },
+      {
+        start: (scope) => publish(scope, start),
+        work: (scope) =>
+          events$.pipe(
+            tap((event) => event.kind === 'session_end' || publish(scope, event)),
+            first((event) => event.kind === 'session_end'),
+          ),
+        end: (scope, outcome) =>
+          publish(
+            scope,
+            outcome.status === 'complete'
+              ? (outcome.data as AgentEvent)
+              : {
+                  type: 'agent',
+                  topic: 'agent:session_end',
+                  kind: 'session_end',
+                  output: '',
+                  agent,
+                  error: outcome.error,
+                  cancelled: true,
+                },
+          ),
+      },
+      subscriber,
+    ),
+  );
 }

@@ -1,71 +1,83 @@
+import { Mutex } from 'async-mutex';
 import { defer, from, type Observable } from 'rxjs';
 import { HarnessError } from '../events/HarnessError';
-import { isWithin } from '../events/pathWithin';
-import { currentScope, type Scope } from '../events/Scope';
-import { type CallSettings, callSettings } from '../runners/CallSettings';
-import type { AgentRequest } from '../runners/Runner';
-import { applyPatch } from '../workspace/applyPatch';
+import type { RunnerEvent } from '../events/RunnerEvent';
+import { applyPatch } from '../git/applyPatch';
+import { isWithin } from '../process/paths';
+import type { Scope } from '../scope/Scope';
+import { enclosingWorktree } from '../steps/files';
+import type { CallRequest, Recording } from '../steps/Recording';
 import { readEvents } from './readEvents';
-import { inputOf, type RecordedCall, RecordedCalls, type Stretch } from './RecordedCalls';
+import { inputOf, type PatchGroup, type RecordedCall, RecordedCalls } from './RecordedCalls';
 import { repeatCall } from './repeatCall';
 
-type Redo = (
+type Patcher = (
   scope: Scope,
-  stretch: Stretch,
-  event: { seq: number; patch?: string },
+  group: PatchGroup,
+  upTo: { seq: number; patch?: string },
 ) => Observable<unknown> | undefined;
 
-/** Answers the calls of one run from a recording, which is read when first needed. It never goes live. */
-export function replay(path: string): Pick<CallSettings, 'runner' | 'memory'> {
+/** A recording for a run to replay. It is read when first needed. */
+export function openForReplay(path: string, mayChangeFiles: boolean): Recording {
   let read: RecordedCalls | undefined;
   const calls = (): RecordedCalls => (read ??= new RecordedCalls(readEvents(path)));
-  const redo = patcher();
+  const applyUpTo: Patcher = mayChangeFiles ? patcher() : () => undefined;
+  const explainMissingCall = (request: CallRequest): Error =>
+    missingCallError(path, request, calls().at(request.callId));
+
+  // The call is looked up only once it has started, so that its events show why it fails if it is not recorded.
+  const repeat = (scope: Scope, request: CallRequest): Observable<RunnerEvent> => {
+    const call = calls().take(request);
+    if (!call?.end) throw explainMissingCall(request);
+    // At its end too: a call's edits can be in the patch of an overlapping call that ended first.
+    return repeatCall(scope, call, (event) =>
+      event.kind === 'changes' || event.kind === 'session_end'
+        ? applyUpTo(scope, call.patches, event)
+        : undefined,
+    );
+  };
   return {
-    runner: (request) =>
-      defer(() => {
-        const scope = currentScope() as Scope;
-        const call = calls().take(request);
-        if (!call?.end) throw notRecorded(path, request, calls().at(request.callId));
-        // At its end too: a call's edits can be in the patch of an overlapping call that ended first.
-        return repeatCall(scope, call, (event) =>
-          event.kind === 'changes' || event.kind === 'session_end'
-            ? redo(scope, call.stretch, event)
-            : undefined,
-        );
-      }),
-    memory: {
-      isReplay: true,
-      find: (callId) => calls().find(callId),
-      redo: (scope, event) => (event.patch ? redo(scope, calls().stretchOf(event), event) : undefined),
+    mode: 'replay',
+    resumedRunIds: [],
+    mayChangeFiles,
+    explainMissingCall,
+    takeCall: (scope, request) => ({ request, repeat: () => defer(() => repeat(scope, request)) }),
+    findResult: (stepId) => calls().find(stepId),
+    repeatChanges(scope, result, rewrite) {
+      rewrite?.();
+      return result.patch ? applyUpTo(scope, calls().patchesAround(result), result) : undefined;
     },
   };
 }
 
 // Overlapping work can replay in another order, but each patch was made on top of those before it.
-function patcher(): Redo {
-  const applied = new Map<Stretch, number>();
-  let queue: Promise<unknown> = Promise.resolve();
-  return (scope, stretch, last) => {
+function patcher(): Patcher {
+  const applied = new Map<PatchGroup, number>();
+  const turns = new Mutex();
+  return (scope, group, upTo) => {
     // What was done in a worktree comes back with its merge.
-    if (callSettings(scope.run).leavesFilesAlone || scope.worktree) return undefined;
+    if (scope.get(enclosingWorktree)) return undefined;
     // Where to write is the workflow's choice, never the recording's.
     if (!isWithin(scope.run.cwd, scope.cwd))
-      return last.patch ? from(applyPatch(scope.cwd, last.patch)) : undefined;
-    if (!stretch[0] || stretch[0].seq > last.seq) return undefined;
-    let next = applied.get(stretch) ?? 0;
-    for (let due = stretch[next]; due && due.seq <= last.seq; due = stretch[++next]) {
-      const { patch } = due;
-      queue = queue.then(() => applyPatch(scope.run.cwd, patch));
-    }
-    applied.set(stretch, next);
-    scope.hold(queue);
-    return from(queue);
+      return upTo.patch ? from(applyPatch(scope.cwd, upTo.patch)) : undefined;
+    if (!group[0] || group[0].seq > upTo.seq) return undefined;
+    const applying = turns.runExclusive(async () => {
+      for (
+        let next = applied.get(group) ?? 0, due;
+        (due = group[next]) && due.seq <= upTo.seq;
+        applied.set(group, ++next)
+      )
+        await applyPatch(scope.run.cwd, due.patch);
+    });
+    scope.hold(applying);
+    return from(applying);
   };
 }
 
-export function notRecorded(
+/** Why a recording cannot answer a call. `recorded` is the call that it has under the same id. */
+export function missingCallError(
   path: string,
-  request: AgentRequest,
+  request: CallRequest,
   recorded: RecordedCall | undefined,
 ): HarnessError {
   const [then, now] = [recorded ? inputOf(recorded.start) : '', inputOf(request)];

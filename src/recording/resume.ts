@@ -1,65 +1,57 @@
-import { defer, from, type Observable } from 'rxjs';
-import { currentScope, type Run, type Scope } from '../events/Scope';
-import { NARRATOR } from '../events/Tally';
-import type { CallSettings } from '../runners/CallSettings';
-import { type AgentRequest, mayEdit } from '../runners/Runner';
+import { from, type Observable } from 'rxjs';
+import type { RunnerEvent } from '../events/RunnerEvent';
+import { clearLeftovers } from '../process/clearLeftovers';
+import { mayEdit } from '../runners/Runner';
 import { template } from '../runners/template';
+import type { Run } from '../scope/Run';
+import type { Scope } from '../scope/Scope';
+import { enclosingWorktree } from '../steps/files';
+import type { Recording } from '../steps/Recording';
 import { patchRoot } from '../workspace/captureChanges';
-import { clearLeftovers } from './clearLeftovers';
-import type { RecordedCall, RecordedCalls } from './RecordedCalls';
+import { Worktree } from '../workspace/Worktree';
+import type { RecordedCalls } from './RecordedCalls';
 import { repeatCall } from './repeatCall';
-import { notRecorded } from './replay';
+import { missingCallError } from './replay';
 
 const interrupted = template(__dirname, 'interrupted');
 
-/** Reuses what an earlier run finished, and lets the rest go live. Its changes are in the files already. */
-export function resume(
-  run: Run,
-  calls: RecordedCalls,
-  { runner, admit }: CallSettings,
-): Pick<CallSettings, 'admit' | 'runner' | 'memory'> {
+/** A recording for a run to resume. The changes of its finished steps are in the user's files already. */
+export function openForResume(run: Run, calls: RecordedCalls): Recording {
   const clearing = clearLeftovers(calls.runIds);
-  if (clearing) run.root.hold(clearing);
+  if (clearing) run.hold(clearing);
 
-  const reused = new WeakMap<AgentRequest, RecordedCall>();
   return {
-    admit(request, scope) {
-      const call = request.agent === NARRATOR ? undefined : calls.take(request);
+    mode: 'resume',
+    resumedRunIds: calls.runIds,
+    mayChangeFiles: true,
+    findResult: (stepId) => calls.find(stepId),
+    explainMissingCall: (request) =>
+      missingCallError('the resumed recording', request, calls.at(request.callId)),
+    repeatChanges: applyInWorktree,
+    takeCall(scope, request) {
+      const call = calls.take(request);
       if (call?.settled) {
-        const marked = { ...request, reused: true };
-        reused.set(marked, call);
-        return marked;
+        const repeat = (): Observable<RunnerEvent> =>
+          repeatCall(scope, call, (event) =>
+            event.kind === 'changes' ? applyInWorktree(scope, event) : undefined,
+          );
+        return { request: { ...request, reused: true }, repeat };
       }
-      if (scope.worktree?.isFinished)
-        throw notRecorded('the resumed recording', request, calls.at(request.callId));
       // A worktree starts afresh. The user's own folder keeps partial edits, as the user may have worked there too.
-      const isTold = call && mayEdit(request) && !scope.worktree;
-      const told = isTold
-        ? { ...request, input: request.input ?? request.prompt, prompt: interrupted({ ...request }) }
-        : request;
-      return admit?.(told, scope) ?? told;
-    },
-    runner: (request) =>
-      defer(() => {
-        const [scope, call] = [currentScope() as Scope, reused.get(request)];
-        if (!call) return runner(request);
-        return repeatCall(scope, call, (event) =>
-          event.kind === 'changes' ? redo(scope, event) : undefined,
-        );
-      }),
-    memory: {
-      isReplay: false,
-      firstRunId: calls.runIds[0],
-      lastRunId: calls.runIds.at(-1),
-      find: (callId) => calls.find(callId),
-      redo,
+      const hasPartialEdits = call && mayEdit(request) && !scope.get(enclosingWorktree);
+      const { prompt, input } = request;
+      return {
+        request: hasPartialEdits
+          ? { ...request, input: input ?? prompt, prompt: interrupted({ prompt }) }
+          : request,
+      };
     },
   };
 }
 
 // Only a worktree is made anew, and so lacks what was done in it.
-function redo(scope: Scope, { patch }: { patch?: string }): Observable<unknown> | undefined {
-  const applying = patch ? scope.worktree?.apply(patchRoot(scope, scope.cwd), patch) : undefined;
+function applyInWorktree(scope: Scope, { patch }: { patch?: string }): Observable<unknown> | undefined {
+  const applying = patch ? Worktree.of(scope)?.apply(patchRoot(scope), patch) : undefined;
   if (applying) scope.hold(applying);
   return applying && from(applying);
 }

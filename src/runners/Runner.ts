@@ -1,4 +1,6 @@
+import { existsSync } from 'node:fs';
 import type { Observable } from 'rxjs';
+import { HarnessError } from '../events/HarnessError';
 import type { Access, RunnerEvent } from '../events/RunnerEvent';
 
 /** One call to an agent. */
@@ -35,6 +37,22 @@ export interface Runner {
   readonly narratorModel?: string;
 }
 
+/** Whether a call may change files. */
 export function mayEdit({ access }: { access: Access }): boolean {
   return access === 'edit' || access === 'all';
+}
+
+/** Every runner refuses a call that has no money left, before it starts an agent. */
+export function refuseSpentBudget({ maxCostUsd = Infinity }: AgentRequest): void {
+  if (maxCostUsd <= 0)
+    throw new HarnessError(
+      'BUDGET_REACHED',
+      'Nothing is left to spend on this call. Raise the budget to go on.',
+    );
+}
+
+/** A runner that starts a program refuses a folder that is not there. Node would blame the program. */
+export function refuseMissingFolder(cwd: string): void {
+  if (!existsSync(cwd))
+    throw new HarnessError('INVALID_USAGE', `The folder ${cwd} does not exist. Check the cwd.`);
 }

@@ -1,7 +1,9 @@
+import { callKind } from '../events/callKinds';
 import { HarnessError } from '../events/HarnessError';
-import type { Run, Scope } from '../events/Scope';
-import { status } from '../events/status';
-import { NARRATOR, plus, type Tally } from '../events/Tally';
+import { addToTally, type Tally } from '../events/Tally';
+import { status } from '../scope/publish';
+import type { Run } from '../scope/Run';
+import type { Scope } from '../scope/Scope';
 import type { AgentRequest } from './Runner';
 
 /** Limits for a whole run, its earlier parts included when it is resumed. Once one is reached, no call starts. */
@@ -24,7 +26,7 @@ export function budgetGate(
 
   run.bus.events$.subscribe((event) => {
     if (event.topic !== 'agent:session_end' || !admitted.delete(event.metadata.spanId)) return;
-    spent = plus(spent, event);
+    spent = addToTally(spent, event);
     if (warned || usd === Infinity || event.error || event.usage?.costUsd !== undefined) return;
     warned = true;
     const message = `The ${event.agent} reports no cost, so the budget of $${usd} cannot limit it. Limit the calls instead (--max-calls).`;
@@ -32,13 +34,13 @@ export function budgetGate(
   });
 
   return (request, scope) => {
-    const isCall = request.agent !== NARRATOR;
+    const { isCounted } = callKind(request);
     const used = spent.inputTokens + spent.outputTokens;
     if (spent.costUsd >= usd) throw reached(`$${usd}`, `$${+spent.costUsd.toFixed(4)} is spent`, '--budget');
     if (used >= tokens) throw reached(`${tokens} tokens`, `${used} are used`, 'budget.tokens');
-    if (isCall && started >= calls)
+    if (isCounted && started >= calls)
       throw reached(`${calls} ${calls === 1 ? 'call' : 'calls'}`, `${started} made`, '--max-calls');
-    if (isCall) started++;
+    if (isCounted) started++;
     admitted.add(scope.metadata.spanId);
     if (usd === Infinity) return request;
     const left = Number((usd - spent.costUsd).toPrecision(6));

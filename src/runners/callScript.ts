@@ -4,15 +4,14 @@ import { resolve } from 'node:path';
 import { catchError, concat, concatMap, defer, type Observable, of, Subject } from 'rxjs';
 import { codeOf, HarnessError, toError } from '../events/HarnessError';
 import type { RunnerEvent } from '../events/RunnerEvent';
-import { tempPrefix } from '../events/tempPrefix';
-import { checkBudget, checkFolder } from './checks';
+import { tempPrefix } from '../process/paths';
+import { runProcess } from '../process/runProcess';
+import { Tail } from '../process/Tail';
 import { contractOf } from './contractOf';
 import { AgentOutput } from './decoders/AgentOutput';
 import type { Progress } from './decoders/Decoder';
 import type { AgentHarness } from './findAgentHarness';
-import { runProcess } from './processes/runProcess';
-import type { AgentRequest } from './Runner';
-import { Tail } from './Tail';
+import { type AgentRequest, refuseMissingFolder, refuseSpentBudget } from './Runner';
 import { type CallLimits, timeToStop } from './timeToStop';
 import { verdict } from './verdict';
 
@@ -28,8 +27,8 @@ export function callScript(
   }: CallLimits & { env?: NodeJS.ProcessEnv },
 ): Observable<RunnerEvent> {
   const cwd = resolve(request.cwd);
-  checkBudget(request);
-  checkFolder(cwd);
+  refuseSpentBudget(request);
+  refuseMissingFolder(cwd);
   const limits = { timeoutMs, idleTimeoutMs };
   const stem = `${tempPrefix()}prompt-${randomUUID()}`;
   const [promptFile, jsonFile] = [`${stem}.md`, `${stem}.json`];

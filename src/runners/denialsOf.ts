@@ -1,11 +1,10 @@
 import { homedir } from 'node:os';
 import { basename, dirname, resolve } from 'node:path';
-import { isFolder } from '../events/isFolder';
-import { isWithin } from '../events/pathWithin';
 import type { Denial } from '../events/RunnerEvent';
-import { currentScope } from '../events/Scope';
-import { forShell } from '../events/shellQuoted';
-import { tempPrefix } from '../events/tempPrefix';
+import { isFolder, isWithin, tempPrefix } from '../process/paths';
+import { forShell } from '../process/shellQuoted';
+import { currentScope } from '../scope/Scope';
+import { enclosingWorktree } from '../steps/files';
 import type { Refusal } from './decoders/Decoder';
 import { type AgentRequest, mayEdit } from './Runner';
 
@@ -61,7 +60,7 @@ function adviceFor({ tool, cause, path, command }: Refusal, request: AgentReques
 
 function adviceForOutside(file: string): string {
   const scope = currentScope();
-  if (scope?.worktree && isWithin(scope.run.cwd, file))
+  if (scope?.get(enclosingWorktree) && isWithin(scope.run.cwd, file))
     return 'That is your own folder, and the task works in a worktree. Have the task name it by a relative path.';
   if (file.includes(`/${basename(tempPrefix())}worktree-`))
     return 'That leads out of the worktree. Have the task name it by its absolute path, and open its folder with --add-dir.';

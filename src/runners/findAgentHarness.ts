@@ -2,6 +2,7 @@ import { accessSync, closeSync, constants, openSync, readdirSync, readSync, stat
 import { homedir } from 'node:os';
 import { join, resolve } from 'node:path';
 import { codeOf, HarnessError, toError } from '../events/HarnessError';
+import { forShell } from '../process/shellQuoted';
 
 const BUILT_INS = join(__dirname, 'agent-harnesses');
 const EXTENSION = /\.(sh|ya?ml)$/i;
@@ -29,7 +30,7 @@ export function findAgentHarness(name: string, cwd: string, env = process.env): 
     if (!misnamed) continue;
     const found = join(folder, misnamed);
     if (/ml$/i.test(misnamed)) throw leftoverYaml(found, path);
-    throw invalid(found, `must have no extension. Rename it: mv ${quote(found)} ${quote(path)}`);
+    throw invalid(found, `must have no extension. Rename it: mv ${forShell(found)} ${forShell(path)}`);
   }
 
   if (list(BUILT_INS).includes(`${name}.sh`)) {
@@ -91,12 +92,12 @@ function commandFor(path: string): Pick<AgentHarness, 'file' | 'args'> {
   }
   if (isShellText && /^binary:\s/m.test(head)) throw leftoverYaml(path, path);
   if ((hasShebang || isShellText) && head.includes('\r\n')) {
-    throw invalid(path, `has CRLF line ends. Convert them to LF: perl -pi -e 's/\\r$//' ${quote(path)}`);
+    throw invalid(path, `has CRLF line ends. Convert them to LF: perl -pi -e 's/\\r$//' ${forShell(path)}`);
   }
   try {
     accessSync(path, constants.X_OK);
   } catch {
-    throw invalid(path, `is not executable. Run: chmod +x ${quote(path)}`);
+    throw invalid(path, `is not executable. Run: chmod +x ${forShell(path)}`);
   }
   return isShellText ? { file: '/bin/sh', args: [path] } : { file: path, args: [] };
 }
@@ -123,9 +124,4 @@ function leftoverYaml(yaml: string, script: string): HarnessError {
 
 function invalid(path: string, problem: string): HarnessError {
   return new HarnessError('AGENT_HARNESS_INVALID', `The agent harness ${path} ${problem}`);
-}
-
-/** For a command that the user will paste into a shell. */
-function quote(path: string): string {
-  return /^[\w./-]+$/.test(path) ? path : `'${path.replaceAll("'", `'\\''`)}'`;
 }

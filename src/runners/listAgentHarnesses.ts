@@ -1,6 +1,8 @@
+import { resolve } from 'node:path';
+import which from 'which';
 import { toError } from '../events/HarnessError';
 import { type AgentHarness, findAgentHarness, knownAgentHarnesses } from './findAgentHarness';
-import { programsOf, which } from './programsOf';
+import { programsOf } from './programsOf';
 
 /** An agent harness, and whether it can start. */
 export interface ListedAgentHarness extends Pick<AgentHarness, 'name' | 'origin' | 'path'> {
@@ -11,26 +13,23 @@ export interface ListedAgentHarness extends Pick<AgentHarness, 'name' | 'origin'
   problem?: string;
 }
 
-/** Every name that can be given in `cwd`, with the script that it stands for. */
-export function listAgentHarnesses(cwd: string, env = process.env): ListedAgentHarness[] {
-  return knownAgentHarnesses(cwd, env).map((known) => {
+/** Every name that can be given in this folder, with the script that it stands for. */
+export function listAgentHarnesses(): ListedAgentHarness[] {
+  const cwd = process.cwd();
+  return knownAgentHarnesses(cwd).map((known) => {
     try {
-      const { name, origin, path } = findAgentHarness(known.name, cwd, env);
-      return { name, origin, path, ...check(programsOf(path), cwd, env) };
+      const { name, origin, path } = findAgentHarness(known.name, cwd);
+      return { name, origin, path, ...findProgram(programsOf(path)) };
     } catch (error) {
       return { ...known, status: 'invalid', problem: toError(error).message };
     }
   });
 }
 
-function check(
-  programs: string[],
-  cwd: string,
-  env: NodeJS.ProcessEnv,
-): Pick<ListedAgentHarness, 'status' | 'program' | 'problem'> {
+function findProgram(programs: string[]): Pick<ListedAgentHarness, 'status' | 'program' | 'problem'> {
   if (programs.length === 0) return { status: 'unknown' };
-  const program = programs.map((name) => which(name, cwd, env)).find(Boolean);
+  const program = programs.map((name) => which.sync(name, { nothrow: true })).find(Boolean);
   return program
-    ? { status: 'ready', program }
+    ? { status: 'ready', program: resolve(program) }
     : { status: 'missing', problem: `${programs.join(' or ')} is not on your PATH` };
 }

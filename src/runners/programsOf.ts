@@ -1,5 +1,4 @@
-import { accessSync, constants, readFileSync, statSync } from 'node:fs';
-import { delimiter, resolve } from 'node:path';
+import { readFileSync } from 'node:fs';
 
 const LOOKED_FOR = /\bcommand -v ([\w./-]+)/g;
 const HERE_DOCUMENT = /<<-? *['"]?(\w+)['"]?(.*)\n([^]*?)^\t*\1$/gm;
@@ -36,19 +35,4 @@ function startedBy(code: string): string[] {
       return names.find((name) => !PLUMBING.test(name ?? '')) ?? [];
     })
     .filter((name) => /^[\w./-]+$/.test(name) && !code.includes(`${name}()`));
-}
-
-/** Where a shell in `cwd` would find a program. */
-export function which(program: string, cwd: string, env = process.env): string | undefined {
-  const folders = program.includes('/') ? ['.'] : (env.PATH ?? '').split(delimiter);
-  return folders.map((folder) => resolve(cwd, folder, program)).find(isExecutable);
-}
-
-function isExecutable(path: string): boolean {
-  try {
-    accessSync(path, constants.X_OK);
-    return statSync(path).isFile();
-  } catch {
-    return false;
-  }
 }

@@ -1,7 +1,7 @@
 import { realpathSync } from 'node:fs';
 import { resolve } from 'node:path';
 import { HarnessError } from '../events/HarnessError';
-import { isFolder } from '../events/isFolder';
+import { isFolder } from '../process/paths';
 
 /** The real paths of the folders that a user opens to agents. The programs would pass over a mistyped one. */
 export function realFolders(folders: readonly string[], cwd: string): string[] {

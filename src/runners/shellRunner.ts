@@ -1,8 +1,7 @@
 import { defer } from 'rxjs';
-import { isKeyed } from '../events/optionRules';
-import { perRun } from '../events/perRun';
-import { refuse, validate } from '../events/refusals';
-import { checkTimeLimits } from './checks';
+import { validateTimeLimits } from '../options/rules';
+import { isKeyed, refuse, rule, validate } from '../options/validate';
+import { currentScope } from '../scope/Scope';
 import type { AgentHarness } from './findAgentHarness';
 import type { Runner } from './Runner';
 import type { CallLimits } from './timeToStop';
@@ -21,17 +20,20 @@ export interface ShellRunnerOptions extends CallLimits {
 export function shellRunner(name: string, options: ShellRunnerOptions = {}): Runner {
   if (typeof name !== 'string')
     refuse('name', name, "the name of an agent harness, as in shellRunner('claude')");
-  checkTimeLimits(options);
-  validate('env', options.env, ['an object of variables, such as process.env', isKeyed]);
-  const lookUps = perRun((run): { cwd?: string; found?: AgentHarness } => ({ cwd: run?.cwd }));
+  validateTimeLimits(options);
+  validate(options, { env: rule('an object of variables, such as process.env', isKeyed) });
+  // The code that finds and starts programs is loaded on first use, since a test or a replay starts none.
+  const script = ({ cwd }: { cwd: string }): AgentHarness =>
+    (require('./findAgentHarness') as typeof import('./findAgentHarness')).findAgentHarness(
+      name,
+      cwd,
+      options.env,
+    );
   const runner: Runner = (request) =>
     defer(() => {
-      // Loaded on first use, with the decoders: a test or a replay starts no program.
-      const { findAgentHarness } = require('./findAgentHarness') as typeof import('./findAgentHarness');
       const { callScript } = require('./callScript') as typeof import('./callScript');
-      const lookUp = lookUps();
-      lookUp.found ??= findAgentHarness(name, lookUp.cwd ?? request.cwd, options.env);
-      return callScript(lookUp.found, request, options);
+      // A run looks the script up once, in its own directory.
+      return callScript(currentScope()?.run.get(script) ?? script(request), request, options);
     });
   return name === 'claude' ? Object.assign(runner, { narratorModel: 'haiku' }) : runner;
 }

@@ -1,6 +1,6 @@
 import { distinctUntilChanged, NEVER, type Observable, of, switchMap, timer } from 'rxjs';
+import { after, type TimeLimits } from '../process/runProcess';
 import type { Progress } from './decoders/Decoder';
-import { after, type TimeLimits } from './processes/runProcess';
 
 export const BACKGROUND_TIMEOUT_MS = 2 * 60_000;
 

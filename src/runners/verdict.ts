@@ -1,11 +1,11 @@
 import { stripVTControlCharacters } from 'node:util';
 import { type ErrorCode, HarnessError } from '../events/HarnessError';
 import type { SessionEnd } from '../events/RunnerEvent';
-import { status } from '../events/status';
+import type { ProcessExit, TimeLimits } from '../process/runProcess';
+import { status } from '../scope/publish';
 import type { AgentOutput } from './decoders/AgentOutput';
 import { denialsOf } from './denialsOf';
 import { causeOf, type Failure, failure, kindOf, type Program } from './failures';
-import type { ProcessExit, TimeLimits } from './processes/runProcess';
 import type { AgentRequest } from './Runner';
 
 /** All that is known of a call once its processes are gone. */

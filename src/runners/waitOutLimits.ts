@@ -1,10 +1,10 @@
 import { asyncScheduler, defer, map, Observable, retry, timer } from 'rxjs';
+import { callKind } from '../events/callKinds';
 import { codeOf, type ErrorCode, HarnessError } from '../events/HarnessError';
-import { refuse } from '../events/refusals';
 import type { RunnerEvent, Usage } from '../events/RunnerEvent';
-import { currentScope } from '../events/Scope';
-import { status } from '../events/status';
-import { NARRATOR } from '../events/Tally';
+import { rule, validate } from '../options/validate';
+import { status } from '../scope/publish';
+import { currentScope } from '../scope/Scope';
 import { kindOf, problemOf } from './failures';
 import type { AgentRequest, Runner } from './Runner';
 
@@ -30,7 +30,10 @@ interface WaitOptions {
  * Workflow.create(input, { runner: waitOutLimits(shellRunner('claude')) })
  */
 export function waitOutLimits(runner: Runner, { patienceMs = PATIENCE_MS }: WaitOptions = {}): Runner {
-  if (!(patienceMs >= 0)) refuse('patienceMs', patienceMs, 'milliseconds, or 0 for no limit');
+  validate(
+    { patienceMs },
+    { patienceMs: rule('milliseconds, or 0 for no limit', (value) => Number(value) >= 0) },
+  );
   return waitOut(runner, isPassing, Number(patienceMs) || Infinity);
 }
 
@@ -44,11 +47,10 @@ function isPassing(code: string): boolean {
 }
 
 function waitOut(runner: Runner, waitsFor: (code: string) => boolean, patienceMs: number): Runner {
-  // Narration must never hold the work up.
   const waiting: Runner = (request) =>
-    request.agent === NARRATOR
-      ? runner(request)
-      : defer(() => patiently(runner, request, waitsFor, patienceMs));
+    callKind(request).waitsOutLimits
+      ? defer(() => patiently(runner, request, waitsFor, patienceMs))
+      : runner(request);
   return Object.assign(waiting, { narratorModel: runner.narratorModel });
 }
 

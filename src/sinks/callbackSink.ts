@@ -1,9 +1,9 @@
 import { guarded } from '../events/guarded';
 import { HarnessError } from '../events/HarnessError';
 import type { HarnessEvent } from '../events/HarnessEvent';
-import { inOrder } from '../events/inOrder';
 import type { Selected } from '../events/Selector';
-import type { Sink } from '../events/Sink';
+import { inOrder } from '../operators/inOrder';
+import type { Sink } from './Sink';
 
 const TOPICS = {
   onStart: 'harness:start',

@@ -1,11 +1,11 @@
 import type { Writable } from 'node:stream';
 import type { WriteStream } from 'node:tty';
 import { concatMap, connect, map, merge } from 'rxjs';
-import type { Sink } from '../events/Sink';
-import { writeTo } from '../events/writeTo';
 import { linesOf } from './linesOf';
 import { printable } from './printable';
+import type { Sink } from './Sink';
 import { summary } from './summary';
+import { writeTo } from './writeTo';
 
 export interface ConsoleSinkOptions {
   /** Default `process.stdout`. */

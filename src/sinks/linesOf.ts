@@ -1,7 +1,7 @@
 import stringify from 'safe-stable-stringify';
+import { callKind } from '../events/callKinds';
 import type { HarnessEvent } from '../events/HarnessEvent';
 import type { Denial } from '../events/RunnerEvent';
-import { NARRATOR } from '../events/Tally';
 import { excerpt, printable } from './printable';
 import { RULE } from './summary';
 
@@ -33,7 +33,7 @@ export function linesOf(event: HarnessEvent, verbose: boolean): string[] {
 }
 
 function detailsOf(event: HarnessEvent, verbose: boolean): string[] {
-  if (event.type === 'agent' && event.agent === NARRATOR) return [];
+  if (event.type === 'agent' && !callKind(event).isStep) return [];
   switch (event.topic) {
     case 'phase:complete':
       return event.data

@@ -15,7 +15,7 @@ import {
 } from 'rxjs';
 import { codeOf } from '../events/HarnessError';
 import type { HarnessEvent, TaskEvent } from '../events/HarnessEvent';
-import { NOTHING_USED, plus, type Tally } from '../events/Tally';
+import { NOTHING_USED, addToTally, type Tally } from '../events/Tally';
 import { ofType } from '../operators/ofType';
 import { type Progress, progress } from '../operators/progress';
 import { usage } from '../operators/usage';
@@ -130,7 +130,7 @@ function note(row: Row, event: HarnessEvent): void {
   row.since = +event.timestamp;
   if (event.topic === 'task:complete') row.passed = !isRejection(event.data);
   if (event.topic === 'harness:status') row.attempt = event.attempt ?? row.attempt;
-  if (event.topic === 'agent:session_end') row.used = plus(row.used ?? NOTHING_USED, event);
+  if (event.topic === 'agent:session_end') row.used = addToTally(row.used ?? NOTHING_USED, event);
 }
 
 function tableOf(rows: Rows, total: Tally): string[] {

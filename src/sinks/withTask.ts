@@ -1,6 +1,6 @@
 import { defer, map, type OperatorFunction } from 'rxjs';
 import type { HarnessEvent } from '../events/HarnessEvent';
-import { ENDINGS, OPENINGS } from '../events/spanTopics';
+import { ENDINGS, OPENINGS } from '../events/Selector';
 
 /** One task, through all its attempts. Two that share an id are two objects. */
 export interface TaskIdentity {

@@ -3,7 +3,7 @@ import { codeOf, HarnessError, toError } from '../events/HarnessError';
 
 const MAX_BYTES = 10 * 1024 * 1024;
 
-type Encoding = 'utf8' | 'utf16le' | 'utf16be';
+type Encoding = 'utf-8' | 'utf-16le' | 'utf-16be';
 
 /** A task file as it is on disk, and as text. */
 export interface TaskFile {
@@ -24,7 +24,7 @@ export function readTaskFile(path: string): TaskFile {
 /** The file's bytes with new marks in the boxes on these lines (from 1), and every other byte as it was. */
 export function withMarks({ bytes, encoding, text }: TaskFile, marks: ReadonlyMap<number, string>): Buffer {
   // One character here is a fixed number of bytes, even where the file is not valid UTF-8.
-  const [units, width] = encoding === 'utf8' ? [bytes.toString('latin1'), 1] : [text, 2];
+  const [units, width] = encoding === 'utf-8' ? [bytes.toString('latin1'), 1] : [text, 2];
   const parts: Buffer[] = [];
   let [line, copied] = [0, 0];
   for (const { 0: content, index } of units.matchAll(/[^\r\n]*(?:\r\n?|\n|$)/g)) {
@@ -67,20 +67,18 @@ function unreadable(message: string, cause?: unknown): HarnessError {
   return new HarnessError('TASK_FILE_UNREADABLE', message, { cause });
 }
 
-// With no byte order mark, UTF-16 shows in the zero half of its first character.
+// A tick must be written in the file's encoding. Libraries know UTF-16 only by its byte order mark, which a file may
+// lack: then it shows in the zero half of the first character.
 function encodingOf([first, second]: Buffer): Encoding {
-  if ((first === 0xff && second === 0xfe) || (first && second === 0)) return 'utf16le';
-  if ((first === 0xfe && second === 0xff) || (first === 0 && second)) return 'utf16be';
-  return 'utf8';
+  if ((first === 0xff && second === 0xfe) || (first && second === 0)) return 'utf-16le';
+  if ((first === 0xfe && second === 0xff) || (first === 0 && second)) return 'utf-16be';
+  return 'utf-8';
 }
 
 export function decode(bytes: Buffer, encoding: Encoding): string {
-  if (encoding !== 'utf16be') return bytes.toString(encoding);
-  return Buffer.from(bytes.subarray(0, bytes.length & ~1))
-    .swap16()
-    .toString('utf16le');
+  return new TextDecoder(encoding, { ignoreBOM: true }).decode(bytes);
 }
 
 function encode(text: string, encoding: Encoding): Buffer {
-  return encoding === 'utf16be' ? Buffer.from(text, 'utf16le').swap16() : Buffer.from(text, encoding);
+  return encoding === 'utf-16be' ? Buffer.from(text, 'utf-16le').swap16() : Buffer.from(text, encoding);
 }

@@ -1,7 +1,7 @@
 import { HarnessError, toError } from '../events/HarnessError';
-import { scopeOf } from '../events/scopeOf';
 import type { Harness } from '../harness/Harness';
-import { callSettings, configureCalls } from '../runners/CallSettings';
+import { callSettings } from '../runners/call';
+import { requireScope } from '../scope/findScope';
 import { checkHarness } from './checkHarness';
 import { checkLaws } from './checkLaws';
 import { disturb, type Disturbance, type DisturbOptions } from './disturb';
@@ -76,9 +76,7 @@ async function runDisturbed<State extends object, Input, Result>(
   let realRandom: typeof Math.random | undefined;
   // By its first event a run has chosen its runner, and has not yet called it.
   harness.on('harness:start', () => {
-    const { run } = scopeOf();
-    const settings = callSettings(run);
-    if (settings) configureCalls(run, { ...settings, runner: disturb(settings.runner, options, log) });
+    requireScope().run.get(callSettings).intercept = (runner) => disturb(runner, options, log);
     // A back-off with jitter must also be the same in a rerun.
     [realRandom, Math.random] = [Math.random, seededRandom(String(options.seed))];
   });

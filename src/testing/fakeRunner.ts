@@ -2,8 +2,8 @@ import { concatMap, from, Observable, of } from 'rxjs';
 import { isPromiseLike } from '../events/guarded';
 import { HarnessError } from '../events/HarnessError';
 import type { RunnerEvent } from '../events/RunnerEvent';
-import { findScope } from '../events/scopeOf';
 import type { AgentRequest, Runner } from '../runners/Runner';
+import { findScope } from '../scope/findScope';
 import { valueText } from './eventText';
 import { type Reply, reply } from './reply';
 
@@ -41,7 +41,7 @@ export function fakeRunner(script: Script): FakeRunner {
       const play = (given: unknown): Observable<RunnerEvent> => {
         if (given !== undefined && given !== null) return reply(given);
         const error = unscripted(request, turn, scripts);
-        findScope(undefined, subscriber)?.run.root.cancel?.(error);
+        findScope(undefined, subscriber)?.run.root.cancel(error);
         throw error;
       };
       return (isPromiseLike(answer) ? from(answer) : of(answer)).pipe(concatMap(play)).subscribe(subscriber);

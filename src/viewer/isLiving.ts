@@ -1,8 +1,7 @@
 import { lstatSync, readdirSync, readFileSync, readlinkSync, realpathSync } from 'node:fs';
 import { join } from 'node:path';
-import { livingRun } from '../recording/liveness';
-import { listPids } from '../runners/processes/listProcesses';
-import { isAlive } from '../runners/processes/processIdentity';
+import { isAlive, listPids } from '../process/listProcesses';
+import { livingRun } from '../process/liveness';
 
 /** Whether the run in a recording still has a process. No one sign of that covers every run. */
 export function isLiving(path: string, runId: string): boolean {

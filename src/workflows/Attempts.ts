@@ -1,9 +1,10 @@
 import type { CodingResult } from '../agents/CodingAgent';
 import { codeOf, HarnessError, toError } from '../events/HarnessError';
-import { status } from '../events/status';
 import { kindOf } from '../runners/failures';
-import { remember } from '../runners/remember';
-import { check } from '../workspace/check';
+import { awaited } from '../scope/body';
+import { status } from '../scope/publish';
+import { memo } from '../steps/Memo';
+import { check$ } from '../workspace/check';
 import type { CodingContext, CodingInput } from './CodingInput';
 import type { TaskWork } from './guard/TaskWork';
 import type { TaskBoard } from './TaskBoard';
@@ -61,7 +62,7 @@ export class Attempts {
         const { success, summary } = result;
         problem = success ? await guarded(this.firstFailedCheck()) : summary;
         if (problem === undefined) await this.work.afterChecks(Boolean(this.options.checks?.length));
-        if (problem === undefined && (await remember('review', () => this.options.review ?? true))) {
+        if (problem === undefined && (await memo<boolean>('review').run(() => this.options.review ?? true))) {
           const { passed, feedback } = await guarded(reviewer.review(task, summary, { context }));
           if (!passed) problem = feedback;
         }
@@ -90,8 +91,8 @@ export class Attempts {
   /** Runs the checks in order, and tells of the first that fails. */
   async firstFailedCheck(): Promise<string | undefined> {
     const { checks = [], timeoutMs } = this.options;
-    for (const command of await remember('checks', () => checks)) {
-      const { passed, output } = await check(command, { timeoutMs });
+    for (const command of await memo<readonly string[]>('checks').run(() => checks)) {
+      const { passed, output } = await awaited(check$(command, { timeoutMs }));
       if (!passed) return `The check \`${command}\` failed:\n${output}`;
     }
     return undefined;
@@ -100,7 +101,7 @@ export class Attempts {
   /** Fails with `TASK_FAILED` when none is left. */
   async useRetry(problem: string): Promise<void> {
     const { id } = this.board.tree.at(this.index);
-    const last = await remember('attempts', () => this.last);
+    const last = await memo<number>('attempts').run(() => this.last);
     if (this.count >= last) {
       const tries = this.count === 1 ? '1 attempt' : `${this.count} attempts`;
       throw new HarnessError('TASK_FAILED', `${id} did not pass in ${tries}: ${problem}`);

@@ -1,6 +1,8 @@
 import type { CodingAgent } from '../agents/CodingAgent';
 import type { ReviewAgent } from '../agents/ReviewAgent';
 import type { Context } from '../harness/Context';
+import { NON_NEGATIVE } from '../options/rules';
+import { refuseUnknown, type Rule, rule, validate } from '../options/validate';
 import type { Selection } from './TaskTree';
 
 /** How the tasks of a list are done. */
@@ -34,3 +36,29 @@ export type CodingContext = Pick<
   Context<{ coder: typeof CodingAgent; reviewer: typeof ReviewAgent }>,
   'agents' | 'emit' | 'task'
 >;
+
+const isText = (value: unknown): boolean => typeof value === 'string' && value.trim() !== '';
+const areTexts = (value: unknown): boolean => Array.isArray(value) && value.every(isText);
+const atLeast = (least: number): Rule =>
+  rule(`a whole number, ${least} or more`, (value) => Number.isInteger(value) && Number(value) >= least);
+const FLAG = rule('true or false', (value) => typeof value === 'boolean');
+
+const SETTINGS: Record<keyof CodingSettings, Rule> = {
+  only: rule('an array of task ids', areTexts),
+  limit: atLeast(0),
+  retries: atLeast(0),
+  review: FLAG,
+  checks: rule("an array of lines of shell, such as ['npm test']", areTexts),
+  keepGoing: FLAG,
+  commit: FLAG,
+  parallel: rule('a number, 1 or more', (value) => typeof value === 'number' && value >= 1),
+  setup: rule("a line of shell, such as 'npm ci'", isText),
+  timeoutMs: NON_NEGATIVE,
+};
+
+/** Refuses input that would be misread, such as a check that could only pass. `own` is for a workflow's other keys. */
+export function validateInput(input: CodingSettings, own: Record<string, Rule>): void {
+  const rules: Record<string, Rule> = { ...SETTINGS, ...own };
+  refuseUnknown(Object.keys(input), rules);
+  validate(input, rules);
+}

@@ -1,16 +1,16 @@
 import { resolve } from 'node:path';
 import { HarnessError } from '../events/HarnessError';
-import { status } from '../events/status';
-import { scopeOf } from '../events/scopeOf';
-import { callSettings } from '../runners/CallSettings';
-import { isReplay, note, recall } from '../runners/remember';
+import { requireScope } from '../scope/findScope';
+import { status } from '../scope/publish';
+import { memo, type Memo } from '../steps/Memo';
+import { mayChangeFiles, resumedRunIds } from '../steps/Recording';
 import type * as Ticking from '../tasks/tick';
 import type { TaskTree } from './TaskTree';
 
 /** The boxes of a task file during a run. The runtime alone ticks them. */
 export class TaskBoard {
   readonly path: string;
-  private readonly scope = scopeOf();
+  private readonly scope = requireScope();
   private readonly done: boolean[];
   /** The tasks that the run had ticked before it was resumed. */
   private readonly finished: Set<number>;
@@ -21,18 +21,17 @@ export class TaskBoard {
     readonly tree: TaskTree,
   ) {
     this.path = resolve(this.scope.cwd, path);
-    this.finished = new Set(isReplay() ? [] : [...tree.tasks.keys()].filter((at) => recall(this.memoOf(at))));
+    this.finished = new Set([...tree.tasks.keys()].filter((at) => this.tickStep(at).action === 'reuse'));
     this.done = tree.tasks.map((task, index) => task.status === 'complete' || this.finished.has(index));
-    if (!callSettings(this.scope.run).leavesFilesAlone)
-      this.file = require('../tasks/tick') as typeof Ticking;
+    if (mayChangeFiles()) this.file = require('../tasks/tick') as typeof Ticking;
   }
 
   /**
    * Takes in what the user did to the boxes while the run lay still, and gives those of `selected` that are
    * still the run's to do.
    */
-  takeUp(selected: number[]): number[] {
-    const { lastRunId } = callSettings(this.scope.run).memory ?? {};
+  applyUserTicks(selected: number[]): number[] {
+    const lastRunId = resumedRunIds().at(-1);
     const boxes = (lastRunId && this.file?.boxesOf(this.path, this.tree.tasks)) || [];
     const reopened = [...this.finished].filter((at) => boxes[at] === 'pending');
     if (reopened.length > 0) {
@@ -42,14 +41,15 @@ export class TaskBoard {
       );
     }
     // After a crash or Ctrl-C, a tick can be an agent's.
-    const areUsers = recall('left in order') === lastRunId;
-    const earlier = recall<number[]>('ticked by hand');
+    const areTicksByUser = memo('left in order').earlier === lastRunId;
+    const step = memo<number[] | undefined>('ticked by hand');
+    const { earlier } = step;
     const byHand = selected.filter((at) =>
       earlier?.includes(at)
         ? boxes[at] !== 'pending'
-        : areUsers && boxes[at] === 'complete' && !this.done[at],
+        : areTicksByUser && boxes[at] === 'complete' && !this.done[at],
     );
-    if (earlier || byHand.length > 0) note('ticked by hand', byHand);
+    step.runSync(() => (earlier || byHand.length > 0 ? byHand : undefined));
     if (byHand.length === 0) return selected;
 
     for (const at of byHand) this.done[at] = true;
@@ -62,13 +62,17 @@ export class TaskBoard {
   /** For a run that ends early, with no agent at work: from here on, only the user changes a box. */
   leave(): void {
     this.restore();
-    note('left in order', this.scope.run.id);
+    memo('left in order').runSync(() => this.scope.run.id);
   }
 
   /** Ticks a task, and each parent that this completes. */
   tick(index: number): void {
-    if (!this.finished.has(index)) this.mark(index);
-    this.scope.enter(() => note(this.memoOf(index), true));
+    this.scope.enter(() =>
+      this.tickStep(index).runSync(() => {
+        this.mark(index);
+        return true;
+      }),
+    );
   }
 
   tickIfComplete(index: number): void {
@@ -151,7 +155,7 @@ export class TaskBoard {
     if (parent !== undefined) this.tickIfComplete(parent);
   }
 
-  private memoOf(index: number): string {
-    return `ticked ${this.tree.keyOf(index)}`;
+  private tickStep(index: number): Memo<boolean> {
+    return memo('ticked', this.tree.keyOf(index));
   }
 }

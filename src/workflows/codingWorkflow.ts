@@ -1,13 +1,13 @@
 import { CodingAgent } from '../agents/CodingAgent';
 import { ParserAgent } from '../agents/ParserAgent';
 import { ReviewAgent } from '../agents/ReviewAgent';
-import { refuse, TEXT } from '../events/refusals';
 import { defineHarness } from '../harness/defineHarness';
+import { TEXT } from '../options/rules';
+import { refuse } from '../options/validate';
 import { shellRunner } from '../runners/shellRunner';
 import { waitOutLimits } from '../runners/waitOutLimits';
 import type { ParsedTask } from '../tasks/ParsedTask';
-import { checkInput } from './checkInput';
-import type { CodingInput } from './CodingInput';
+import { type CodingInput, validateInput } from './CodingInput';
 import { withOutageWaits } from './withOutageWaits';
 
 /**
@@ -24,7 +24,7 @@ export const codingWorkflow = withOutageWaits(
     async run(context, input: CodingInput) {
       if (!input?.tasksPath)
         refuse('tasksPath', input?.tasksPath, "a path, as in create({ tasksPath: 'tasks.md' })");
-      checkInput(input, { tasksPath: TEXT, background: TEXT });
+      validateInput(input, { tasksPath: TEXT, background: TEXT });
       // Loaded on first use, with all the git code.
       const { executeTasks } = require('./executeTasks') as typeof import('./executeTasks');
       let tasks: ParsedTask[] = [];

@@ -1,7 +1,7 @@
 import { codeOf } from '../events/HarnessError';
-import { remember } from '../runners/remember';
+import type { Change } from '../git/trees';
+import { memo } from '../steps/Memo';
 import { inWorktree, type WorktreeOptions } from '../workspace/inWorktree';
-import type { Change } from '../workspace/mergeBack';
 import { PendingCommit } from '../workspace/PendingCommit';
 import { Attempts, type Passed } from './Attempts';
 import type { CodingContext, CodingInput } from './CodingInput';
@@ -10,12 +10,12 @@ import type { WorkGuard } from './guard/WorkGuard';
 import type { TaskBoard } from './TaskBoard';
 
 /** How a task is done. It is recorded as the task begins, and holds for it in a resumed run. */
-export interface Manner {
+export interface TaskMode {
   isolated: boolean;
   commit: boolean;
 }
 
-export interface Job extends Manner {
+export interface Job extends TaskMode {
   board: TaskBoard;
   guard?: WorkGuard;
   index: number;
@@ -47,7 +47,7 @@ export async function doTask(context: CodingContext, job: Job, input: CodingInpu
   const finish = async (): Promise<void> => {
     await committed(() => board.tick(index), board.path);
     await commit?.make(commitMessage(`${id} ${description}`));
-    await job.guard?.noteCommit(index);
+    await job.guard?.recordCommit(index);
   };
   const inPlace = async (): Promise<Passed> => {
     const passed = await committed(async () => {
@@ -83,7 +83,7 @@ export async function doTask(context: CodingContext, job: Job, input: CodingInpu
     try {
       return await (job.isolated ? isolated(attempts, input, merging) : inPlace());
     } catch (error) {
-      if (codeOf(error) !== 'TASK_FAILED' || (await remember('failed in', () => round)) === round)
+      if (codeOf(error) !== 'TASK_FAILED' || (await memo('failed in').run(() => round)) === round)
         throw error;
       attempts.renew();
       if (job.isolated) attempts.feedback &&= `${GONE}\n${attempts.feedback}`;

@@ -1,5 +1,6 @@
+import { Mutex } from 'async-mutex';
 import { toError } from '../events/HarnessError';
-import type { Snapshots } from './Snapshots';
+import type { Snapshots } from '../git/Snapshots';
 
 /** One call's place in a chain. */
 export interface Link {
@@ -21,7 +22,7 @@ export class ChangeChain {
   private readonly running = new Set<Link>();
   /** A call left without its patch, and the next one must take over its edits. */
   private owed = false;
-  private queue: Promise<void> = Promise.resolve();
+  private readonly turns = new Mutex();
 
   constructor(
     private readonly dir: string,
@@ -31,7 +32,7 @@ export class ChangeChain {
 
   /** Calls `start` once the agent may edit, with no link if nothing can be captured. */
   join(isCancelled: () => boolean, start: (link?: Link) => void): void {
-    this.inTurn(async () => {
+    void this.turns.runExclusive(async () => {
       if (isCancelled()) return;
       const ready = await this.attempt(async () => {
         this.snapshots ??= await this.open();
@@ -49,7 +50,7 @@ export class ChangeChain {
 
   /** Calls `deliver` with the patches of a call that has ended, before any later call gets its own. */
   finish(link: Link, deliver: (patches: string[]) => void): void {
-    this.inTurn(async () => {
+    void this.turns.runExclusive(async () => {
       const { snapshots } = this;
       if (!snapshots || !this.running.has(link)) return;
       let [tree, patch] = [this.head, ''];
@@ -72,11 +73,7 @@ export class ChangeChain {
 
   /** Waits for git, then removes the snapshots. */
   close(): Promise<void> {
-    return this.queue.then(() => this.snapshots?.close());
-  }
-
-  private inTurn(step: () => Promise<void>): void {
-    this.queue = this.queue.then(step);
+    return this.turns.runExclusive(() => this.snapshots?.close());
   }
 
   private async attempt(work: () => Promise<void>): Promise<boolean> {

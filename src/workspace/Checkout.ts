@@ -11,18 +11,16 @@ import {
 import { appendFile, readFile, rm } from 'node:fs/promises';
 import { basename, dirname, join, relative, resolve } from 'node:path';
 import { HarnessError, toError } from '../events/HarnessError';
-import { isFolder } from '../events/isFolder';
-import { pathWithin } from '../events/pathWithin';
-import { tempPrefix } from '../events/tempPrefix';
-import { copyIndex } from './borrowIndex';
-import type { Repository } from './findRepository';
-import { latin1, readable } from './gitPaths';
-import { PrivateGit } from './PrivateGit';
-import { runStep } from './runShell';
-import { Snapshots } from './Snapshots';
-import { sharedWith, splitPatch } from './splitPatch';
-import { declaredSubmodules } from './submodules';
-import { type Entries, isSubmodule, readTree } from './trees';
+import { copyIndex } from '../git/borrowIndex';
+import type { Repository } from '../git/findRepository';
+import { latin1, readable } from '../git/gitPaths';
+import { PrivateGit } from '../git/PrivateGit';
+import { Snapshots } from '../git/Snapshots';
+import { sharedWith, splitPatch } from '../git/splitPatch';
+import { declaredSubmodules } from '../git/submodules';
+import { type Entries, isSubmodule, readTree } from '../git/trees';
+import { isFolder, pathWithin, tempPrefix } from '../process/paths';
+import { runUnrecorded } from './runShell';
 
 const IDENTITY = '[user]\n  name = Open Harness\n  email = harness@localhost\n';
 
@@ -114,7 +112,7 @@ export class Checkout {
   /** Runs a line of shell whose changes are not the work's. */
   async setUp(setup: string, timeoutMs?: number): Promise<void> {
     this.start = undefined;
-    const { passed, output } = await runStep(setup, this.cwd, { timeoutMs });
+    const { passed, output } = await runUnrecorded(setup, this.cwd, { timeoutMs });
     if (!passed)
       throw new HarnessError('SETUP_FAILED', `The setup \`${setup}\` failed. Fix the command.\n${output}`);
     await this.begin(true);

@@ -1,18 +1,18 @@
 import { codeOf, HarnessError, toError } from '../events/HarnessError';
-import { scopeOf } from '../events/scopeOf';
-import { status } from '../events/status';
-import { isReplay, recall, remember } from '../runners/remember';
+import { headOf } from '../git/findRepository';
+import { git } from '../git/git';
+import { readable } from '../git/gitPaths';
+import { editTree, mergeChanges } from '../git/mergeChanges';
+import { type Change, changesBetween, readTree } from '../git/trees';
+import { unfinishedOperation } from '../git/unfinishedOperation';
+import { requireScope } from '../scope/findScope';
+import { status } from '../scope/publish';
+import { memo } from '../steps/Memo';
+import { whenLive } from '../steps/step';
 import { commitChanges } from './commitChanges';
 import { emptiedSnapshotError, isEmptyTree } from './emptiedSnapshots';
-import { headOf } from './findRepository';
-import { git } from './git';
-import { readable } from './gitPaths';
 import { keepChanges } from './keepPatch';
-import type { Change } from './mergeBack';
-import { editTree, mergeChanges } from './mergeChanges';
 import { Project } from './Project';
-import { changesBetween, readTree } from './trees';
-import { unfinishedOperation } from './unfinishedOperation';
 
 /** Work that has begun, and not yet succeeded. */
 interface OpenChange {
@@ -53,30 +53,32 @@ export class PendingCommit {
 
   /** Fails with `COMMIT_FAILED` if no commit can be made just now. The user can start a rebase at any time. */
   static async checkReady(): Promise<void> {
-    if (isReplay()) return;
-    const project = Project.current();
-    if (project.commitFailure) throw project.commitFailure;
-    const operation = await unfinishedOperation((await project.open()).repository);
-    if (operation)
-      throw new HarnessError(
-        'COMMIT_FAILED',
-        `Cannot commit while ${operation} is in progress. Finish or abort that, then resume.`,
-      );
+    await whenLive(async () => {
+      const project = Project.current();
+      if (project.commitFailure) throw project.commitFailure;
+      const operation = await unfinishedOperation((await project.open()).repository);
+      if (operation)
+        throw new HarnessError(
+          'COMMIT_FAILED',
+          `Cannot commit while ${operation} is in progress. Finish or abort that, then resume.`,
+        );
+    });
   }
 
   /** Takes in what changes while `work` runs. What failed work changed is taken in with the next work. */
   async during<T>(work: () => T | Promise<T>, only?: string): Promise<T> {
-    const wasBegun = !this.open && recall('tree') !== undefined;
+    const wasBegun = !this.open && memo('tree').earlier !== undefined;
     const open: OpenChange = (this.open ??= await this.take().then((from) => ({ from, name: from })));
-    if (!isReplay() && !(await this.skipPauses(open)) && wasBegun && recall('tree') === undefined) {
-      status(INTERRUPTED, { importance: 'critical' });
-    }
+    await whenLive(async () => {
+      if (!(await this.skipPauses(open)) && wasBegun && memo('tree').earlier === undefined)
+        status(INTERRUPTED, { importance: 'critical' });
+    });
     let result: T;
     try {
       result = await work();
     } catch (error) {
       // A run that is stopping, or whose disk is full, can record nothing more.
-      if (!isReplay()) open.paused = await this.pause(open).catch(() => undefined);
+      open.paused = await whenLive(() => this.pause(open).catch(() => undefined));
       throw error;
     }
     this.changes.push({ from: open.from, to: await this.take(), only });
@@ -93,12 +95,12 @@ export class PendingCommit {
   /** Commits on the present branch, with the user's hooks and settings. With no change it does nothing. */
   async make(message: string): Promise<void> {
     const project = Project.current();
-    const parent = await remember('parent', async () => headOf((await project.open()).repository));
+    const parent = await memo<string>('parent').run(async () => headOf((await project.open()).repository));
     const commit = async (): Promise<string[]> => {
       await PendingCommit.checkReady();
       return commitChanges(await project.open(), this.changes, parent, message);
     };
-    const builtOn = await remember('commit', () =>
+    const builtOn = await memo<string[]>('commit').run(() =>
       this.keepWorkOnMismatch(commit).catch((cause: unknown) => {
         const why = `The commit failed: ${toError(cause).message}. The changes are in your files: put that right, then resume.`;
         const error =
@@ -116,9 +118,9 @@ export class PendingCommit {
   }
 
   private async take(): Promise<string> {
-    const recorded = isReplay() ? undefined : recall<string>('tree');
+    const recorded = whenLive(() => memo<string>('tree').earlier);
     if (recorded && isEmptyTree(recorded) && (await hadFiles())) throw emptiedSnapshotError();
-    return remember('tree', () => this.keepWorkOnMismatch(() => Project.current().take()));
+    return memo<string>('tree').run(() => this.keepWorkOnMismatch(() => Project.current().take()));
   }
 
   /** If `step` finds that git is wrong, the work so far is saved as a patch. It stays in the files too. */
@@ -127,7 +129,7 @@ export class PendingCommit {
       return await step();
     } catch (error) {
       const from = (this.changes[0] ?? this.open)?.from;
-      if (from && codeOf(error) === 'SNAPSHOT_MISMATCH' && !this.isFromWorktree && !scopeOf().closed) {
+      if (from && codeOf(error) === 'SNAPSHOT_MISMATCH' && !this.isFromWorktree && !requireScope().closed) {
         const { snapshots } = await Project.current().open();
         await keepChanges(async () => snapshots.diff(from, await snapshots.takeWithoutIndex(from)));
       }
@@ -136,16 +138,17 @@ export class PendingCommit {
   }
 
   private pause({ name }: OpenChange): Promise<string> {
-    return remember(`paused ${name}`, () => Project.current().take({ protectsIgnored: false }));
+    return memo<string>('paused', name).run(() => Project.current().take({ protectsIgnored: false }));
   }
 
   /** Leaves out what changed while the work lay still, as before a resume. Tells whether it did until now. */
   private async skipPauses(open: OpenChange): Promise<boolean> {
     let wasPaused = false;
-    for (; open.paused ?? recall(`paused ${open.name}`); open.paused = undefined) {
+    for (; open.paused ?? memo('paused', open.name).earlier; open.paused = undefined) {
       const paused = open.paused ?? (await this.pause(open));
-      wasPaused = recall(`went on ${open.name}`) === undefined;
-      const { from, mixed } = await remember(`went on ${open.name}`, () => withEditsSince(paused, open.from));
+      const goingOn = memo<{ from: string; mixed: string[] }>('went on', open.name);
+      wasPaused = goingOn.earlier === undefined;
+      const { from, mixed } = await goingOn.run(() => withEditsSince(paused, open.from));
       open.from = from;
       for (const path of mixed) this.mixed.add(path);
     }
@@ -156,7 +159,7 @@ export class PendingCommit {
 /** Whether there are files both on disk and in the commit that the next one follows. */
 async function hadFiles(): Promise<boolean> {
   const { repository, snapshots } = await Project.current().open();
-  const parent = recall<string>('parent') ?? (await headOf(repository));
+  const parent = memo<string>('parent').earlier ?? (await headOf(repository));
   const tree = await git(repository.top, ['rev-parse', '--quiet', '--verify', `${parent}^{tree}`], {
     tolerate: 1,
   });
@@ -182,4 +185,13 @@ async function withEditsSince(paused: string, from: string): Promise<{ from: str
   const merged = all.changes.filter(({ path }) => !conflicts.includes(path));
   const tree = await editTree(git, from, merged);
   return { from: tree === from ? from : await project.keep(tree), mixed: conflicts.map(readable) };
+}
+
+/** Commits what `work` changes, once it has succeeded. */
+export async function withCommit<T>(message: string, work: () => T | Promise<T>): Promise<T> {
+  await whenLive(() => PendingCommit.checkRepository());
+  const commit = new PendingCommit();
+  const result = await commit.during(work);
+  await commit.make(message);
+  return result;
 }

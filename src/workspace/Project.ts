@@ -1,25 +1,36 @@
 import { mkdirSync } from 'node:fs';
 import { join } from 'node:path';
+import { Mutex } from 'async-mutex';
 import { codeOf, HarnessError, toError } from '../events/HarnessError';
-import type { Run } from '../events/Scope';
-import { scopeOf } from '../events/scopeOf';
-import { status } from '../events/status';
-import { callSettings } from '../runners/CallSettings';
-import { nameSome } from './gitPaths';
-import { requireSupportedGit } from './gitVersion';
-import { unstoredIn } from './LargeFiles';
-import { editTree } from './mergeChanges';
-import { type OpenFolder, openSnapshots } from './openSnapshots';
+import { requireSupportedGit } from '../git/git';
+import { nameSome } from '../git/gitPaths';
+import { unstoredIn } from '../git/LargeFiles';
+import { editTree } from '../git/mergeChanges';
+import { type OpenFolder, openSnapshots } from '../git/openSnapshots';
+import type { TakeOptions } from '../git/Snapshots';
+import { requireScope } from '../scope/findScope';
+import { status } from '../scope/publish';
+import type { Run } from '../scope/Run';
+import { recordingFiles, resumedRunIds } from '../steps/Recording';
 import { RunStore } from './RunStore';
-import type { TakeOptions } from './Snapshots';
-import { Turns } from './Turns';
 
 /** The user's folder, and what the run keeps in its repository. */
 export interface OpenProject extends OpenFolder {
   store: RunStore;
 }
 
-const projects = new WeakMap<Run, Project>();
+/** Opens snapshots of a folder that leave out the run's own files, and the ignored files that it has withheld so far. */
+export async function openRunSnapshots(
+  run: Run,
+  dir: string,
+  options?: { lasting: boolean },
+): Promise<OpenFolder> {
+  const folder = await openSnapshots(dir, [join(dir, '.harness/runs'), ...recordingFiles(run)], options);
+  folder.snapshots.ignored.withhold(new RunStore(folder.repository, run).withheld());
+  return folder;
+}
+
+const projectOf = (run: Run): Project => new Project(run);
 
 /**
  * The user's repository, as the tasks of one run share it. Its snapshots are kept among the
@@ -27,7 +38,7 @@ const projects = new WeakMap<Run, Project>();
  */
 export class Project {
   /** Whoever changes the user's files, or starts from them, takes a turn. */
-  readonly turns = new Turns();
+  readonly turns = new Mutex();
   /** How many merges have changed those files. */
   merges = 0;
   /** Why a merge could not be committed. It waits in the files, so no other may be merged over it. */
@@ -39,13 +50,11 @@ export class Project {
   private lastKept?: string;
   private readonly exposed = new Set<string>();
 
-  private constructor(private readonly run: Run) {}
+  constructor(private readonly run: Run) {}
 
-  /** That of the current run. */
+  /** The current run's project. */
   static current(): Project {
-    const { run } = scopeOf();
-    if (!projects.has(run)) projects.set(run, new Project(run));
-    return projects.get(run) as Project;
+    return requireScope().run.get(projectOf);
   }
 
   /** For merges and commits. Refuses a directory outside git, and a git that is too old. */
@@ -67,15 +76,10 @@ export class Project {
   openForSnapshots(): Promise<OpenProject> {
     if (!this.opened) {
       const opened = (this.opened = this.find());
-      let isComplete = false;
-      const close = async (): Promise<void> => {
+      this.run.onClose(async () => {
         const { snapshots, store } = await opened;
-        await this.turns.take(() => snapshots.close());
-        if (isComplete && store.isRecorded) await store.complete();
-      };
-      this.run.bus.events$.subscribe({
-        next: ({ topic }) => (isComplete ||= topic === 'harness:complete'),
-        complete: () => this.run.root.hold(close()),
+        await this.turns.runExclusive(() => snapshots.close());
+        if (this.run.root.outcome?.status === 'complete' && store.isRecorded) await store.complete();
       });
     }
     return this.opened;
@@ -101,7 +105,7 @@ export class Project {
     if (!project.store.isRecorded || this.kept.has(tree)) return tree;
     const whole = await this.withoutLargeFiles(project, tree);
     await project.store.setRef(`resume/${tree}`, whole);
-    if (this.kept.size === 0 && !callSettings(this.run).memory?.lastRunId)
+    if (this.kept.size === 0 && resumedRunIds(this.run).length === 0)
       await project.store.setRef('start', whole);
     this.kept.add(tree);
     this.lastKept = whole;
@@ -125,8 +129,7 @@ export class Project {
 
   private async find(): Promise<OpenProject> {
     const { run } = this;
-    const exclude = callSettings(run).ownFiles.flatMap((path) => [path, `${path}.earlier`]);
-    const folder = await openSnapshots(run.cwd, exclude, { lasting: true, run });
+    const folder = await openRunSnapshots(run, run.cwd, { lasting: true });
     const store = new RunStore(folder.repository, run);
     try {
       await store.open();

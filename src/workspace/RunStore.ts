@@ -10,11 +10,11 @@ import {
   writeFileSync,
 } from 'node:fs';
 import { basename, dirname, join, resolve } from 'node:path';
-import { pathWithin } from '../events/pathWithin';
-import type { Run } from '../events/Scope';
-import { callSettings } from '../runners/CallSettings';
-import type { Repository } from './findRepository';
-import { git, type Git, patient } from './git';
+import type { Repository } from '../git/findRepository';
+import { git, type Git, patient } from '../git/git';
+import { pathWithin } from '../process/paths';
+import type { Run } from '../scope/Run';
+import { recordingPaths, resumedRunIds } from '../steps/Recording';
 
 /** The folder's name is the version of all that is stored in it. */
 const STORES = 'harness/v1';
@@ -39,11 +39,13 @@ export class RunStore {
     private readonly run: Run,
   ) {
     const { top, gitDir, commonDir } = repository;
-    const { ownFiles, memory } = callSettings(run);
-    const path = ownFiles.filter((file) => existsSync(file)).map((file) => realpathSync(file))[0];
+    const path = run
+      .get(recordingPaths)
+      .filter((file) => existsSync(file))
+      .map((file) => realpathSync(file))[0];
     this.recording = path && (pathWithin(top, path) ?? path);
     this.isRecorded = path !== undefined;
-    this.isResumed = memory?.lastRunId !== undefined;
+    this.isResumed = resumedRunIds(run).length > 0;
     // Linked worktrees share their refs.
     const hash = createHash('sha1').update(`${pathWithin(commonDir, gitDir)} ${this.recording}`);
     const label = basename(dirname(this.recording ?? '')).replace(/[^\w-]/g, '');

@@ -2,21 +2,31 @@ import { existsSync } from 'node:fs';
 import { realpath } from 'node:fs/promises';
 import { basename, join, resolve } from 'node:path';
 import { UnresumableError } from '../events/HarnessError';
-import { pathWithin } from '../events/pathWithin';
-import type { WorktreeLink } from '../events/Scope';
-import { applyPatch } from './applyPatch';
+import { applyPatch } from '../git/applyPatch';
+import { git } from '../git/git';
+import type { OpenFolder } from '../git/openSnapshots';
+import { createdBy, splitPatch } from '../git/splitPatch';
+import { pathWithin } from '../process/paths';
+import type { Scope } from '../scope/Scope';
+import { enclosingWorktree } from '../steps/files';
+import type { ChangeChain } from './ChangeChain';
 import { Checkout } from './Checkout';
 import { emptiedSnapshotError } from './emptiedSnapshots';
-import { git } from './git';
-import type { OpenFolder } from './openSnapshots';
-import { createdBy, splitPatch } from './splitPatch';
 
 const SOMETHING_MISSING =
   /cannot find|could not (find|resolve)|not found|no such file|no module named|ENOENT|exit code 127/i;
 
 /** A checkout of the user's own files, in which one task works. */
-export class Worktree extends Checkout implements WorktreeLink {
-  readonly isFinished = false;
+export class Worktree extends Checkout {
+  readonly hasFiles = true;
+  /** Captures the changes of the steps in it, when the run is recorded. */
+  chain?: ChangeChain;
+
+  /** The worktree that a scope lies in, unless that has no files. */
+  static of(scope: Scope): Worktree | undefined {
+    const worktree = scope.get(enclosingWorktree);
+    return worktree instanceof Worktree ? worktree : undefined;
+  }
 
   constructor(readonly project: OpenFolder) {
     const { repository, folder, snapshots } = project;
@@ -64,6 +74,7 @@ export class Worktree extends Checkout implements WorktreeLink {
     if (dir === this.top) await this.snapshots?.follow(createdBy(patch));
   }
 
+  /** Why a command may have failed here and not in the user's folder. */
   async explain(failure: string): Promise<string | undefined> {
     const dir = resolve(this.project.repository.top, this.project.folder);
     const listing = await git(dir, [

@@ -2,9 +2,9 @@
 import { readFileSync } from 'node:fs';
 import { homedir } from 'node:os';
 import { basename, dirname, join, relative } from 'node:path';
-import { status } from '../events/status';
+import type { Repository } from '../git/findRepository';
+import { status } from '../scope/publish';
 import type { Checkout } from './Checkout';
-import type { Repository } from './findRepository';
 
 const LOCAL = '.claude/settings.local.json';
 const SHARED = '.claude/settings.json';

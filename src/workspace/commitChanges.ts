@@ -1,20 +1,19 @@
 import { mkdtemp, rm, writeFile } from 'node:fs/promises';
 import { join } from 'node:path';
 import { HarnessError } from '../events/HarnessError';
-import { tempPrefix } from '../events/tempPrefix';
-import { confirmStaging } from './confirmStaging';
-import { uncommittedOf } from './conversions';
-import { Disk } from './Disk';
-import { filesToCommit } from './filesToCommit';
-import { headOf } from './findRepository';
-import { type Git, gitEnv, patient } from './git';
-import { joinRecords, readable, splitRecords } from './gitPaths';
-import type { Change } from './mergeBack';
-import { mergeChanges } from './mergeChanges';
-import type { OpenFolder } from './openSnapshots';
-import { runStep } from './runShell';
-import { splitPatch } from './splitPatch';
-import { type Entries, type FileChange, indexInfo, readIndex, readTree } from './trees';
+import { confirmStaging } from '../git/confirmStaging';
+import { uncommittedOf } from '../git/conversions';
+import { Disk } from '../git/Disk';
+import { filesToCommit } from '../git/filesToCommit';
+import { headOf } from '../git/findRepository';
+import { type Git, gitEnv, patient } from '../git/git';
+import { joinRecords, readable, splitRecords } from '../git/gitPaths';
+import { mergeChanges } from '../git/mergeChanges';
+import type { OpenFolder } from '../git/openSnapshots';
+import { splitPatch } from '../git/splitPatch';
+import { type Change, type Entries, type FileChange, indexInfo, readIndex, readTree } from '../git/trees';
+import { tempPrefix } from '../process/paths';
+import { runUnrecorded } from './runShell';
 
 /**
  * Commits the files that `changes` touched, as they are on disk now, through an index of its own. Done again after
@@ -60,13 +59,13 @@ export async function commitChanges(
   }
 }
 
-// As a step, a hook that hangs is timed out, and one that outlives a killed run is stopped before it commits.
+// Run this way, a hook that hangs is timed out, and one that outlives a killed run is stopped before it commits.
 async function commit(top: string, folder: string, message: string): Promise<void> {
   const env = gitEnv({ GIT_INDEX_FILE: join(folder, 'index'), HARNESS_MESSAGE: join(folder, 'message') });
   await writeFile(join(folder, 'message'), message);
   const command =
     'git -c maintenance.auto=false commit --quiet --cleanup=whitespace --file="$HARNESS_MESSAGE"';
-  const { passed, output } = await runStep(command, top, { env });
+  const { passed, output } = await runUnrecorded(command, top, { env });
   if (!passed) throw new HarnessError('GIT_FAILED', output.replace(/\.$/, ''));
 }
 

@@ -1,16 +1,17 @@
 import { mkdtempSync, rmSync } from 'node:fs';
 import { lastValueFrom } from 'rxjs';
-import { awaited } from '../events/awaited';
-import { fromBody, type Work } from '../events/fromBody';
 import { HarnessError } from '../events/HarnessError';
-import type { Scope, ScopeOptions } from '../events/Scope';
-import { scoped } from '../events/scoped';
-import { status } from '../events/status';
-import { tempPrefix } from '../events/tempPrefix';
-import { isReplay, recall, remember } from '../runners/remember';
+import type { Change } from '../git/trees';
+import { tempPrefix } from '../process/paths';
+import { awaited, fromBody, type Work } from '../scope/body';
+import { status } from '../scope/publish';
+import type { Scope, ScopeOptions } from '../scope/Scope';
+import { scoped } from '../scope/scoped';
+import { enclosingWorktree } from '../steps/files';
+import { memo } from '../steps/Memo';
 import { copyLocalSettings } from './claudeSettings';
 import { keepChanges } from './keepPatch';
-import { type Change, type Conflict, inTurn, mergeBack, undoMerge } from './mergeBack';
+import { type Conflict, inTurn, mergeBack, undoMerge } from './mergeBack';
 import { Project } from './Project';
 import { Worktree } from './Worktree';
 
@@ -56,6 +57,7 @@ export async function inWorktree<T>(body: Body<T>, options: WorktreeOptions<T> =
   };
 
   for (let conflicts: string[] | undefined; ;) {
+    // The group's name is part of the ids of the steps in it, and so is stored format.
     const round = await group({ name: 'worktree' }, (scope) => {
       const finished = runRound(
         scope,
@@ -83,19 +85,21 @@ async function runRound<T>(
 ): Promise<{ result: T } | Conflict> {
   const project = Project.current();
   const { merges } = project;
-  const takeBase = (): Promise<string> => remember('base', () => project.take());
-  const base = await (recall('base') === undefined ? inTurn('base', takeBase) : takeBase());
+  const takeBase = (): Promise<string> => memo<string>('base').run(() => project.take());
+  const base = await (memo('base').earlier === undefined ? inTurn('base', takeBase) : takeBase());
   if (options.setup) status(`Preparing a worktree: ${options.setup}`);
 
   // Once its merge is recorded, a round only repeats its events, and needs no files.
-  const worktree = isReplay() || recall('merge') ? undefined : new Worktree(await project.open());
+  const worktree = memo('merge').action === 'perform' ? new Worktree(await project.open()) : undefined;
   const cwd = worktree?.cwd ?? mkdtempSync(`${tempPrefix()}worktree-`);
   try {
     await worktree?.startFrom(base, options.exclude);
     if (options.setup) await worktree?.setUp(options.setup, options.timeoutMs);
     if (worktree) copyLocalSettings(worktree.project.repository, worktree);
-    const link = worktree ?? { isFinished: true, apply: () => undefined, explain: () => undefined };
-    const result = await group({ cwd, worktree: link }, ({ signal }) => body({ cwd, signal }));
+    const result = await group({ cwd }, (inner) => {
+      inner.set(enclosingWorktree, worktree ?? { hasFiles: false });
+      return body({ cwd, signal: inner.signal });
+    });
     const patch = (await worktree?.changes()) ?? '';
     await worktree?.checkMergeable(patch);
 
@@ -103,7 +107,7 @@ async function runRound<T>(
       if (worktree) await options.beforeMerge?.();
       const merged = await mergeBack(patch);
       if ('conflicts' in merged) {
-        if (await remember('outside', () => project.merges === merges)) onOutsideConflict(merged);
+        if (await memo('outside').run(() => project.merges === merges)) onOutsideConflict(merged);
         return merged;
       }
       project.merges++;
@@ -123,7 +127,7 @@ async function runRound<T>(
       await keepChanges(() => worktree.changes().catch(() => worktree.changesWithoutIndex()));
     throw error;
   } finally {
-    if (worktree) await lastValueFrom(scope.run.stopped$()).then(() => worktree.remove());
+    if (worktree) await lastValueFrom(scope.run.filesReleased$()).then(() => worktree.remove());
     else rmSync(cwd, { recursive: true, force: true });
   }
 }

@@ -1,20 +1,14 @@
 import { setImmediate } from 'node:timers/promises';
 import { codeOf, HarnessError, toError } from '../events/HarnessError';
-import { status } from '../events/status';
-import { isReplay, recall, remember, rememberWithPatch } from '../runners/remember';
-import { applyPatch } from './applyPatch';
+import { applyPatch } from '../git/applyPatch';
+import { createdBy, filesIn, sharedWith } from '../git/splitPatch';
+import type { Change } from '../git/trees';
+import { status } from '../scope/publish';
+import { memo } from '../steps/Memo';
+import { whenLive } from '../steps/step';
 import { emptiedSnapshotError, isEmptyTree } from './emptiedSnapshots';
 import { keepPatch } from './keepPatch';
 import { Project } from './Project';
-import { createdBy, filesIn, sharedWith } from './splitPatch';
-
-/** Two snapshots of the user's files. */
-export interface Change {
-  from: string;
-  to: string;
-  /** The absolute path of the one file that the work could change. Any other change is someone else's. */
-  only?: string;
-}
 
 /** The files in which a task's changes and the present ones collide. */
 export interface Conflict {
@@ -26,15 +20,16 @@ export interface Conflict {
  * have left a merge half done, so a step that is new first lets all the recorded ones ask for theirs.
  */
 export async function inTurn<T>(name: 'base' | 'merge', work: () => Promise<T>): Promise<T> {
-  if (recall(name) === undefined) await setImmediate();
+  if (memo(name).earlier === undefined) await setImmediate();
   // A task that waits to start would otherwise sit idle through every merge, and its checks.
-  return Project.current().turns.take(work, name === 'base');
+  return Project.current().turns.runExclusive(work, name === 'base' ? 1 : 0);
 }
 
 /** Merges a patch into the user's files, wholly or not at all. The outcome is recorded before any file changes. */
 export async function mergeBack(patch: string): Promise<Change | Conflict> {
-  const isResumed = !isReplay() && recall('merge') !== undefined;
-  const plan = await remember('merge', async (): Promise<Change | Conflict> => {
+  const planning = memo<Change | Conflict>('merge');
+  const isResumed = whenLive(() => planning.action === 'reuse');
+  const plan = await planning.run(async () => {
     const project = Project.current();
     const from = await project.take();
     const merged = await (await project.open()).snapshots.merge(from, patch);
@@ -49,7 +44,7 @@ export async function mergeBack(patch: string): Promise<Change | Conflict> {
 /** Takes a merge out of the user's files, which a check or the user may have changed since. */
 export async function undoMerge(merge: Change): Promise<void> {
   for (let isUndone = false; !isUndone;) {
-    const { kept, ...plan } = await remember('undo', () => planUndo(merge));
+    const { kept, ...plan } = await memo<Change & { kept?: string }>('undo').run(() => planUndo(merge));
     if (kept) status(kept, { importance: 'critical' });
     isUndone = await move('unmerged', plan);
   }
@@ -74,21 +69,21 @@ async function planUndo(merge: Change): Promise<Change & { kept?: string }> {
 }
 
 // A file that has its result is left alone, so a crash before the record does no harm.
-async function move(name: string, { from, to }: Change): Promise<boolean> {
-  const { value } = await rememberWithPatch(name, async () => {
+function move(name: 'merged' | 'unmerged', { from, to }: Change): Promise<boolean> {
+  return memo<boolean>(name).run(async (attachPatch) => {
     const { repository, folder, snapshots } = await Project.current().open();
     const patch = await snapshots.diff(from, to);
     try {
       await applyPatch(repository.top, patch);
     } catch (error) {
       if (codeOf(error) !== 'PATCH_FAILED') throw error;
-      if ((await snapshots.take()) !== from) return { value: false };
+      if ((await snapshots.take()) !== from) return false;
       throw cannotMove(toError(toError(error).cause ?? error).message, error);
     }
     await snapshots.follow(createdBy(patch));
-    return { value: true, patch: folder ? await snapshots.diff(from, to, folder) : patch };
+    attachPatch(folder ? await snapshots.diff(from, to, folder) : patch);
+    return true;
   });
-  return value as boolean;
 }
 
 function cannotMove(why: string, cause?: unknown): HarnessError {

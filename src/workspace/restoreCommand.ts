@@ -1,12 +1,12 @@
 import { join, posix, relative } from 'node:path';
-import { forShell, isPlainWord } from '../events/shellQuoted';
-import { asCheckedOut, RECODING, withAttributes } from './conversions';
-import { isOn } from './findRepository';
-import { foldersOf, latin1 } from './gitPaths';
-import { editTree, mergeChanges, type MergedChanges } from './mergeChanges';
-import { PrivateGit } from './PrivateGit';
+import { asCheckedOut, RECODING, withAttributes } from '../git/conversions';
+import { isOn } from '../git/findRepository';
+import { foldersOf, latin1 } from '../git/gitPaths';
+import { editTree, mergeChanges, type MergedChanges } from '../git/mergeChanges';
+import { PrivateGit } from '../git/PrivateGit';
+import { type Entries, type FileChange, indexInfo, sizesOf, writeTree } from '../git/trees';
+import { forShell, isPlainWord } from '../process/shellQuoted';
 import type { OpenProject } from './Project';
-import { type Entries, type FileChange, indexInfo, sizesOf, writeTree } from './trees';
 
 const MAX_NAMED = 8;
 /** Neither a shell nor git reads anything into such a name. */

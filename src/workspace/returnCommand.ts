@@ -1,8 +1,8 @@
-import { forShell } from '../events/shellQuoted';
-import { uncommittedOf } from './conversions';
-import type { Git } from './git';
+import { uncommittedOf } from '../git/conversions';
+import type { Git } from '../git/git';
+import { changesBetween, type Entries, type FileChange } from '../git/trees';
+import { forShell } from '../process/shellQuoted';
 import type { OpenProject } from './Project';
-import { changesBetween, type Entries, type FileChange } from './trees';
 
 /** Where HEAD was, and the commit that it is at now. */
 interface Move {

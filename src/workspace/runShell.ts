@@ -1,9 +1,9 @@
-import { concatMap, EMPTY, defer, type Observable, of } from 'rxjs';
-import { awaited } from '../events/awaited';
+import { concatMap, defer, EMPTY, type Observable, of } from 'rxjs';
 import { HarnessError } from '../events/HarnessError';
-import { scoped } from '../events/scoped';
-import { runProcess } from '../runners/processes/runProcess';
-import { Tail } from '../runners/Tail';
+import { runProcess } from '../process/runProcess';
+import { Tail } from '../process/Tail';
+import { awaited } from '../scope/body';
+import { scoped } from '../scope/scoped';
 
 /** How many bytes of a command's output are kept, from its end. */
 const MAX_OUTPUT = 16_000;
@@ -45,7 +45,9 @@ export function runShell(
   });
 }
 
-/** `runShell` for a step of our own, which has no events. It stops when the scope around it does. */
-export function runStep(command: string, cwd: string, options?: ShellOptions): Promise<CheckResult> {
-  return awaited(scoped(undefined, { kind: 'check' }, { work: () => runShell(command, cwd, options) }));
+/** `runShell` for a command that is no step and has no events. It stops when the scope around it does. */
+export function runUnrecorded(command: string, cwd: string, options?: ShellOptions): Promise<CheckResult> {
+  return awaited(
+    scoped(undefined, { kind: 'check', usesFiles: true }, { work: () => runShell(command, cwd, options) }),
+  );
 }

@@ -1,15 +1,15 @@
 import { join } from 'node:path';
-import { scopeOf } from '../events/scopeOf';
-import { status } from '../events/status';
-import { callSettings } from '../runners/CallSettings';
-import { git } from './git';
-import { nameSome, readable, splitRecords } from './gitPaths';
-import { isOwnOutput } from './isOwnOutput';
+import { git } from '../git/git';
+import { nameSome, readable, splitRecords } from '../git/gitPaths';
+import { isOwnOutput } from '../git/isOwnOutput';
+import { requireScope } from '../scope/findScope';
+import { status } from '../scope/publish';
+import { recordingFiles } from '../steps/Recording';
 import { Project } from './Project';
 
 /** Names what the commits left out. It can be the work of an earlier run, on which a task has passed. */
 export async function tellOfUncommitted(): Promise<void> {
-  const { ownFiles } = callSettings(scopeOf().run);
+  const ownFiles = recordingFiles(requireScope().run);
   const { top } = (await Project.current().open()).repository;
   const listing = await git(top, ['status', '--porcelain', '-z', '--no-renames', '-unormal'], {
     env: { GIT_OPTIONAL_LOCKS: '0' },

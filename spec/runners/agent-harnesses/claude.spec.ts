@@ -1,8 +1,8 @@
 import { execFileSync } from 'node:child_process';
 import { readdirSync } from 'node:fs';
 import { join } from 'node:path';
-import { Run } from '../../../src/events/Scope';
 import { shellRunner } from '../../../src/runners/shellRunner';
+import { Run } from '../../../src/scope/Run';
 import { folder } from '../../support/folders';
 import { claudeEnv, describeWith } from '../../support/programs';
 import { bash, startStandInModel, uses } from '../../support/standInModel';

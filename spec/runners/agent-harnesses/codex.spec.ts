@@ -1,7 +1,7 @@
 import { mkdtempSync, readdirSync, realpathSync, rmSync } from 'node:fs';
 import { delimiter, join } from 'node:path';
-import { Run } from '../../../src/events/Scope';
 import { shellRunner } from '../../../src/runners/shellRunner';
+import { Run } from '../../../src/scope/Run';
 import { folder } from '../../support/folders';
 import { BARE_PATH } from '../../support/gitUnderTest';
 import { freePort } from '../../support/pool';

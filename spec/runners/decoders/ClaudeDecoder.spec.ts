@@ -1,5 +1,5 @@
-import { Run } from '../../../src/events/Scope';
 import { ClaudeDecoder } from '../../../src/runners/decoders/ClaudeDecoder';
+import { Run } from '../../../src/scope/Run';
 import { INIT, result, says } from '../scripts';
 
 function decode(...messages) {

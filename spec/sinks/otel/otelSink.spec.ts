@@ -17,7 +17,7 @@ import { context, propagation, SpanStatusCode, trace } from '@opentelemetry/api'
 import { NodeTracerProvider } from '@opentelemetry/sdk-trace-node';
 import fc from 'fast-check';
 import * as rx from 'rxjs';
-import { finish, plans, start } from '../../events/generatedRuns';
+import { finish, plans, start } from '../../scope/generatedRuns';
 import { turn } from '../../harness/runs';
 import { folder, repository } from '../../support/folders';
 import { ms, tracing } from './tracing';

@@ -1,9 +1,9 @@
 import { existsSync, lstatSync, realpathSync, rmSync } from 'node:fs';
 import { join, relative } from 'node:path';
-import { isWithin } from '../../events/pathWithin';
 import type { Access } from '../../events/RunnerEvent';
-import { status } from '../../events/status';
+import { isWithin } from '../../process/paths';
 import type { CallLimits } from '../../runners/timeToStop';
+import { status } from '../../scope/publish';
 import type { Job } from '../Job';
 
 /** The most that a worker's owner lets a job do. */

@@ -1,11 +1,11 @@
 import { mkdirSync, mkdtempSync, readdirSync, rmSync, writeFileSync } from 'node:fs';
 import { tmpdir } from 'node:os';
 import { join, resolve } from 'node:path';
-import { clearLeftovers } from '../../recording/clearLeftovers';
-import { isAlive, processIdentity } from '../../runners/processes/processIdentity';
+import { Mutex } from 'async-mutex';
+import { PrivateGit } from '../../git/PrivateGit';
+import { clearLeftovers } from '../../process/clearLeftovers';
+import { isAlive, processIdentity } from '../../process/listProcesses';
 import type { ObjectStore } from '../../workspace/Checkout';
-import { PrivateGit } from '../../workspace/PrivateGit';
-import { Turns } from '../../workspace/Turns';
 import type { JobFiles } from '../Job';
 
 const PREFIX = 'harness-worker-';
@@ -18,7 +18,7 @@ export class Home {
   private readonly stores = new Map<string, PrivateGit>();
   /** The oldest comes first. */
   private readonly trees = new Set<string>();
-  private readonly turns = new Turns();
+  private readonly turns = new Mutex();
 
   constructor() {
     mkdirSync(join(this.dir, 'calls'));
@@ -51,7 +51,7 @@ export class Home {
   ): Promise<ObjectStore | undefined> {
     const store = { commonDir: join(this.dir, objectFormat), objectFormat, fileSettings: {} };
     if (this.trees.has(tree)) return Promise.resolve(store);
-    return this.turns.take(async () => {
+    return this.turns.runExclusive(async () => {
       if (this.trees.has(tree)) return store;
       const git =
         this.stores.get(objectFormat) ?? PrivateGit.create(this.dir, objectFormat, {}, store.commonDir);

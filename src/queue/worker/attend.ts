@@ -1,8 +1,8 @@
 import { hostname } from 'node:os';
 import type { Redis } from 'ioredis';
 import { exhaustMap, interval } from 'rxjs';
-import { scopeOf } from '../../events/scopeOf';
 import { defineHarness } from '../../harness/defineHarness';
+import { requireScope } from '../../scope/findScope';
 import { Channel, isFinal, type Message } from '../Channel';
 import type { Job } from '../Job';
 import type { Server } from '../Server';
@@ -75,7 +75,7 @@ export async function attend(
 
   let unmark: (() => void) | undefined;
   const run = (): Promise<Message> => {
-    const scope = scopeOf();
+    const scope = requireScope();
     unmark = home.mark(scope.run.id);
     const done = (attempt > 1 ? Home.clearDead() : Promise.resolve()).then(() =>
       doJob(lowered(job, settings), { settings, home, send, fetch }),

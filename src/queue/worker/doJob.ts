@@ -1,15 +1,15 @@
 import { mkdtempSync, rmSync } from 'node:fs';
 import { join } from 'node:path';
 import { lastValueFrom, tap } from 'rxjs';
-import { awaited } from '../../events/awaited';
+import { callKind } from '../../events/callKinds';
 import { codeOf, type ErrorCode, type HarnessError, toError } from '../../events/HarnessError';
 import type { SessionEnd } from '../../events/RunnerEvent';
-import { scoped } from '../../events/scoped';
-import { scopeOf } from '../../events/scopeOf';
-import { NARRATOR } from '../../events/Tally';
-import { tempPrefix } from '../../events/tempPrefix';
+import { tempPrefix } from '../../process/paths';
 import { mayEdit } from '../../runners/Runner';
 import { shellRunner } from '../../runners/shellRunner';
+import { awaited } from '../../scope/body';
+import { requireScope } from '../../scope/findScope';
+import { scoped } from '../../scope/scoped';
 import { Checkout } from '../../workspace/Checkout';
 import { addDenyRules } from '../../workspace/claudeSettings';
 import type { Message, SentError } from '../Channel';
@@ -60,7 +60,7 @@ export async function doJob(job: Job, place: Workplace): Promise<Message> {
 
     const end = await callAgent({ ...job, request: moved(request, files.origin, dir) }, checkout.cwd, place);
     // What a failed call did comes back too, as it would be in the files of a local run.
-    if (!mayEdit(request) || scopeOf().closed) return end;
+    if (!mayEdit(request) || requireScope().closed) return end;
     const patch = await checkout.changes(files.workspace).catch(toError);
     if (typeof patch !== 'string') {
       const unconfirmed = await checkout.changesWithoutIndex(files.workspace).catch(() => '');
@@ -76,7 +76,7 @@ export async function doJob(job: Job, place: Workplace): Promise<Message> {
       throw refusal('its changes are over 100 MB. Have git ignore what is generated');
     return { ...end, ...(patch && { patch }) };
   } finally {
-    await lastValueFrom(scopeOf().run.stopped$());
+    await lastValueFrom(requireScope().run.filesReleased$());
     await checkout.remove();
   }
 }
@@ -97,10 +97,10 @@ async function callAgent(
   // The agent harness is looked up from the worker's own folder, which is the run's, and never from the checkout.
   const runner = shellRunner(settings.agent, { timeoutMs, idleTimeoutMs, backgroundTimeoutMs });
   const model =
-    (request.agent === NARRATOR ? runner.narratorModel : undefined) ?? settings.model ?? request.model;
+    (callKind(request).hasUserSettings ? undefined : runner.narratorModel) ?? settings.model ?? request.model;
   const call$ = scoped(
     undefined,
-    { kind: 'call' },
+    { kind: 'call', usesFiles: true },
     {
       work: ({ signal }) =>
         runner({ ...request, model, cwd, signal }).pipe(

@@ -30,6 +30,7 @@ if [ "$KO_ALLOW_ALL" = true ]; then
   set -- "$@" --dangerously-skip-permissions
 else
   # The user's settings can allow any tool that is on offer, so the others are not offered.
+  # claudeSdkRunner reads these cases too, so keep their form.
   case $KO_ACCESS in
     edit) mode=acceptEdits tools=Read,Glob,Grep,Edit,Write,NotebookEdit ;;
     read) mode=dontAsk tools=Read,Glob,Grep ;;

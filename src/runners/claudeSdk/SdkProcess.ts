@@ -1,7 +1,7 @@
 import { EventEmitter } from 'node:events';
 import { PassThrough } from 'node:stream';
 import { filter, lastValueFrom, merge, NEVER, ReplaySubject, tap } from 'rxjs';
-import { type Command, type ProcessExit, runProcess } from '../processes/runProcess';
+import { type Command, type ProcessExit, runProcess } from '../../process/runProcess';
 
 /** What the SDK asks us to start. */
 export interface SpawnOptions {

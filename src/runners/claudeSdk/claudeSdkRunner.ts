@@ -1,13 +1,13 @@
 import { Observable, Subject } from 'rxjs';
 import { HarnessError, toError } from '../../events/HarnessError';
 import type { RunnerEvent, SessionEnd } from '../../events/RunnerEvent';
-import { currentScope } from '../../events/Scope';
-import { checkBudget, checkFolder, checkTimeLimits } from '../checks';
+import { validateTimeLimits } from '../../options/rules';
+import { Tail } from '../../process/Tail';
+import { currentScope } from '../../scope/Scope';
 import { AgentOutput } from '../decoders/AgentOutput';
 import { CLAUDE, ClaudeDecoder } from '../decoders/ClaudeDecoder';
 import { asMessage, type Message, type Progress } from '../decoders/Decoder';
-import type { AgentRequest, Runner } from '../Runner';
-import { Tail } from '../Tail';
+import { type AgentRequest, refuseMissingFolder, refuseSpentBudget, type Runner } from '../Runner';
 import { type CallLimits, timeToStop } from '../timeToStop';
 import { verdict } from '../verdict';
 import type { ClaudeSdkRunnerOptions } from './ClaudeSdkRunnerOptions';
@@ -24,7 +24,7 @@ import { takeServers } from './takeServers';
  * Workflow.create(input, { runner: claudeSdkRunner({ maxTurns: 40, hooks }) });
  */
 export function claudeSdkRunner(options: ClaudeSdkRunnerOptions = {}): Runner {
-  checkTimeLimits(options);
+  validateTimeLimits(options);
   const { abortController } = options as SdkOptions;
   const runner: Runner = (request) =>
     new Observable((subscriber) => {
@@ -50,8 +50,8 @@ async function converse(
   { timeoutMs, idleTimeoutMs, backgroundTimeoutMs, ...given }: SdkOptions & CallLimits,
   emit: (event: RunnerEvent) => void,
 ): Promise<SessionEnd> {
-  checkBudget(request);
-  checkFolder(request.cwd);
+  refuseSpentBudget(request);
+  refuseMissingFolder(request.cwd);
   const sdk = await loadSdk();
   const own = sdkOptionsOf(request, given);
 

@@ -1,6 +1,8 @@
+import { readFileSync } from 'node:fs';
+import { join } from 'node:path';
+import { callKind } from '../../events/callKinds';
 import { isPromiseLike } from '../../events/guarded';
-import { refuse } from '../../events/refusals';
-import { NARRATOR } from '../../events/Tally';
+import { refuse } from '../../options/validate';
 import { type AgentRequest, mayEdit } from '../Runner';
 
 type SystemPrompt = string | string[] | { type: 'custom'; prompt: string | string[] } | Preset;
@@ -21,11 +23,7 @@ export interface SdkOptions {
   systemPrompt?: SystemPrompt;
 }
 
-// The same mapping as in agent-harnesses/claude.sh.
-const READ = ['Read', 'Glob', 'Grep'];
-const TOOLS = { none: [], read: READ, edit: [...READ, 'Edit', 'Write', 'NotebookEdit'] };
-
-/** Options that say how to reach Claude, rather than how to work. They are all that the Narrator gets. */
+/** Options that say how to reach Claude, rather than how to work. Every kind of call gets them. */
 const CONNECTION = /^(env|settings(Delivery)?|settingSources|stderr|executable(Args)?|\w+ClaudeCode\w+)$/;
 /** As with a harness's own `allowedTools`, these reach the calls that may edit, and no others. */
 const PERMISSIONS = /^(allowedTools|tools|permissionMode|allowDangerouslySkipPermissions)$/;
@@ -35,7 +33,7 @@ const OWN_LAUNCH = /^(executableArgs|extraArgs|\w+ClaudeCode\w+)$/;
 /** The options of one call: the user's, on top of what its access implies. */
 export function sdkOptionsOf(request: AgentRequest, options: SdkOptions): SdkOptions {
   const applies = (name: string): boolean =>
-    request.agent === NARRATOR ? CONNECTION.test(name) : mayEdit(request) || !PERMISSIONS.test(name);
+    callKind(request).hasUserSettings ? mayEdit(request) || !PERMISSIONS.test(name) : CONNECTION.test(name);
   const given: SdkOptions = Object.fromEntries(
     Object.entries(options).filter(([name, value]) => value !== undefined && applies(name)),
   );
@@ -85,12 +83,20 @@ function serversOf(given: object, request: AgentRequest): SdkOptions['mcpServers
 
 function permissionsOf(access: AgentRequest['access'], allowedTools: string[]): SdkOptions {
   if (access === 'all') return { permissionMode: 'bypassPermissions', allowDangerouslySkipPermissions: true };
+  const { mode, tools } = claudeAccess(access);
   return {
-    permissionMode: access === 'edit' ? 'acceptEdits' : 'dontAsk',
+    permissionMode: mode,
     // The rule "Bash(npm test *)" needs the tool "Bash".
-    tools: [...new Set([...TOOLS[access], ...allowedTools.map((rule) => rule.replace(/\(.*/s, ''))])],
+    tools: [...new Set([...tools, ...allowedTools.map((rule) => rule.replace(/\(.*/s, ''))])],
     strictMcpConfig: !allowedTools.some((rule) => rule.startsWith('mcp__')),
   };
+}
+
+/** The one table from access to tools is in the built-in script, which must stand alone since users copy it. */
+function claudeAccess(access: AgentRequest['access']): { mode?: string; tools: string[] } {
+  const script = readFileSync(join(__dirname, '../agent-harnesses/claude.sh'), 'utf8');
+  const [, mode, tools = ''] = new RegExp(`(?:${access}|\\*)\\) mode=(\\w+) tools=(\\S*)`).exec(script) ?? [];
+  return { mode, tools: tools.split(',').filter(Boolean) };
 }
 
 function joined(base: SystemPrompt, more: string | undefined): SystemPrompt {

@@ -1,7 +1,7 @@
 import { firstValueFrom, fromEvent, merge, noop, ReplaySubject } from 'rxjs';
 import { HarnessError } from '../../events/HarnessError';
-import { currentScope, type Scope } from '../../events/Scope';
-import { status } from '../../events/status';
+import { status } from '../../scope/publish';
+import { currentScope, type Scope } from '../../scope/Scope';
 import type { SdkOptions } from './sdkOptionsOf';
 
 const REMEDY = 'Give mcpServers as a function that makes the servers of one call.';

@@ -1,12 +1,19 @@
 import type { RunnerEvent, SessionEnd, Usage } from '../../events/RunnerEvent';
-import { status } from '../../events/status';
+import { Tail } from '../../process/Tail';
+import { status } from '../../scope/publish';
 import { causeOf, type Failure, failure, isLimitNotice, type Program } from '../failures';
-import { Tail } from '../Tail';
 import { claudeFormat } from './ClaudeDecoder';
 import { codexFormat } from './CodexDecoder';
 import { cursorFormat } from './CursorDecoder';
-import { type Decoder, type Format, MAX_REPLY, type Message, parseMessages } from './Decoder';
-import type { Progress, Refusal } from './Decoder';
+import {
+  type Decoder,
+  type Format,
+  MAX_REPLY,
+  type Message,
+  parseMessages,
+  type Progress,
+  type Refusal,
+} from './Decoder';
 
 const FORMATS: Format[] = [cursorFormat, claudeFormat, codexFormat];
 

@@ -1,12 +1,25 @@
-import { perRun } from '../../events/perRun';
 import type { RunnerEvent, SessionEnd, Usage } from '../../events/RunnerEvent';
-import { status } from '../../events/status';
+import { status } from '../../scope/publish';
+import { currentScope } from '../../scope/Scope';
 import { causeOf, type Failure, failure, isLimitNotice, kindOf, type Program } from '../failures';
 import { ClaudeRefusals } from './ClaudeRefusals';
-import { plus, usageOfResult } from './claudeUsage';
-import { asMessage, asMessages, asNumber, asText, MAX_REPLY, parseMessages } from './Decoder';
-import { replyOf, stoppedByHook, textOf } from './Decoder';
-import type { Decoder, Format, Message, Progress, Refusal } from './Decoder';
+import { addCall, usageOfResult } from './claudeUsage';
+import {
+  asMessage,
+  asMessages,
+  asNumber,
+  asText,
+  type Decoder,
+  type Format,
+  MAX_REPLY,
+  type Message,
+  parseMessages,
+  type Progress,
+  type Refusal,
+  replyOf,
+  stoppedByHook,
+  textOf,
+} from './Decoder';
 
 export const CLAUDE: Program = {
   name: 'Claude Code',
@@ -14,7 +27,7 @@ export const CLAUDE: Program = {
 };
 
 const KEEPS_TEXT_SINCE = '2.1.248';
-const warned = perRun(() => new Set<string>());
+const warnedVersions = (): Set<string> => new Set();
 
 /** Claude Code's `stream-json`, and its `json`, which is the result alone. */
 export const claudeFormat: Format = {
@@ -129,7 +142,7 @@ export class ClaudeDecoder implements Decoder {
     }
     [this.apiError, this.lastingErrors] = [undefined, 0];
     // Each block of a turn repeats its usage. The sum serves a call that never reaches its result.
-    if (usage && id !== this.lastTurn?.id) this.usage = plus(this.usage, asMessage(usage));
+    if (usage && id !== this.lastTurn?.id) this.usage = addCall(this.usage, asMessage(usage));
     this.lastTurn = { id };
     if (text.trim() && !parent_tool_use_id) {
       const before = id && this.lastText?.id === id ? `${this.lastText.text.slice(-MAX_REPLY)}\n` : '';
@@ -215,8 +228,9 @@ export class ClaudeDecoder implements Decoder {
 
 function warnIfOld(version: string): void {
   if (!version || version.localeCompare(KEEPS_TEXT_SINCE, 'en', { numeric: true }) >= 0) return;
-  if (warned().has(version)) return;
-  warned().add(version);
+  const warned = currentScope()?.run.get(warnedVersions);
+  if (warned?.has(version)) return;
+  warned?.add(version);
   const message = `Claude Code ${version} puts any file that a prompt names with "@" into that prompt. Upgrade it to ${KEEPS_TEXT_SINCE} or later.`;
   status(message, { importance: 'critical' });
 }

@@ -1,5 +1,4 @@
-import type { Message, Refusal } from './Decoder';
-import { asMessage, asMessages, asText } from './Decoder';
+import { asMessage, asMessages, asText, type Message, type Refusal } from './Decoder';
 
 /** How Claude Code words each cause, in the result that it gives the model. */
 const SIGNS: [Refusal['cause'], RegExp][] = [

@@ -1,8 +1,20 @@
 import type { RunnerEvent, SessionEnd, Usage } from '../../events/RunnerEvent';
-import { status } from '../../events/status';
+import { status } from '../../scope/publish';
 import { causeOf, type Failure, failure, kindOf, type Program } from '../failures';
-import { asMessage, asMessages, asNumber, asText, replyOf, stoppedByHook, textOf } from './Decoder';
-import type { Decoder, Format, Message, Progress, Refusal } from './Decoder';
+import {
+  asMessage,
+  asMessages,
+  asNumber,
+  asText,
+  type Decoder,
+  type Format,
+  type Message,
+  type Progress,
+  type Refusal,
+  replyOf,
+  stoppedByHook,
+  textOf,
+} from './Decoder';
 
 const CODEX: Program = { name: 'Codex', howToLogIn: 'Run "codex login", or set its API key' };
 

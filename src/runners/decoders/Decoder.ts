@@ -1,6 +1,6 @@
 import type { RunnerEvent, SessionEnd, Usage } from '../../events/RunnerEvent';
+import { Tail } from '../../process/Tail';
 import type { Failure, Program } from '../failures';
-import { Tail } from '../Tail';
 
 /** How many bytes of a reply are kept, from its end. */
 export const MAX_REPLY = 8 * 1024 * 1024;

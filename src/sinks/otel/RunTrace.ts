@@ -1,7 +1,7 @@
 import type { Attributes, Context, Span as OtelSpan, Tracer } from '@opentelemetry/api';
 import type { HarnessEvent } from '../../events/HarnessEvent';
 import type { Selected } from '../../events/Selector';
-import { NOTHING_USED, plus } from '../../events/Tally';
+import { addToTally, NOTHING_USED } from '../../events/Tally';
 import type { Span } from '../../operators/spans';
 import { clip, contentOf } from './contentOf';
 import { errorTypeOf, type Named, noteOf, openingOf, runOpeningOf, usageOf } from './conventions';
@@ -61,7 +61,7 @@ export class RunTrace {
 
     if (event.topic === 'agent:session_end' && own && !reused) {
       span.setAttributes(usageOf(event));
-      this.spent = plus(this.spent, event);
+      this.spent = addToTally(this.spent, event);
     }
     if (event.topic === 'harness:complete') this.ending = { outcome: 'complete' };
     if (event.topic === 'harness:error') this.ending = failureOf(event);

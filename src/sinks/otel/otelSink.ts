@@ -13,7 +13,7 @@ import { HarnessError } from '../../events/HarnessError';
 import type { HarnessEvent } from '../../events/HarnessEvent';
 import { ofType } from '../../operators/ofType';
 import { spans } from '../../operators/spans';
-import { requirePeer } from '../../events/requirePeer';
+import { requirePeer } from '../../options/requirePeer';
 import { type Api, RunTrace } from './RunTrace';
 
 export interface OtelSinkOptions {
@@ -32,7 +32,7 @@ export interface OtelSinkOptions {
  * await Workflow.create(input).pipeTo(otelSink()).run();
  */
 export function otelSink(options: OtelSinkOptions = {}): OperatorFunction<HarnessEvent, never> {
-  checkOptions(options);
+  validateOptions(options);
   const api = requirePeer(() => require('@opentelemetry/api') as Api, 'otelSink()', '@opentelemetry/api@1.9');
   const { tracerProvider = api.trace, captureContent = false } = options;
 
@@ -61,7 +61,7 @@ function traced(run$: Observable<HarnessEvent>, trace: RunTrace): Observable<nev
   );
 }
 
-function checkOptions(options: OtelSinkOptions): void {
+function validateOptions(options: OtelSinkOptions): void {
   const problem = problemWith(options);
   if (problem) throw new HarnessError('INVALID_USAGE', `otelSink() ${problem}`);
 }

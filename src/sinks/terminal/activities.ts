@@ -1,6 +1,6 @@
 import { defer, filter, map, type OperatorFunction } from 'rxjs';
+import { callKind } from '../../events/callKinds';
 import type { HarnessEvent } from '../../events/HarnessEvent';
-import { NARRATOR } from '../../events/Tally';
 import { type TaskIdentity, withTask } from '../withTask';
 
 /** A task at work, or the calls and checks that are in no task. */
@@ -44,7 +44,7 @@ export function activities(): OperatorFunction<HarnessEvent, Work> {
 }
 
 function changeOf(event: HarnessEvent): (Partial<Activity> & { opens?: number }) | undefined {
-  if (event.type === 'agent' && event.agent === NARRATOR) return undefined;
+  if (event.type === 'agent' && !callKind(event).isStep) return undefined;
   switch (event.topic) {
     case 'task:start':
       return { opens: 1, description: event.description };

@@ -1,9 +1,6 @@
-import { scopeOf } from '../../events/scopeOf';
-import { note, recall } from '../../runners/remember';
-import type { FileChange } from '../../workspace/trees';
-
-/** The name of the memos, which is stored format. */
-const MEMO = 'guard history';
+import type { FileChange } from '../../git/trees';
+import { requireScope } from '../../scope/findScope';
+import { memo } from '../../steps/Memo';
 
 /** The user's folder at one moment: a snapshot, and the commit at HEAD. */
 export interface State {
@@ -62,15 +59,16 @@ export class History {
   readonly touched = new Map<string, FileChange>();
   /** How many additions it has. */
   length = 0;
-  private readonly scope = scopeOf();
+  private readonly scope = requireScope();
+  private readonly step = memo<Addition>('guard history');
 
   constructor() {
-    for (let addition; (addition = recall<Addition>(MEMO));) this.add(addition);
+    while (this.step.earlier) this.add(this.step.earlier);
   }
 
   add(addition: Addition): void {
     const { state, isFinal = false, touched = [], released = [], task, loss, stoppedFor } = addition;
-    this.scope.enter(() => note(MEMO, addition));
+    this.scope.enter(() => this.step.runSync(() => addition));
     this.length++;
     if (state) [this.last, this.isFinal, this.isStopped] = [state, isFinal, false];
     this.first ??= state;

@@ -1,8 +1,8 @@
-import { status } from '../../events/status';
-import { nameSome } from '../../workspace/gitPaths';
+import { nameSome } from '../../git/gitPaths';
+import { type FileChange, readTree } from '../../git/trees';
+import { status } from '../../scope/publish';
 import type { OpenProject } from '../../workspace/Project';
 import { type Restore, restoreCommand } from '../../workspace/restoreCommand';
-import { type FileChange, readTree } from '../../workspace/trees';
 import type { Loss } from './History';
 
 /** Tells the user of each loss once, and keeps its command from overwriting what later tasks write. */

@@ -1,12 +1,12 @@
-import { scopeOf } from '../../events/scopeOf';
-import { note, recall } from '../../runners/remember';
-import { Disk } from '../../workspace/Disk';
-import { isUnder, latin1, nameSome } from '../../workspace/gitPaths';
-import type { Change } from '../../workspace/mergeBack';
-import { isLeft, sharesLeft } from '../../workspace/sharesLeft';
-import { refuseTooLarge } from '../../workspace/sizeLimit';
-import type { Snapshots } from '../../workspace/Snapshots';
-import { changesBetween, type FileChange, readTree } from '../../workspace/trees';
+import { Disk } from '../../git/Disk';
+import { isUnder, latin1, nameSome } from '../../git/gitPaths';
+import { isLeft, sharesLeft } from '../../git/sharesLeft';
+import { refuseTooLarge } from '../../git/sizeLimit';
+import type { Snapshots } from '../../git/Snapshots';
+import { type Change, changesBetween, type FileChange, readTree } from '../../git/trees';
+import { requireScope } from '../../scope/findScope';
+import { enclosingWorktree } from '../../steps/files';
+import { memo, type Memo } from '../../steps/Memo';
 import { Worktree } from '../../workspace/Worktree';
 import type { State } from './History';
 import type { WorkGuard } from './WorkGuard';
@@ -48,31 +48,32 @@ export class TaskWork {
   ) {}
 
   async beginInPlace(): Promise<void> {
-    this.start = recall<State>('files at start') ?? (await this.guard?.look('idle'));
-    if (this.start) note('files at start', this.start);
+    this.start = await memo<State | undefined>('files at start').run(() => this.guard?.look('idle'));
   }
 
   /** Fails with `CHANGES_TOO_LARGE` past the limit. */
   async afterCoder(): Promise<void> {
     this.recorded = undefined;
-    this.coded = await this.recordState(`files coded ${++this.attempts}`);
+    this.coded = await this.recordState(memo('files coded', ++this.attempts));
   }
 
   /** A check may rewrite the Coder's lines, as a formatter does. */
   async afterChecks(hasChecks: boolean): Promise<void> {
-    const name = `files checked ${this.attempts}`;
-    this.checked = hasChecks || recall(name) ? await this.recordState(name) : this.coded;
+    const step = memo<State | undefined>('files checked', this.attempts);
+    this.checked = hasChecks || step.earlier ? await this.recordState(step) : this.coded;
   }
 
   /** A box that is open again may mean that its task's work has gone. */
   async beforePuttingBack(): Promise<void> {
-    const { reason, worktree } = scopeOf();
-    if (!reason && !worktree?.isFinished) await this.guard?.lookIfUnticked(worktree ? 'idle' : 'worked');
+    const scope = requireScope();
+    const worktree = scope.get(enclosingWorktree);
+    if (!scope.reason && worktree?.hasFiles !== false)
+      await this.guard?.lookIfUnticked(worktree ? 'idle' : 'worked');
   }
 
   /** For an attempt that has passed its checks and its review. */
   findMissing(): Promise<Missing | undefined> {
-    return this.recordFinding(`work missing ${this.attempts}`, async (guard) => {
+    return this.recordFinding(memo('work missing', this.attempts), async (guard) => {
       const [{ coded, checked, recorded }, place] = [this, this.workplace(guard)];
       if (!place || !coded || !checked) return undefined;
       return (
@@ -92,7 +93,7 @@ export class TaskWork {
 
   /** For a merge that has passed its checks. They have run in the worktree already, so they take nothing back. */
   findUnmerged({ from, to }: Change): Promise<Missing | undefined> {
-    return this.recordFinding(`merge missing ${++this.merges}`, async (guard) => {
+    return this.recordFinding(memo('merge missing', ++this.merges), async (guard) => {
       const { snapshots } = guard.project;
       const changes = await changesBetween(snapshots.git.runWithoutIndex, from, to);
       return missing(
@@ -120,13 +121,17 @@ export class TaskWork {
   }
 
   /** A worktree's state is not recorded, since a resume makes the worktree anew. */
-  private async recordState(name: string): Promise<State | undefined> {
+  private async recordState(step: Memo<State | undefined>): Promise<State | undefined> {
+    if (requireScope().get(enclosingWorktree)) return this.takeLimitedState();
+    this.recorded = step.earlier ?? this.recorded;
+    return step.run(() => this.takeLimitedState());
+  }
+
+  private async takeLimitedState(): Promise<State | undefined> {
     const { guard } = this;
-    const recorded = recall<State>(name);
-    if (recorded) return (this.recorded = note(name, recorded));
     const place = guard && this.workplace(guard);
     if (!place) return undefined;
-    const state = await guard.unlessGitFails(async () => {
+    return guard.unlessGitFails(async () => {
       const now = await place.takeState();
       const [disk, folder] = [new Disk(place.snapshots.git.workTree), latin1(guard.project.folder)];
       const written = (await workUpTo(guard, place, now)).filter(
@@ -138,22 +143,20 @@ export class TaskWork {
       );
       return now;
     });
-    return state && !scopeOf().worktree ? note(name, state) : state;
   }
 
   /** That nothing is missing is not recorded, since work can still go before a resume. */
-  private async recordFinding(
-    name: string,
+  private recordFinding(
+    step: Memo<Missing | undefined>,
     find: (guard: WorkGuard) => Promise<Missing | undefined>,
   ): Promise<Missing | undefined> {
     const { guard } = this;
-    const found = recall<Missing>(name) ?? (await guard?.unlessGitFails(() => find(guard)));
-    return found && note(name, found);
+    return step.run(() => guard?.unlessGitFails(() => find(guard)));
   }
 
   /** A worktree whose merge is recorded has no files. */
   private workplace(guard: WorkGuard): Workplace | undefined {
-    const { worktree } = scopeOf();
+    const worktree = requireScope().get(enclosingWorktree);
     if (!worktree) {
       const takeState = (): Promise<State> => guard.takeState({ protectsIgnored: false });
       return this.start && { snapshots: guard.project.snapshots, start: this.start.tree, takeState };

@@ -1,20 +1,19 @@
 import { existsSync } from 'node:fs';
 import { codeOf, HarnessError, toError } from '../../events/HarnessError';
-import { scopeOf } from '../../events/scopeOf';
-import { status } from '../../events/status';
-import { callSettings } from '../../runners/CallSettings';
-import { isReplay } from '../../runners/remember';
-import { headOf } from '../../workspace/findRepository';
-import { gitPathOf, locate, nameSome } from '../../workspace/gitPaths';
+import { headOf } from '../../git/findRepository';
+import { gitPathOf, locate, nameSome } from '../../git/gitPaths';
+import type { TakeOptions } from '../../git/Snapshots';
+import { changesBetween, type FileChange } from '../../git/trees';
+import { requireScope } from '../../scope/findScope';
+import { status } from '../../scope/publish';
+import { resumedRunIds } from '../../steps/Recording';
 import { type OpenProject, Project } from '../../workspace/Project';
 import { branchOf } from '../../workspace/returnCommand';
-import type { TakeOptions } from '../../workspace/Snapshots';
-import { changesBetween, type FileChange } from '../../workspace/trees';
 import type { TaskBoard } from '../TaskBoard';
+import { describeLostWork } from './describeLostWork';
 import { type Damage, findLosses, type Losses } from './findLosses';
 import { History, type State } from './History';
 import { LossReports } from './LossReports';
-import { describeLostWork } from './describeLostWork';
 
 /**
  * When the guard looks: with no task at work in the folder, after one has worked there, as a run is resumed,
@@ -45,10 +44,10 @@ export class WorkGuard {
     this.reports = new LossReports(project);
   }
 
-  /** Takes its first look. There is no guard outside git, in a replay, or under a test's fake clock. */
+  /** Takes its first look. There is no guard outside git, or under a test's fake clock. */
   static async open(board: TaskBoard): Promise<WorkGuard | undefined> {
     // Sinon's fake timers, which jest and our test kit use, would wait for git for ever, or it for them.
-    if (isReplay() || 'clock' in setTimeout) return undefined;
+    if ('clock' in setTimeout) return undefined;
     const project = await Project.current()
       .openForSnapshots()
       .catch(() => undefined);
@@ -56,7 +55,7 @@ export class WorkGuard {
     const guard = new WorkGuard(project, board);
     const { isStopped } = guard.history;
     await guard.unlessGitFails(() => guard.followTaskFile());
-    guard.start = await guard.look(callSettings(scopeOf().run).memory?.lastRunId ? 'resumed' : 'idle');
+    guard.start = await guard.look(resumedRunIds().length > 0 ? 'resumed' : 'idle');
     guard.ignoredAtStart = project.snapshots.ignored.ignored;
     if (isStopped && guard.start) board.tickFinished();
     return guard;
@@ -89,12 +88,12 @@ export class WorkGuard {
   async lookIfUnticked(occasion: Occasion): Promise<void> {
     if (this.stop) throw this.stop;
     if (this.board.untickedTasks(false).length > 0)
-      await Project.current().turns.take(() => this.look(occasion));
+      await Project.current().turns.runExclusive(() => this.look(occasion));
   }
 
   /** `look`, for when there is an error to report already. Only lost work matters more. */
   async lookAfterFailure(occasion: Occasion): Promise<void> {
-    if (this.stop || scopeOf().reason) return;
+    if (this.stop || requireScope().reason) return;
     await this.look(occasion).catch((error: unknown) => {
       if (error === this.stop) throw error;
     });
@@ -112,8 +111,8 @@ export class WorkGuard {
       });
   }
 
-  /** Notes the commit that a task has ended with, if it or its agent made one. */
-  noteCommit(index: number): Promise<void> {
+  /** Records the commit that a task has ended with, if it or its agent made one. */
+  recordCommit(index: number): Promise<void> {
     return this.unlessGitFails(async () => {
       const { history } = this;
       const [task, { last }] = [history.tasks.get(index), history];
@@ -144,7 +143,7 @@ export class WorkGuard {
 
   /** A fault of git in `step` is told once, and the run goes on. */
   async unlessGitFails<T>(step: () => Promise<T>): Promise<T | undefined> {
-    const scope = scopeOf();
+    const scope = requireScope();
     const stepping = step();
     scope.hold(stepping);
     try {

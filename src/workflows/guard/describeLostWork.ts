@@ -1,8 +1,8 @@
-import { nameSome } from '../../workspace/gitPaths';
+import { nameSome } from '../../git/gitPaths';
+import { readTree, sizesOf } from '../../git/trees';
 import type { OpenProject } from '../../workspace/Project';
 import { restoreCommand } from '../../workspace/restoreCommand';
 import { returnCommand } from '../../workspace/returnCommand';
-import { readTree, sizesOf } from '../../workspace/trees';
 import type { FinishedTask, State } from './History';
 import { adviceOf } from './LossReports';
 

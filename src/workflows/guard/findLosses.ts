@@ -1,9 +1,9 @@
-import { asCheckedOut, RECODING, uncommittedOf, withAttributes } from '../../workspace/conversions';
-import { Disk } from '../../workspace/Disk';
+import { asCheckedOut, RECODING, uncommittedOf, withAttributes } from '../../git/conversions';
+import { Disk } from '../../git/Disk';
+import { isLeft, sharesLeft } from '../../git/sharesLeft';
+import { changesBetween, type FileChange, idOf, readTree, sizesOf } from '../../git/trees';
 import type { OpenProject } from '../../workspace/Project';
 import { isAncestor } from '../../workspace/returnCommand';
-import { isLeft, sharesLeft } from '../../workspace/sharesLeft';
-import { changesBetween, type FileChange, idOf, readTree, sizesOf } from '../../workspace/trees';
 import type { FinishedTask, History, State } from './History';
 
 /** What has happened to a finished task's work. */

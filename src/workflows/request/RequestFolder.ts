@@ -1,9 +1,9 @@
 import { existsSync, mkdirSync, readdirSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { HarnessError, toError } from '../../events/HarnessError';
-import { scopeOf } from '../../events/scopeOf';
-import { callSettings } from '../../runners/CallSettings';
-import { isReplay, remember } from '../../runners/remember';
+import { requireScope } from '../../scope/findScope';
+import { memo } from '../../steps/Memo';
+import { mayChangeFiles } from '../../steps/Recording';
 import { readTaskFile } from '../../tasks/TaskFile';
 
 export type DocumentName = 'requirements' | 'codebase' | 'research' | 'plan' | 'tasks' | 'verification';
@@ -15,13 +15,15 @@ const MAX_SLUG = 40;
 export class RequestFolder {
   /** What the documents say, as far as the run knows. */
   readonly texts: Documents = {};
-  private readonly scope = scopeOf();
+  private readonly scope = requireScope();
 
   /** @param path Relative to the run's directory. */
   private constructor(readonly path: string) {}
 
   static async for(request: string): Promise<RequestFolder> {
-    const name = await remember('folder', () => `${nextNumber(scopeOf().cwd)}-${slugOf(request)}`);
+    const name = await memo<string>('folder').run(
+      () => `${nextNumber(requireScope().cwd)}-${slugOf(request)}`,
+    );
     if (/^\d+-[a-z\d-]+$/.test(name)) return new RequestFolder(`.harness/${name}`);
     throw new HarnessError(
       'RECORDING_DAMAGED',
@@ -43,8 +45,8 @@ export class RequestFolder {
   /** A resumed run does not write it again: the user may have edited it, and boxes may be ticked. */
   async save(name: DocumentName, text: string): Promise<void> {
     this.texts[name] = text;
-    await remember(`saved ${name}`, () => (this.write(name), true));
-    if (isReplay()) this.write(name);
+    const write = (): true => (this.write(name), true);
+    await memo('saved', name).run(write, write);
   }
 
   /** The documents that the user has edited since they were saved. One that is deleted counts as empty. */
@@ -55,22 +57,25 @@ export class RequestFolder {
     return Object.fromEntries(now.filter(([name, text]) => text !== this.texts[name]));
   }
 
-  adopt(edits: Documents): void {
-    for (const name of Object.keys(this.texts) as DocumentName[]) {
-      this.texts[name] = edits[name] ?? this.texts[name];
-      if (name in edits && isReplay()) this.write(name);
-    }
+  /** Asks for approval once, and takes in the edits that `approve` gives. */
+  async adoptEdits(approve: () => Promise<Documents>): Promise<void> {
+    const namesIn = (edits: Documents): DocumentName[] =>
+      (Object.keys(this.texts) as DocumentName[]).filter((name) => name in edits);
+    const edits = await memo<Documents>('approval').run(approve, (recorded) =>
+      namesIn(recorded).forEach((name) => this.write(name, recorded[name])),
+    );
+    for (const name of namesIn(edits)) this.texts[name] = edits[name] ?? this.texts[name];
   }
 
   private fileOf(name: DocumentName): string {
     return join(this.scope.cwd, this.pathOf(name));
   }
 
-  private write(name: DocumentName): void {
-    if (callSettings(this.scope.run).leavesFilesAlone) return;
+  private write(name: DocumentName, text = this.texts[name]): void {
+    if (!mayChangeFiles()) return;
     try {
       mkdirSync(join(this.scope.cwd, this.path), { recursive: true });
-      writeFileSync(this.fileOf(name), this.texts[name] ?? '');
+      writeFileSync(this.fileOf(name), text ?? '');
     } catch (cause) {
       const message = `Cannot write ${this.pathOf(name)}: ${toError(cause).message}. Check the disk and the folder, then resume.`;
       throw new HarnessError('DOCUMENT_WRITE_FAILED', message, { cause });

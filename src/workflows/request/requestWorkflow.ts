@@ -1,22 +1,23 @@
 import { CodingAgent } from '../../agents/CodingAgent';
 import { ReviewAgent } from '../../agents/ReviewAgent';
 import { HarnessError } from '../../events/HarnessError';
-import { type Rule, TEXT } from '../../events/refusals';
 import { defineHarness, type Workflow } from '../../harness/defineHarness';
 import type { HarnessOptions } from '../../harness/HarnessOptions';
-import { remember } from '../../runners/remember';
+import { TEXT } from '../../options/rules';
+import { type Rule, rule } from '../../options/validate';
 import { shellRunner } from '../../runners/shellRunner';
 import { waitOutLimits } from '../../runners/waitOutLimits';
-import { checkInput } from '../checkInput';
+import { memo } from '../../steps/Memo';
 import { CLARIFYING_QUESTION } from '../clarifyingQuestion';
+import { validateInput } from '../CodingInput';
 import { withOutageWaits } from '../withOutageWaits';
 import { Analyst, Planner, Researcher, Verifier } from './authors';
 import type { RequestInput, RequestResult } from './RequestInput';
 
 const OWN_INPUT: Record<string, Rule> = {
   request: TEXT,
-  intent: ["'write' or 'read'", (value) => ['write', 'read', 'ambiguous'].includes(String(value))],
-  approve: ['true, false or a function', (value) => ['boolean', 'function'].includes(typeof value)],
+  intent: rule("'write' or 'read'", (value) => ['write', 'read', 'ambiguous'].includes(String(value))),
+  approve: rule('true, false or a function', (value) => ['boolean', 'function'].includes(typeof value)),
 };
 
 /** The agents that `overrides` may stand in for. Those that write the documents are internal. */
@@ -48,8 +49,8 @@ export const requestWorkflow: Workflow<
     runner: waitOutLimits(shellRunner('claude')),
     async run(context, input: RequestInput): Promise<RequestResult> {
       checkRequest(input?.request);
-      checkInput(input, OWN_INPUT);
-      const intent = await remember('intent', () => intentOf(input));
+      validateInput(input, OWN_INPUT);
+      const intent = await memo<'write' | 'read'>('intent').run(() => intentOf(input));
       if (intent === 'read') return { intent, answer: await context.agents.analyst.answer(input.request) };
       // Loaded on first use, with the Markdown parser.
       const { stages } = require('./stages') as typeof import('./stages');

@@ -2,8 +2,9 @@ import type { CodingAgent } from '../../agents/CodingAgent';
 import type { ReviewAgent } from '../../agents/ReviewAgent';
 import { codeOf, HarnessError } from '../../events/HarnessError';
 import type { Context } from '../../harness/Context';
-import { isReplay, note, recall, remember } from '../../runners/remember';
 import { template } from '../../runners/template';
+import { memo } from '../../steps/Memo';
+import { whenLive } from '../../steps/step';
 import { parseTasks } from '../../tasks/parseTasks';
 import { checkRepository, executeTasks } from '../executeTasks';
 import { TaskTree } from '../TaskTree';
@@ -38,7 +39,7 @@ export async function stages(context: StageContext, input: RequestInput): Promis
   await phase('Define', () => write(agents.analyst, 'requirements'));
   await phase('Research', () => write(agents.researcher, 'codebase', 'research'));
   await phase('Plan', () => write(agents.planner, 'plan', 'tasks'));
-  folder.adopt(await remember('approval', () => approval(folder, approve, context.signal)));
+  await folder.adoptEdits(() => approval(folder, approve, context.signal));
 
   const tasksPath = folder.pathOf('tasks');
   const { tasks } = parseTasks(folder.texts.tasks ?? '');
@@ -63,10 +64,7 @@ export async function stages(context: StageContext, input: RequestInput): Promis
 /** A worktree lacks the folder when git ignores it, so parallel work gets the documents whole. */
 function backgroundOf(folder: RequestFolder, { parallel = 1 }: RequestInput): string {
   // Replay and resume compare this text, so the first choice holds.
-  const isWhole = note(
-    'whole background',
-    recall<boolean>('whole background') ?? (parallel > 1 && !isReplay()),
-  );
+  const isWhole = memo<boolean>('whole background').runSync(() => whenLive(() => parallel > 1) ?? false);
   return isWhole
     ? backgroundPrompt({ documents: folder.documents(['requirements', 'plan']) })
     : `The requirements and the plan are ${folder.pathOf('requirements')} and ${folder.pathOf('plan')}.`;
@@ -108,14 +106,16 @@ async function verify(verifier: Verifier, request: string, folder: RequestFolder
 
 /** Reusing the replies that ended a run would only end it again, so a resumed run goes on to ask anew. */
 async function renewedOnResume<T>(name: string, work: () => Promise<T>): Promise<T> {
+  const [tried, failed] = [memo('try', name), memo('failed', name)];
   for (;;) {
-    note(`try ${name}`, true);
+    tried.runSync(() => true);
     try {
       return await work();
     } catch (error) {
       if (!['AGENT_BAD_REPLY', 'NOT_VERIFIED'].includes(codeOf(error) ?? '')) throw error;
-      const isPast = recall(isReplay() ? `try ${name}` : `failed ${name}`);
-      note(`failed ${name}`, true);
+      // An earlier run ended with this failure, or the recorded run went on from it.
+      const isPast = failed.action === 'reuse' || tried.action === 'reuse';
+      failed.runSync(() => true);
       if (!isPast) throw error;
     }
   }

@@ -1,7 +1,7 @@
 import { jsonObjects } from '../../agents/jsonObjects';
 import { ticketsOf } from '../../agents/PlannerAgent';
 import { HarnessError, toError } from '../../events/HarnessError';
-import { status } from '../../events/status';
+import { status } from '../../scope/publish';
 import { parseTasks } from '../../tasks/parseTasks';
 import type { Assignment, Author } from './authors';
 

@@ -1,6 +1,7 @@
 import { concat, defer, type Observable, Subject } from 'rxjs';
+import { callKind } from '../../../events/callKinds';
 import type { HarnessEvent, StatusEvent } from '../../../events/HarnessEvent';
-import { NARRATOR, NOTHING_USED, plus, type Tally } from '../../../events/Tally';
+import { addToTally, NOTHING_USED, type Tally } from '../../../events/Tally';
 import { type Progress, progress } from '../../../operators/progress';
 import { type Span, spans } from '../../../operators/spans';
 import { usage } from '../../../operators/usage';
@@ -70,7 +71,7 @@ export class Timeline {
         this.unplan(event.id);
         return void this.open('task', event.id, event);
       case 'agent:session_start': {
-        const kind = event.agent === NARRATOR ? 'narration' : 'call';
+        const kind = callKind(event).isStep ? 'call' : 'narration';
         return void this.byCall.set(event.callId, this.open(kind, event.agent, event));
       }
       case 'validation:start':
@@ -79,7 +80,7 @@ export class Timeline {
         return void this.open('tool', event.name, event);
       case 'agent:session_end': {
         const call = this.barOf(event);
-        for (const bar of [...call.ancestors, call]) bar.tally = plus(bar.tally, event);
+        for (const bar of [...call.ancestors, call]) bar.tally = addToTally(bar.tally, event);
         return;
       }
       case 'harness:plan':

@@ -1,6 +1,6 @@
 import { connect, filter, identity, merge, type MonoTypeOperatorFunction, type Observable, pipe } from 'rxjs';
+import { callKind } from '../../../events/callKinds';
 import type { HarnessEvent } from '../../../events/HarnessEvent';
-import { NARRATOR } from '../../../events/Tally';
 import { forTask } from '../../../operators/forTask';
 import { ofType } from '../../../operators/ofType';
 import { isEdge } from './Timeline';
@@ -40,6 +40,6 @@ function spellingsOf(word: string, topics: Set<string>): string[] {
 }
 
 function isNotable(event: HarnessEvent): boolean {
-  if (event.topic === 'harness:memo' || (event.type === 'agent' && event.agent === NARRATOR)) return false;
+  if (event.topic === 'harness:memo' || (event.type === 'agent' && !callKind(event).isStep)) return false;
   return event.topic === 'agent:tool_result' ? event.isError : !isEdge(event);
 }

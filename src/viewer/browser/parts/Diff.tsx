@@ -1,6 +1,6 @@
 import type { VNode } from 'preact';
 import { useMemo } from 'preact/hooks';
-import { parsePatch, type PatchFile, type PatchLine } from '../model/parsePatch';
+import { diffLines, type PatchFile, type PatchLine } from '../model/diffLines';
 import { textOf } from '../model/textOf';
 import { Fold } from './Fold';
 import { Paged } from './Paged';
@@ -9,7 +9,7 @@ const OPEN_FILES = 5;
 const LONGEST_LINE = 2000;
 
 export function Diff({ patch }: { patch: string }): VNode {
-  const files = useMemo(() => parsePatch(textOf(patch)), [patch]);
+  const files = useMemo(() => diffLines(textOf(patch)), [patch]);
   return (
     <Paged items={files} size={50}>
       {(file, index) => (

@@ -1,0 +1,73 @@
+import { resolve } from 'node:path';
+import { defer, lastValueFrom, type Observable, retry, timer } from 'rxjs';
+import { HarnessError, toError } from '../events/HarnessError';
+import { NO_FOLDER, runToEnd } from '../process/Launcher';
+
+export interface GitOptions {
+  input?: Buffer | string;
+  env?: NodeJS.ProcessEnv;
+  /** Settings for this one command. */
+  config?: Record<string, string>;
+  /** An exit code that is an answer, not a failure. */
+  tolerate?: number;
+}
+
+/** Runs git in one repository, with one index. */
+export type Git = (args: string[], options?: GitOptions) => Promise<Buffer>;
+
+/** These say where git and the user's settings are, and who the user is. The other `GIT_` variables would redirect a command. */
+const HARMLESS =
+  /^(?!GIT_)|^GIT_(CONFIG_|AUTHOR_|COMMITTER_|CEILING_DIRECTORIES|DISCOVERY_ACROSS_FILESYSTEM|EXEC_PATH)/;
+
+export function gitEnv(more: NodeJS.ProcessEnv): NodeJS.ProcessEnv {
+  const inherited = Object.entries(process.env).filter(([name]) => HARMLESS.test(name));
+  return { ...Object.fromEntries(inherited), ...more };
+}
+
+/** Runs git in `cwd` and gives its output. A failure is `GIT_FAILED`, in git's own words. */
+export async function git(cwd: string, args: readonly string[], options: GitOptions = {}): Promise<Buffer> {
+  const { config = {}, env, input, tolerate } = options;
+  const settings = Object.entries(config).flatMap(([key, value]) => ['-c', `${key}=${value}`]);
+  const launch = { cwd: resolve(cwd), command: ['git', ...settings, ...args], env, input };
+  const { code, stdout, stderr } = await runToEnd(launch, () => gitEnv({ LC_ALL: 'C' })).catch(
+    (cause: unknown) => {
+      throw new HarnessError('GIT_FAILED', toError(cause).message, { cause });
+    },
+  );
+  if (code === 0 || code === tolerate) return stdout;
+
+  const cause = new Error(`git ${args[0]} ended with exit code ${code}`);
+  const absence =
+    code === 127
+      ? 'git is not installed, or not on the PATH'
+      : code === NO_FOLDER && `the folder ${cwd} does not exist`;
+  if (absence)
+    throw new HarnessError('GIT_FAILED', absence, { cause: Object.assign(cause, { code: 'ENOENT' }) });
+  const lines = String(stderr)
+    .split('\n')
+    .filter((line) => line.trim() && !/^(warning|hint):/.test(line));
+  const message = lines.map((line) => line.trim().replace(/^(fatal|error): /, '')).join('; ');
+  throw new HarnessError('GIT_FAILED', message || cause.message, { cause });
+}
+
+/** Waits up to ten seconds for a lock, which editors and other git commands hold for a moment. */
+export function patient(run: Git): Git {
+  const delay = (error: Error): Observable<0> => {
+    if (!/index\.lock|cannot lock/.test(error.message)) throw error;
+    return timer(200);
+  };
+  return (args, options) => lastValueFrom(defer(() => run(args, options)).pipe(retry({ count: 50, delay })));
+}
+
+/** The first git with `apply --cached --3way`, which merges and commits use. */
+const OLDEST = '2.32';
+
+/** Refuses a git that is too old for `what`. `otherwise` names a way to do without it. */
+export async function requireSupportedGit(what: string, otherwise: string): Promise<void> {
+  const [version] = /\d+(\.\d+)+/.exec(String(await git('/', ['version']))) ?? [];
+  if (!version || version.localeCompare(OLDEST, 'en', { numeric: true }) >= 0) return;
+  throw new HarnessError(
+    'INVALID_USAGE',
+    `${what} need git ${OLDEST} or later, and this is git ${version}. Upgrade git, or ${otherwise}.`,
+  );
+}

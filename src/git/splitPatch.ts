@@ -1,0 +1,82 @@
+// The one parser of git patches. The timeline uses it in the browser, so it imports nothing from Node.
+// The parsers on npm (`diff`, `parse-diff`) drop a file's own text with its binary data, which `git apply` needs,
+// and cannot hold a name that is not UTF-8.
+
+/** The part of a git patch that changes one file. Paths are in latin1, since a name may be any bytes. */
+export interface FilePatch {
+  text: string;
+  path: string;
+  /** `path` as people read it. */
+  name: string;
+  /** Differs from `path` in a rename. */
+  oldPath: string;
+  deleted: boolean;
+  /** The blob ids before and after. A patch that leaves the content alone has none. */
+  oldId?: string;
+  newId?: string;
+  /** Present when the patch sets it: `100644`, `100755` or `120000`. */
+  newMode?: string;
+}
+
+const ESCAPES: Record<string, string> = { a: '\x07', b: '\b', t: '\t', n: '\n', v: '\v', f: '\f', r: '\r' };
+
+/** Cuts a git patch into its files, in order. */
+export function splitPatch(patch: string): FilePatch[] {
+  // Not the m flag: it also takes a carriage return inside a line for the start of one.
+  return patch
+    .split(/(?<=\n)(?=diff --git )/)
+    .filter((text) => text.startsWith('diff --git '))
+    .map(describe);
+}
+
+/** The parts of `patch` for the files that the patch `other` changes too. */
+export function sharedWith(other: string, patch: string): string {
+  const paths = new Set(splitPatch(other).map(({ path }) => path));
+  return splitPatch(patch)
+    .flatMap(({ path, text }) => (paths.has(path) ? text : []))
+    .join('');
+}
+
+/** The latin1 paths of the files that a patch creates. */
+export function createdBy(patch: string): string[] {
+  return splitPatch(patch).flatMap(({ path, oldId = '' }) => (/^0+$/.test(oldId) ? path : []));
+}
+
+/** The names of the files that a patch changes, for people to read. */
+export function filesIn(patch: string): string[] {
+  return [...new Set(splitPatch(patch).map(({ name }) => name))];
+}
+
+function describe(text: string): FilePatch {
+  const [head = ''] = text.split(/\n(?:--- |@@ |GIT binary patch)/, 1);
+  const lines = Array.from(new TextEncoder().encode(head), (byte) => String.fromCharCode(byte))
+    .join('')
+    .split('\n');
+  const field = (name: RegExp): string | undefined =>
+    lines.find((line) => name.test(line))?.replace(name, '');
+
+  // Unless the file moves, the line names it twice. Only the middle tells the names apart: they may hold spaces.
+  const names = field(/^diff --git /) ?? '';
+  const named = unquote(names.slice((names.length + 1) / 2)).replace(/^[^/]*\//, '');
+  const path = unquote(field(/^(rename|copy) to /) ?? '') || named;
+  const [oldId, newId] = field(/^index /)?.split(/\.\.| /) ?? [];
+  return {
+    text,
+    path,
+    name: new TextDecoder().decode(Uint8Array.from(path, (byte) => byte.charCodeAt(0))),
+    oldPath: unquote(field(/^rename from /) ?? '') || path,
+    deleted: field(/^deleted file mode /) !== undefined,
+    oldId,
+    newId,
+    newMode: field(/^new (file )?mode /),
+  };
+}
+
+function unquote(name: string): string {
+  if (!name.startsWith('"')) return name;
+  return name
+    .slice(1, -1)
+    .replace(/\\([0-7]{3}|.)/g, (_, code: string) =>
+      code.length === 3 ? String.fromCharCode(parseInt(code, 8)) : (ESCAPES[code] ?? code),
+    );
+}

@@ -1,0 +1,105 @@
+import type { Git } from './git';
+import { joinRecords, splitRecords } from './gitPaths';
+
+/** The files of a git tree, by their latin1 paths. An entry is a mode and an object id: `100644 e69de29…`. */
+export type Entries = ReadonlyMap<string, string>;
+
+/** How one path differs between two trees. A side that lacks the file has no entry. */
+export interface FileChange {
+  path: string;
+  before?: string;
+  after?: string;
+}
+
+/** Two snapshots of the user's files. */
+export interface Change {
+  from: string;
+  to: string;
+  /** The absolute path of the one file that the work could change. Any other change is someone else's. */
+  only?: string;
+}
+
+/** The object id in an entry. */
+export function idOf(entry: string): string {
+  return entry.slice(7);
+}
+
+/** The entry with another object id, which may be the output of git. */
+export function withId(entry: string, id: Buffer | string): string {
+  return entry.slice(0, 7) + String(id).trim();
+}
+
+export function isRegularFile(entry: string | undefined): entry is string {
+  return entry?.startsWith('100') === true;
+}
+
+export function isSubmodule(entry: string | undefined): boolean {
+  return entry?.startsWith('160000') === true;
+}
+
+export async function readTree(git: Git, tree: string): Promise<Entries> {
+  const entries = new Map<string, string>();
+  for (const record of splitRecords(await git(['ls-tree', '-r', '-z', tree]))) {
+    const tab = record.indexOf('\t');
+    entries.set(record.slice(tab + 1), record.slice(0, tab).replace(/ \w+ /, ' '));
+  }
+  return entries;
+}
+
+/** The files of the index that `git` uses. */
+export async function readIndex(git: Git): Promise<Entries> {
+  const entries = new Map<string, string>();
+  for (const record of splitRecords(await git(['ls-files', '-z', '--stage']))) {
+    const tab = record.indexOf('\t');
+    entries.set(record.slice(tab + 1), record.slice(0, tab).replace(/ \d$/, ''));
+  }
+  return entries;
+}
+
+/** Makes a tree with no index, at the cost of a git command for each folder. */
+export async function writeTree(git: Git, entries: Entries): Promise<string> {
+  const records: string[] = [];
+  const folders = new Map<string, Map<string, string>>();
+  for (const [path, entry] of entries) {
+    const [name = '', ...rest] = path.split('/');
+    if (rest.length > 0)
+      folders.set(name, (folders.get(name) ?? new Map<string, string>()).set(rest.join('/'), entry));
+    else records.push(`${entry.replace(' ', isSubmodule(entry) ? ' commit ' : ' blob ')}\t${name}`);
+  }
+  for (const [name, inner] of folders) records.push(`040000 tree ${await writeTree(git, inner)}\t${name}`);
+  const tree = await git(['mktree', '-z', '--missing'], { input: joinRecords(records) });
+  return String(tree).trim();
+}
+
+/** The files and links that differ between two trees. It reads no content, and leaves out submodules. */
+export async function changesBetween(git: Git, from: string, to: string): Promise<FileChange[]> {
+  if (from === to) return [];
+  const listing = await git(['diff-tree', '-r', '-z', '--no-renames', '--no-abbrev', from, to, '--']);
+  const entry = (mode = '', id = ''): string | undefined =>
+    mode === '000000' || isSubmodule(mode) ? undefined : `${mode} ${id}`;
+  return [...listing.toString('latin1').matchAll(/:(\d+) (\d+) (\w+) (\w+) \w\0([^\0]+)\0/g)]
+    .map(([, oldMode, newMode, oldId, newId, path = '']) => ({
+      path,
+      before: entry(oldMode, oldId),
+      after: entry(newMode, newId),
+    }))
+    .filter(({ before, after }) => before !== after);
+}
+
+/** The input of `update-index --index-info` that gives each path its entry `after`, or removes it. */
+export function indexInfo(changes: readonly FileChange[], idLength: number): Buffer {
+  return joinRecords(changes.map(({ path, after }) => `${after ?? `0 ${'0'.repeat(idLength)}`}\t${path}`));
+}
+
+/** The size in bytes of each of these entries whose content is stored. */
+export async function sizesOf(git: Git, entries: readonly string[]): Promise<Map<string, number>> {
+  if (entries.length === 0) return new Map();
+  const input = entries.map((entry) => `${idOf(entry)}\n`).join('');
+  const lines = String(await git(['cat-file', '--batch-check'], { input })).split('\n');
+  return new Map(
+    entries.flatMap((entry, at) => {
+      const size = lines[at]?.split(' ')[2];
+      return size === undefined ? [] : [[entry, Number(size)] as const];
+    }),
+  );
+}

@@ -1,0 +1,131 @@
+import { randomUUID } from 'node:crypto';
+import { once } from 'node:events';
+import { rmSync, writeFileSync } from 'node:fs';
+import type { Readable } from 'node:stream';
+import type { Run } from '../scope/Run';
+import { currentScope } from '../scope/Scope';
+import { tempPrefix } from './paths';
+import { shellQuoted } from './shellQuoted';
+import { type StartedProgram, startProgram } from './spawn';
+
+interface Launch {
+  cwd: string;
+  /** The program and its arguments. */
+  command: readonly string[];
+  /** Over the launcher's own. `undefined` takes a variable away. */
+  env?: NodeJS.ProcessEnv;
+  input?: Buffer | string;
+}
+
+interface Ended {
+  /** As a shell gives it: 127 for a program that is not there. */
+  code: number;
+  stdout: Buffer;
+  stderr: Buffer;
+}
+
+/** The exit code when `cwd` cannot be entered. */
+export const NO_FOLDER = 125;
+
+const MAX_IDLE = 16;
+
+/** The key of the launchers that a run keeps for its next commands. */
+function idleLaunchers(run: Run): Launcher[] {
+  const idle: Launcher[] = [];
+  run.onClose(() => Promise.all(idle.splice(0).map((launcher) => launcher.close())));
+  return idle;
+}
+
+/** Runs a short program to its end, even if the run is cancelled. `baseEnv` gives the environment of a new launcher. */
+export async function runToEnd(launch: Launch, baseEnv: () => NodeJS.ProcessEnv): Promise<Ended> {
+  const run = currentScope()?.run;
+  const idle = run?.get(idleLaunchers) ?? [];
+  const launcher = idle.pop() ?? new Launcher(baseEnv());
+  let isKept = false;
+  try {
+    const ended = await launcher.run(launch);
+    isKept = run?.root.closed === false && idle.length < MAX_IDLE;
+    return ended;
+  } finally {
+    if (isKept) idle.push(launcher);
+    else await launcher.close();
+  }
+}
+
+/**
+ * A waiting shell that starts short programs, one at a time. Node's own `spawn` forks all of Node, which
+ * blocks it for several times as long as a small git command takes, and a parallel task needs twenty.
+ * Without it, parallel runs miss their target: see docs/performance.md.
+ */
+export class Launcher {
+  private readonly shell: StartedProgram;
+  /** Rejects once the shell has gone. */
+  private readonly gone: Promise<never>;
+  private readonly id = randomUUID();
+
+  constructor(env: NodeJS.ProcessEnv) {
+    // In a group of its own, neither Ctrl-C nor a kill of ours stops a program halfway through writing a file.
+    this.shell = startProgram('/bin/sh', [], { env, cwd: '/', hasInput: true });
+    this.gone = once(this.shell, 'close').then(() =>
+      Promise.reject(new Error('the shell that starts git has gone')),
+    );
+    this.gone.catch(() => undefined);
+    if (this.hasStarted) this.shell.stdin?.on('error', () => undefined);
+  }
+
+  /** With no file descriptors left, Node gives a child no pipes, and says why a moment later. */
+  private get hasStarted(): boolean {
+    return this.shell.pid !== undefined;
+  }
+
+  async run({ cwd, command, env = {}, input }: Launch): Promise<Ended> {
+    if (!this.hasStarted) return this.gone;
+    const inputFile = input === undefined ? undefined : `${tempPrefix()}input-${this.id}`;
+    const variables = Object.entries(env).map(([name, value]) =>
+      value === undefined ? `unset ${name};` : `export ${name}=${shellQuoted(value)};`,
+    );
+    const line = `cd ${shellQuoted(cwd)} || exit ${NO_FOLDER}; ${variables.join(' ')} exec ${command.map(shellQuoted).join(' ')}`;
+    try {
+      // From a file, since a program that we were killed while piping to would act on the part that it had got.
+      if (inputFile) writeFileSync(inputFile, input ?? '', { mode: 0o600, flag: 'wx' });
+      const outputs = Promise.all([this.untilMark(this.shell.stdout), this.untilMark(this.shell.stderr)]);
+      const mark = `printf '${this.id}%03d' $code`;
+      this.shell.stdin?.write(
+        `(${line}) <${shellQuoted(inputFile ?? '/dev/null')}; code=$?; ${mark}; ${mark} >&2\n`,
+      );
+      const [[stdout, code], [stderr]] = await outputs;
+      return { code, stdout, stderr };
+    } finally {
+      if (inputFile) rmSync(inputFile, { force: true });
+    }
+  }
+
+  async close(): Promise<void> {
+    if (!this.hasStarted) return;
+    this.shell.stdin?.end();
+    // What a program left running, such as git's file monitor, may hold the pipes open.
+    for (const output of [this.shell.stdout, this.shell.stderr]) output.destroy();
+    await this.gone.catch(() => undefined);
+  }
+
+  /** What a stream gives before our mark, and the exit code in that. What a program left running may write on after it. */
+  private untilMark(stream: Readable): Promise<[Buffer, number]> {
+    const length = this.id.length + 3;
+    const chunks: Buffer[] = [];
+    let tail = Buffer.alloc(0);
+    return new Promise((resolve, reject) => {
+      const onClose = (): void => void this.gone.catch(reject);
+      const onData = (chunk: Buffer): void => {
+        chunks.push(chunk);
+        tail = Buffer.concat([tail.subarray(-length), chunk]);
+        const at = tail.indexOf(this.id);
+        if (at < 0 || at + length > tail.length) return;
+        stream.off('data', onData).off('close', onClose);
+        const code = Number(tail.toString('latin1', at + this.id.length, at + length));
+        resolve([Buffer.concat(chunks).subarray(0, at - tail.length), code]);
+      };
+      if (stream.destroyed) onClose();
+      else stream.on('data', onData).on('close', onClose);
+    });
+  }
+}

@@ -1,0 +1,35 @@
+import { existsSync, mkdirSync, statSync, writeFileSync } from 'node:fs';
+import { tmpdir } from 'node:os';
+import { isAbsolute, join, relative, resolve, sep } from 'node:path';
+import { currentScope } from '../scope/Scope';
+
+/** `path` relative to `dir`, with forward slashes. Empty for `dir` itself, and undefined outside it. */
+export function pathWithin(dir: string, path: string): string | undefined {
+  const route = relative(dir, path);
+  const names = route.split(sep);
+  return names[0] === '..' || isAbsolute(route) ? undefined : names.join('/');
+}
+
+/** Whether `path` is `dir`, or lies in it. */
+export function isWithin(dir: string, path: string): boolean {
+  return pathWithin(dir, path) !== undefined;
+}
+
+/** Whether a path leads to a folder that can be entered. It never throws, whatever the path holds. */
+export function isFolder(path: string): boolean {
+  return existsSync(`${path}/.`);
+}
+
+/** How the temporary files of a run begin, so that what a killed run left can be found. */
+export function tempPrefix(runId = currentScope()?.run.id ?? 'no-run'): string {
+  return resolve(tmpdir(), `harness-${runId}-`);
+}
+
+/** Makes a folder under a project's `.harness/runs`, which ignores itself in git. */
+export function runsFolder(cwd: string, name: string): string {
+  const runs = join(cwd, '.harness', 'runs');
+  mkdirSync(join(runs, name), { recursive: true });
+  const ignore = join(runs, '.gitignore');
+  if (!statSync(ignore, { throwIfNoEntry: false })?.size) writeFileSync(ignore, '*\n');
+  return join(runs, name);
+}

@@ -1,0 +1,164 @@
+import { randomUUID } from 'node:crypto';
+import { once } from 'node:events';
+import type { Readable } from 'node:stream';
+import {
+  delay,
+  firstValueFrom,
+  fromEvent,
+  map,
+  merge,
+  NEVER,
+  noop,
+  Observable,
+  race,
+  ReplaySubject,
+  startWith,
+  switchMap,
+  takeUntil,
+  timer,
+} from 'rxjs';
+import { currentScope } from '../scope/Scope';
+import { ProcessTree } from './ProcessTree';
+import { startProgram } from './spawn';
+import { tieToHost } from './tieToHost';
+
+/** How long output may go on after the first process has exited: a child of it may hold the pipe. */
+const DRAIN_MS = 1000;
+/** Node fires a longer timer at once. */
+const MAX_TIMER_MS = 2 ** 31 - 1;
+
+/** By default, and at 0, there is no limit. */
+export interface TimeLimits {
+  /** Ends a call that takes longer than this. */
+  timeoutMs?: number;
+  /** Ends a call that prints nothing for this long. */
+  idleTimeoutMs?: number;
+}
+
+/** A program to run. */
+export interface Command extends TimeLimits {
+  file: string;
+  args?: readonly string[];
+  cwd: string;
+  env: NodeJS.ProcessEnv;
+  signal?: AbortSignal;
+  /** Without it, stdin is closed. */
+  stdin?: Readable;
+  /** Stops the tree as unsubscribing does, but the `exit` event still comes. */
+  stop$?: Observable<unknown>;
+  /** Runs once the tree is gone, however it went. */
+  cleanUp?: () => void;
+}
+
+/** Why we stopped a process. `interrupted` is by a signal to this program, `asked` by `stop$`. */
+export type StopReason = 'aborted' | 'interrupted' | 'timeout' | 'idle' | 'asked';
+
+export interface ProcessOutput {
+  kind: 'stdout' | 'stderr';
+  data: Buffer;
+}
+
+export interface ProcessExit {
+  kind: 'exit';
+  code: number | null;
+  signal: NodeJS.Signals | null;
+  /** When set, `code` and `signal` only tell how it took being stopped. */
+  stopped?: StopReason;
+}
+
+/**
+ * Streams a program's output, then emits `exit` once it and all that it started are gone. Errors, with
+ * Node's own error, when it cannot start. Unsubscribing stops it, and the current scope waits for that.
+ */
+export function runProcess(command: Command): Observable<ProcessOutput | ProcessExit> {
+  return new Observable((subscriber) => {
+    const scope = currentScope();
+    const inScope = (notify: () => void): void => (scope ? scope.enter(notify) : notify());
+    const tree = new ProcessTree(`${scope?.run.id ?? 'no-run'}/${randomUUID()}`);
+
+    const cancel$ = new ReplaySubject<StopReason>(1);
+    const abort = (): void => cancel$.next('aborted');
+    if (command.signal?.aborted) abort();
+    command.signal?.addEventListener('abort', abort);
+    const untie = tieToHost({
+      interrupt: () => cancel$.next('interrupted'),
+      kill() {
+        tree.signal('SIGKILL');
+        command.cleanUp?.();
+      },
+    });
+
+    const gone = supervise(command, tree, cancel$, (output) => inScope(() => subscriber.next(output)))
+      .finally(() => command.cleanUp?.())
+      .finally(untie);
+    scope?.hold(gone);
+    gone.then(
+      (exit) =>
+        inScope(() => {
+          subscriber.next(exit);
+          subscriber.complete();
+        }),
+      (error: unknown) => inScope(() => subscriber.error(error)),
+    );
+
+    return () => {
+      command.signal?.removeEventListener('abort', abort);
+      abort();
+    };
+  });
+}
+
+async function supervise(
+  { file, args = [], cwd, env, stdin, timeoutMs, idleTimeoutMs, stop$ = NEVER }: Command,
+  tree: ProcessTree,
+  cancel$: Observable<StopReason>,
+  emit: (output: ProcessOutput) => void,
+): Promise<ProcessExit> {
+  // A cancellation counts whenever it comes, also before the start and while the tree is stopping.
+  let cancelled: StopReason | undefined;
+  cancel$.subscribe((reason) => (cancelled = reason));
+  if (cancelled) return { kind: 'exit', code: null, signal: null, stopped: cancelled };
+
+  const child = startProgram(file, args, { cwd, env: tree.begin(env), hasInput: stdin !== undefined });
+  if (child.pid === undefined) throw (await once(child, 'error'))[0];
+  tree.leader = child.pid;
+  // It may exit without reading, which its exit tells better than EPIPE does.
+  if (child.stdin) stdin?.pipe(child.stdin.on('error', noop));
+
+  const closed = once(child, 'close');
+  const exited$ = fromEvent(child, 'exit');
+  const output$ = merge(
+    ...(['stdout', 'stderr'] as const).map((kind) =>
+      fromEvent(child[kind], 'data', (data: Buffer) => ({ kind, data })),
+    ),
+  );
+  const listening = output$.subscribe(emit);
+
+  const limit$ = merge(
+    after(timeoutMs, 'timeout'),
+    output$.pipe(
+      startWith(null),
+      switchMap(() => after(idleTimeoutMs, 'idle')),
+    ),
+    stop$.pipe(map(() => 'asked' as const)),
+  );
+  const ended$ = merge(closed, exited$.pipe(delay(DRAIN_MS))).pipe(map(() => undefined));
+  const stopped = await firstValueFrom(merge(ended$, cancel$, limit$.pipe(takeUntil(exited$))));
+
+  // What it says from here on comes too late to count, but a full pipe must not block its way out.
+  if (stopped) listening.unsubscribe();
+  child.stdout.resume();
+  child.stderr.resume();
+  await tree.stop();
+  await firstValueFrom(race(closed, timer(DRAIN_MS)));
+  child.stdout.destroy();
+  child.stderr.destroy();
+  // Where processes cannot be listed, the tree could not tell that this one had stayed.
+  child.kill('SIGKILL');
+  return { kind: 'exit', code: child.exitCode, signal: child.signalCode, stopped: cancelled ?? stopped };
+}
+
+/** Emits once a time limit has passed, if there is one. */
+export function after(ms: number | undefined, reason: StopReason): Observable<StopReason> {
+  return ms && ms <= MAX_TIMER_MS ? timer(ms).pipe(map(() => reason)) : NEVER;
+}

@@ -1,0 +1,67 @@
+import { randomUUID } from 'node:crypto';
+import { concatMap, defer, EMPTY, from, type Observable, of } from 'rxjs';
+import { Bus } from '../events/Bus';
+import { guarded, isPromiseLike } from '../events/guarded';
+import { KeyedState } from './KeyedState';
+import { currentScope, Scope } from './Scope';
+
+/** What the scopes of one run share: the bus, state by key, and the teardown that the run must wait for. */
+export class Run extends KeyedState {
+  readonly id: string = randomUUID();
+  readonly bus = new Bus();
+  /** The scope of the whole run. */
+  readonly root: Scope;
+  /** The scope of another run in which this one was made. */
+  readonly madeIn?: Scope;
+  private readonly teardowns = new Map<Promise<void>, Scope>();
+  private spans = 0;
+
+  constructor(readonly cwd: string) {
+    super();
+    const outer = currentScope();
+    if (!outer?.closed) this.madeIn = outer;
+    this.root = new Scope(this, undefined, { kind: 'run' });
+  }
+
+  /** How many spans the run has opened. */
+  get spanCount(): number {
+    return this.spans;
+  }
+
+  nextSpanId(): string {
+    return String(this.spans++);
+  }
+
+  /** Calls `cleanUp` after the run's last event. If it returns a promise, the run waits for that. */
+  onClose(cleanUp: () => unknown): void {
+    const complete = guarded<void>(() => {
+      const result = cleanUp();
+      if (isPromiseLike(result)) this.hold(result);
+    }, 'A teardown');
+    this.bus.events$.subscribe({ complete });
+  }
+
+  /** Keeps the run from settling until `teardown` has. Unsubscribing itself cannot be awaited. */
+  hold(teardown: PromiseLike<unknown>, owner = this.root): void {
+    const release = (): void => void this.teardowns.delete(held);
+    const held = Promise.resolve(teardown).then(release, release);
+    this.teardowns.set(held, owner);
+  }
+
+  /** Completes once all teardown has ended, and any that it started. With none, it touches no promise. */
+  released$(): Observable<never> {
+    return defer(() =>
+      this.teardowns.size === 0
+        ? EMPTY
+        : from(Promise.all(this.teardowns.keys())).pipe(concatMap(() => this.released$())),
+    );
+  }
+
+  /** Emits once the agents and commands that were stopped are gone, and so no longer touch any file. */
+  filesReleased$(): Observable<unknown> {
+    const dying = [...this.teardowns].flatMap(([gone, { closed, options }]) =>
+      closed && options.usesFiles ? gone : [],
+    );
+    return dying.length > 0 ? from(Promise.all(dying)) : of(undefined);
+  }
+}

@@ -1,0 +1,113 @@
+import { lastValueFrom } from 'rxjs';
+import { HarnessError } from '../events/HarnessError';
+import type { MemoEvent } from '../events/HarnessEvent';
+import { requireScope } from '../scope/findScope';
+import type { Scope } from '../scope/Scope';
+import { repeatChanges } from './files';
+import { type Recording, sourceRecording } from './Recording';
+import { decide, type ReuseRule, runStep, type StepDefinition } from './step';
+import { peekStepId, takeStepId } from './stepIds';
+import { STORED_STEPS } from './storedSteps';
+
+/** A step whose result is a JSON value, recorded as a `harness:memo` event. It stands for the next one of its name. */
+export class Memo<T> {
+  constructor(
+    private readonly name: string,
+    private readonly rule: ReuseRule,
+  ) {}
+
+  /** The value that the recording holds, whether or not this run reuses it. */
+  get earlier(): T | undefined {
+    const scope = openScope();
+    const recording = scope.run.get(sourceRecording);
+    return recording && (findMemo(recording, peekStepId(scope, this.name))?.value as T | undefined);
+  }
+
+  /** What running it now would do. */
+  get action(): 'reuse' | 'perform' | 'refuse' {
+    const scope = openScope();
+    const find = (recording: Recording): unknown => findMemo(recording, peekStepId(scope, this.name));
+    return decide(scope, { rule: this.rule, find }).action;
+  }
+
+  /**
+   * Gives the result of `work`, or the recorded one. Work that changes the run's files says how a replay is to repeat
+   * that: it calls `attachPatch`, or comes with `rewrite`.
+   */
+  async run(
+    work: (attachPatch: (patch: string) => void) => T | Promise<T>,
+    rewrite?: (value: T) => void,
+  ): Promise<T> {
+    const scope = openScope();
+    const step = this.stepIn(scope);
+    return runStep(scope, {
+      ...step,
+      perform: async () => {
+        let patch: string | undefined;
+        return this.publish(scope, step.id, await work((given) => (patch = given)), patch);
+      },
+      repeat: async (recorded) => {
+        const value = recorded.value as T;
+        await lastValueFrom(repeatChanges(scope, recorded, () => rewrite?.(value)));
+        return this.publish(scope, step.id, value, recorded.patch);
+      },
+    });
+  }
+
+  /** `run`, for work that waits for nothing. The value is recorded when this returns. */
+  runSync(work: () => T): T {
+    const scope = openScope();
+    const step = this.stepIn(scope);
+    return runStep(scope, {
+      ...step,
+      perform: () => this.publish(scope, step.id, work()),
+      repeat: ({ value }) => this.publish(scope, step.id, value as T),
+    });
+  }
+
+  /** Says that the workflow leaves this step out. If the run is bound to a recording that has it, fails with `message`. */
+  skip(message: string): void {
+    const isBound = decide(openScope(), { rule: this.rule, find: () => undefined }).action === 'refuse';
+    if (isBound && this.action === 'reuse') throw new HarnessError('REPLAY_MISMATCH', message);
+  }
+
+  private stepIn(scope: Scope): Pick<StepDefinition<MemoEvent, T>, 'id' | 'rule' | 'find'> {
+    const id = takeStepId(scope, this.name);
+    return { id, rule: this.rule, find: (recording) => findMemo(recording, id) };
+  }
+
+  private publish(scope: Scope, callId: string, value: T, patch?: string): T {
+    // Where a replay can do without the memo, no value means that there is nothing to record.
+    if (value === undefined && this.rule.replay !== 'require') return value;
+    scope.nearestOpen.publish({
+      type: 'harness',
+      topic: 'harness:memo',
+      callId,
+      value,
+      ...(patch && { patch }),
+    });
+    // A failed write has ended the run by now, and the workflow must not act on what was not recorded.
+    if (scope.reason) throw scope.reason;
+    return value;
+  }
+}
+
+/**
+ * One of the runtime's own memos. `subject` tells apart those of one name.
+ *
+ * @example
+ * const parent = await memo<string>('parent').run(() => headOf(repository));
+ */
+export function memo<T>(name: keyof typeof STORED_STEPS, subject?: string | number): Memo<T> {
+  return new Memo(subject === undefined ? name : `${name} ${subject}`, STORED_STEPS[name]);
+}
+
+function findMemo(recording: Recording, id: string): MemoEvent | undefined {
+  return recording.findResult(id) as MemoEvent | undefined;
+}
+
+function openScope(): Scope {
+  const scope = requireScope();
+  if (scope.reason) throw scope.reason;
+  return scope;
+}

@@ -1,0 +1,61 @@
+// What steps need to know of recordings. `recording/` supplies it.
+import type { Observable } from 'rxjs';
+import type { MemoEvent, SessionStart, ValidationEvent } from '../events/HarnessEvent';
+import type { RunnerEvent } from '../events/RunnerEvent';
+import { requireScope } from '../scope/findScope';
+import type { Run } from '../scope/Run';
+import type { Scope } from '../scope/Scope';
+
+/** The event that holds the result of a memo or a check. */
+export type RecordedResult = MemoEvent | ValidationEvent<'complete'>;
+
+/** What a call is looked up by. */
+export type CallRequest = Pick<SessionStart, 'callId' | 'prompt' | 'input' | 'access'>;
+
+/** What a recording makes of a call. */
+export interface CallLookup<Request> {
+  /** The request as it is to be made: perhaps marked as reused, or with word of an interrupted attempt. */
+  request: Request;
+  /** Plays the recorded call again. Absent if there is none to reuse. */
+  repeat?: () => Observable<RunnerEvent>;
+}
+
+/** The recording that a run resumes or replays. */
+export interface Recording {
+  readonly mode: 'resume' | 'replay';
+  /** The runs that this one resumes, oldest first. A replay resumes none. */
+  readonly resumedRunIds: readonly string[];
+  /** False in a replay that was given no `cwd`. */
+  readonly mayChangeFiles: boolean;
+  findResult(stepId: string): RecordedResult | undefined;
+  takeCall<Request extends CallRequest>(scope: Scope, request: Request): CallLookup<Request>;
+  explainMissingCall(request: CallRequest): Error;
+  /** Where the files lack a result's changes, applies its patch and calls `rewrite`. */
+  repeatChanges(scope: Scope, result: RecordedResult, rewrite?: () => void): Observable<unknown> | undefined;
+}
+
+/** The key of the recording that a run takes steps from. A run that starts afresh has none. */
+export const sourceRecording = (): Recording | undefined => undefined;
+
+/** The key of the files that a run records to. */
+export const recordingPaths = (): readonly string[] => [];
+
+/** The runs that this one resumes, oldest first. */
+export function resumedRunIds(run = requireScope().run): readonly string[] {
+  return run.get(sourceRecording)?.resumedRunIds ?? [];
+}
+
+/** Whether the run may write to the project. */
+export function mayChangeFiles(): boolean {
+  return requireScope().run.get(sourceRecording)?.mayChangeFiles ?? true;
+}
+
+/** Where a resumed run keeps the events of the runs before it. */
+export function earlierOf(recordingPath: string): string {
+  return `${recordingPath}.earlier`;
+}
+
+/** All the files that a run writes its events to. They belong in no snapshot. */
+export function recordingFiles(run: Run): string[] {
+  return run.get(recordingPaths).flatMap((path) => [path, earlierOf(path)]);
+}

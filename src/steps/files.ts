@@ -1,0 +1,43 @@
+// What a step that uses files needs to know of them. `workspace/` supplies it.
+import { relative } from 'node:path';
+import { type Observable, of } from 'rxjs';
+import type { RunnerEvent } from '../events/RunnerEvent';
+import type { Scope } from '../scope/Scope';
+import { type RecordedResult, sourceRecording } from './Recording';
+
+/** What a step changed, as a git patch. */
+export type Changes = Extract<RunnerEvent, { kind: 'changes' }>;
+
+/** Adds a step's `Changes` to what its work emits, just before the work completes or errors. */
+export type Capture = <T>(scope: Scope, work$: Observable<T | Changes>) => Observable<T | Changes>;
+
+/** The key of a run's capture. A run that is not recorded captures nothing. */
+export const changeCapture = (): Capture => (_, work$) => work$;
+
+/** Runs the work of a step that may change files, so that its recording holds those changes. */
+export function withChanges<T>(scope: Scope, work$: Observable<T>): Observable<T | Changes> {
+  return scope.run.get(changeCapture)(scope, work$);
+}
+
+/** Makes the recorded changes of a step again, where the files lack them. Emits once they are there. */
+export function repeatChanges(
+  scope: Scope,
+  result: RecordedResult,
+  rewrite?: () => void,
+): Observable<unknown> {
+  return scope.run.get(sourceRecording)?.repeatChanges(scope, result, rewrite) ?? of(undefined);
+}
+
+export function isChanges(value: unknown): value is Changes {
+  return (value as Partial<Changes> | undefined)?.kind === 'changes';
+}
+
+/** The key of the worktree that a scope lies in. One whose merge is recorded has no files, and only repeats its events. */
+export function enclosingWorktree({ parent }: Scope): { readonly hasFiles: boolean } | undefined {
+  return parent?.get(enclosingWorktree);
+}
+
+/** A step's directory as its events show it, so that a recording can move between machines. */
+export function recordedCwd(scope: Scope): string {
+  return scope.get(enclosingWorktree) ? '../worktree' : relative(scope.run.cwd, scope.cwd) || '.';
+}

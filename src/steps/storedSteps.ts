@@ -1,0 +1,68 @@
+import type { ReuseRule } from './step';
+
+/** The usual step. A replay does nothing that was not recorded. */
+export const ONCE: ReuseRule = { resume: 'reuse', replay: 'require' };
+/** A step that a recording may lack, because it is older or because the result was `undefined`. */
+const IF_RECORDED: ReuseRule = { resume: 'reuse', replay: 'reuse' };
+/** A step that a replay does again, since it starts from the files as they were before the run. */
+const AGAIN_IN_REPLAY: ReuseRule = { resume: 'reuse', replay: 'perform' };
+/** A step that a resume does again, since its result describes the present run. */
+const AGAIN_ON_RESUME: ReuseRule = { resume: 'perform', replay: 'reuse' };
+/** A step that each run does. A later run only reads the earlier result. */
+const EVERY_RUN: ReuseRule = { resume: 'perform', replay: 'perform' };
+
+/**
+ * The runtime's own steps, by the names under which recordings store them. The names are stored format: add to them,
+ * but never change or remove one. Give a new step a rule that lets an older recording lack it. A call is stored
+ * under its agent's name, and `remember` under the name that its user gives.
+ */
+export const STORED_STEPS = Object.freeze({
+  check: ONCE,
+
+  // A task list
+  tasks: AGAIN_IN_REPLAY, // The list as it was first read
+  round: AGAIN_ON_RESUME, // How often the run has ended with a failed task
+  'next round': EVERY_RUN, // The round for the run that resumes this one
+  'left in order': EVERY_RUN, // The id of a run that stopped with no agent at work
+  'ticked by hand': EVERY_RUN, // The tasks that the user ticked before a resume
+
+  // One task
+  begin: ONCE, // Whether the task has a worktree and a commit
+  checks: ONCE, // The commands of one attempt
+  review: ONCE, // Whether one attempt is reviewed
+  attempts: ONCE, // The number of the last attempt that is allowed
+  'failed in': ONCE, // The round in which the task failed
+  ticked: AGAIN_IN_REPLAY,
+
+  // The search for lost work
+  'guard history': IF_RECORDED,
+  'files at start': IF_RECORDED,
+  'files coded': IF_RECORDED,
+  'files checked': IF_RECORDED,
+  'work missing': IF_RECORDED,
+  'merge missing': IF_RECORDED,
+
+  // A worktree
+  base: ONCE, // The snapshot that it starts from
+  merge: ONCE, // The plan of its merge, or the files that conflict
+  merged: ONCE, // Whether that plan was applied
+  outside: ONCE, // Whether a conflict came from outside the run
+  undo: ONCE, // The plan to take the merge out again
+  unmerged: ONCE, // Whether that plan was applied
+
+  // A commit
+  tree: ONCE, // A snapshot before or after the work
+  paused: ONCE, // A snapshot as the work failed
+  'went on': ONCE, // The first snapshot, with the user's edits since then
+  parent: ONCE,
+  commit: ONCE,
+
+  // A request
+  intent: ONCE,
+  folder: ONCE, // The name of the folder for its documents
+  try: AGAIN_ON_RESUME, // A document or the verification is asked for
+  failed: AGAIN_IN_REPLAY, // The replies to that were of no use
+  saved: ONCE,
+  approval: ONCE, // What the user edited before approving the plan
+  'whole background': IF_RECORDED, // Whether agents get the documents' text, or their paths
+});
