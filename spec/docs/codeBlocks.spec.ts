@@ -1,7 +1,7 @@
 import { join } from 'node:path';
 import ts from 'typescript';
 import { read, ROOT } from '../support/exec';
-import { PAGES, tokensOf } from './pages';
+import { blocksOf, PAGES } from './pages';
 
 const OPTIONS = {
   strict: true,
@@ -17,14 +17,19 @@ const OPTIONS = {
 const host = ts.createCompilerHost(OPTIONS);
 const parsed = new Map();
 
-/** Each block is a program of its own, so that none can lean on what another declares or merges in. */
-function complaintsAbout(code) {
+/**
+ * Each block is a program of its own, so that none can lean on what another declares or merges in. It can import
+ * only the files that its page has the reader save.
+ */
+function complaintsAbout(code, saved) {
   // Within the package, its own name resolves through `exports` to the built declarations.
   const path = join(ROOT, 'block.mts');
+  const files = new Map<string, string>([...saved, [path, code]]);
   const program = ts.createProgram([path], OPTIONS, {
     ...host,
+    fileExists: (name) => files.has(name) || host.fileExists(name),
     getSourceFile(name, options) {
-      if (name === path) return ts.createSourceFile(name, code, options);
+      if (files.has(name)) return ts.createSourceFile(name, files.get(name), options);
       if (!parsed.has(name)) parsed.set(name, host.getSourceFile(name, options));
       return parsed.get(name);
     },
@@ -38,11 +43,13 @@ function complaintsAbout(code) {
 }
 
 function errorsIn(page, markdown) {
-  return tokensOf(markdown)
-    .filter(({ type, info }) => type === 'fence' && /^(ts|typescript)\b/i.test(info.trim()))
-    .flatMap(({ content, map }) =>
-      complaintsAbout(content).map(({ line, message }) => `${page}:${map[0] + 2 + line} ${message}`),
-    );
+  const blocks = blocksOf(markdown).filter(({ language }) => /^(ts|typescript)\b/i.test(language));
+  const saved = blocks.filter(({ file }) => file).map(({ file, content }) => [join(ROOT, file), content]);
+  return blocks.flatMap((block) =>
+    complaintsAbout(block.content, saved).map(
+      ({ line, message }) => `${page}:${block.line + 1 + line} ${message}`,
+    ),
+  );
 }
 
 it.each(PAGES)('%s has only TypeScript that compiles by itself', (page) => {
