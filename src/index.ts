@@ -43,7 +43,7 @@ export { usage, type UsageReport } from './operators/usage';
 // Sinks and recordings
 export type { Sink } from './sinks/Sink';
 export { jsonlSink } from './recording/jsonlSink';
-export { readRecording } from './recording/readRecording';
+export { readRecording } from './recording/readEvents';
 export { type Callbacks, callbackSink } from './sinks/callbackSink';
 export { consoleSink, type ConsoleSinkOptions } from './sinks/consoleSink';
 

@@ -5,7 +5,7 @@ import { isDeepStrictEqual } from 'node:util';
 import { runInNewContext } from 'node:vm';
 import { defineHarness, remember } from '@openharness/sdk';
 import fc from 'fast-check';
-import { eventOf, lineOf } from '../../src/recording/format';
+import { parseEvent, serializeEvent } from '../../src/recording/format';
 
 const remembering = (value, options?) =>
   defineHarness({ agents: {}, run: () => remember('bugs', () => value) })
@@ -36,8 +36,8 @@ const nested = (levels) => (levels === 0 ? 'leaf' : [nested(levels - 1)]);
 const hidden = (key, value) => Object.defineProperty({}, key, { value });
 const throughRecording = (value) =>
   (
-    eventOf(
-      lineOf({
+    parseEvent(
+      serializeEvent({
         type: 'harness',
         topic: 'harness:memo',
         callId: 'x',

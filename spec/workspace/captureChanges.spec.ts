@@ -1,15 +1,15 @@
 import { readdirSync, symlinkSync } from 'node:fs';
 import { join } from 'node:path';
 import { lastValueFrom, NEVER, Observable, of, Subject } from 'rxjs';
-import { execution } from '../../src/harness/execution';
+import { executeRun } from '../../src/harness/executeRun';
 import { call } from '../../src/runners/call';
 import { Run } from '../../src/scope/Run';
 import { currentScope } from '../../src/scope/Scope';
 import { changeCapture } from '../../src/steps/files';
 import { recordingPaths } from '../../src/steps/Recording';
 import { captureChanges } from '../../src/workspace/captureChanges';
-import { folder, repository, write } from '../support/folders';
 import { patchOf, pathsIn, withEnv } from '../git/files';
+import { folder, repository, write } from '../support/folders';
 
 const END = { kind: 'session_end', output: '' };
 const open = [];
@@ -19,7 +19,7 @@ afterEach(() => Promise.all(open.splice(0).map((close) => close())));
 function runIn(dir, { exclude = [] } = {}) {
   const [run, running$] = [new Run(dir), new Subject()];
   const closed = lastValueFrom(
-    execution(run, { name: 'spec' }, NEVER, [], () => running$),
+    executeRun(run, { name: 'spec' }, NEVER, [], () => running$),
     { defaultValue: 0 },
   );
   run.set(changeCapture, captureChanges);

@@ -1,6 +1,6 @@
 import { resolve } from 'node:path';
 import { lastValueFrom, NEVER, noop, Subject } from 'rxjs';
-import { execution } from '../harness/execution';
+import { executeRun } from '../harness/executeRun';
 import type { HarnessOptions } from '../harness/HarnessOptions';
 import { validateBeforeMerge, validateOptions } from '../harness/optionRules';
 import { type AgentClass, newContainer, resolveAgent } from '../harness/resolveAgents';
@@ -25,7 +25,7 @@ export function createContainer(
   const run = new Run(resolve(options.cwd ?? '.'));
   const open$ = new Subject<never>();
   const closed = lastValueFrom(
-    execution(run, named, NEVER, [], () => open$),
+    executeRun(run, named, NEVER, [], () => open$),
     { defaultValue: undefined },
   );
   // Whatever ends a container early also fails its calls, and that is where the caller hears of it.

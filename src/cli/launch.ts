@@ -6,8 +6,8 @@ import type { HarnessEvent } from '../events/HarnessEvent';
 import { FolderLock } from '../process/FolderLock';
 import { withoutPassword } from '../queue/withoutPassword';
 import { type Invocation, Journal } from '../recording/Journal';
+import { protectJournals } from '../recording/protectJournals';
 import { mayFollowDeletion } from '../recording/RecordingFile';
-import { shieldRuns } from '../recording/shieldRuns';
 import { uncommittedStart } from '../workspace/RunStore';
 import { exitCodeOf } from './exitCodeOf';
 import { harnessOf } from './harnessOf';
@@ -31,13 +31,13 @@ export function launch(invocation: Invocation<RunFlags>, resumed?: Journal): Pro
       const isDeleted = mayFollowDeletion(event) && journal?.exists() === false;
       if (isDeleted) journal?.save(stored);
       if (isDeleted || event.topic === 'harness:start') lock?.heldBy(event.metadata.runId);
-      if (isDeleted) void shieldRuns(cwd);
+      if (isDeleted) void protectJournals(cwd);
     };
     try {
       // A replay has nothing to resume, and must not take the place of the last run.
       journal = resumed ?? (replay === undefined ? Journal.create(cwd) : undefined);
       journal?.save(stored);
-      if (journal) await shieldRuns(cwd);
+      if (journal) await protectJournals(cwd);
       const recordings = [journal?.recording, record].filter((path) => path !== undefined);
       await harnessOf(invocation, { cwd, signal, record: recordings, resume: resumed?.recording })
         .pipeTo(tap(watch))

@@ -1,13 +1,13 @@
 import { concatMap, map, merge } from 'rxjs';
 import { ofType } from '../operators/ofType';
-import { lineOf } from '../recording/format';
+import { serializeEvent } from '../recording/format';
 import { consoleSink } from '../sinks/consoleSink';
 import { printable } from '../sinks/printable';
 import type { Sink } from '../sinks/Sink';
 import { writeTo } from '../sinks/writeTo';
 import type { RunFlags } from './runFlags';
 
-const jsonLines: Sink = (events$) => events$.pipe(map(lineOf), writeTo(process.stdout));
+const jsonLines: Sink = (events$) => events$.pipe(map(serializeEvent), writeTo(process.stdout));
 
 const answer: Sink = (events$) =>
   events$.pipe(

@@ -93,7 +93,7 @@ export class HarnessError extends Error {
   }
 }
 
-/** A failure that a resume would only meet again. */
+/** A failure that would happen again on resume, so none is suggested. */
 export class UnresumableError extends HarnessError {}
 
 /** Anything can be thrown. Events always carry an `Error`: the original, where it is one. */
@@ -109,7 +109,7 @@ export function codeOf(thrown: unknown): string | undefined {
   return typeof code === 'string' ? code : undefined;
 }
 
-/** The error for an abort: the caller's own, where they gave one. */
+/** The error for an abort. If the caller's reason is an error, it is that one. */
 export function abortError(reason: unknown): Error {
   const error = toError(reason);
   if (error === reason && error.name !== 'AbortError') return error;

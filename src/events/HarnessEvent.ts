@@ -38,11 +38,11 @@ export interface PlanEvent extends BaseEvent<'harness', 'harness:plan'> {
 }
 
 export interface StatusEvent extends BaseEvent<'harness', 'harness:status'> {
-  /** In the third person. */
+  /** What the runtime has to say, in the third person. */
   message: string;
   /** Which attempt at the task now begins. */
   attempt?: number;
-  /** The end of a wait. */
+  /** When the wait that it announces will end. */
   until?: Date;
 }
 
@@ -50,7 +50,7 @@ export interface StatusEvent extends BaseEvent<'harness', 'harness:status'> {
 export interface MemoEvent extends BaseEvent<'harness', 'harness:memo'> {
   callId: string;
   value: unknown;
-  /** What making it changed in the run's files, as a merge does. */
+  /** What the step changed in the run's files, as a merge does. */
   patch?: string;
 }
 
@@ -98,7 +98,7 @@ export type ValidationEvent<S extends 'start' | 'complete' = 'start' | 'complete
     }
   : never;
 
-/** What `step()` takes and a generator yields. */
+/** What `step()` takes and a generator yields. It only reports progress. */
 export interface Step {
   step: string;
   input?: unknown;
@@ -109,9 +109,9 @@ export interface StepEvent extends BaseEvent<'step', 'step'>, Step {}
 
 export interface NarrativeEvent extends BaseEvent<'narrative', 'agent:narrative'> {
   agent: string;
-  /** In the first person. */
+  /** What the agent is doing, in the first person. */
   text: string;
-  /** The call that it tells of, when `@Monologue` told it. */
+  /** The call that it describes, if it comes from `@Monologue`. */
   callId?: string;
 }
 
@@ -120,7 +120,7 @@ export interface SessionStart {
   kind: 'session_start';
   callId: string;
   prompt: string;
-  /** What the caller gave, where a template made `prompt` of it. */
+  /** The caller's own text, if a template made `prompt` from it. */
   input?: string;
   /** Relative to the run's directory. */
   cwd: string;
@@ -184,7 +184,7 @@ export type BuiltInEvent =
 export type HarnessEvent =
   BuiltInEvent | { [Name in keyof CustomEvents]: EmittedEvent<Name, CustomEvents[Name]> }[keyof CustomEvents];
 
-/** An event before a scope has stamped it. */
+/** An event before a scope has added the common fields. */
 export type Draft<E = BuiltInEvent> = E extends BaseEvent
   ? Omit<E, 'seq' | 'timestamp' | 'source' | 'metadata'>
   : never;

@@ -18,7 +18,7 @@ export interface Denial {
   advice: string;
 }
 
-/** The last event of a call that went well. */
+/** The last event of a call that succeeded. */
 export interface SessionEnd {
   kind: 'session_end';
   output: string;

@@ -20,6 +20,7 @@ export type Selected<S extends Selector> = string extends S
       : Declared<S>
     : never;
 
+/** The test of whether an event fits a selector. */
 export function matcher(selector: Selector): (event: BaseEvent) => boolean {
   if (typeof selector !== 'string') {
     throw new HarnessError(

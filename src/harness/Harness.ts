@@ -11,26 +11,26 @@ import {
   takeLast,
   takeUntil,
 } from 'rxjs';
-import type { Work } from '../scope/body';
 import { guarded } from '../events/guarded';
 import { abortError, HarnessError } from '../events/HarnessError';
 import type { HarnessEvent } from '../events/HarnessEvent';
 import type { Selected, Selector } from '../events/Selector';
 import { ofType } from '../operators/ofType';
+import type { Work } from '../scope/body';
 import { Run } from '../scope/Run';
 import type { Sink } from '../sinks/Sink';
-import { type Context, contextOf } from './Context';
-import { drain } from './drain';
-import { execution } from './execution';
+import { type Context, createContext } from './Context';
+import { executeRun } from './executeRun';
 import { GuardedObservable } from './GuardedObservable';
 import type { RunOptions } from './HarnessOptions';
 import { validateOptions } from './optionRules';
 import { type AgentClasses, resolveAgents } from './resolveAgents';
+import { startSink } from './startSink';
 
 export interface HarnessResult<State, Result> {
   result: Result;
   state: State;
-  /** As many as the `history` option keeps. */
+  /** The events that the `history` option keeps. */
   events: HarnessEvent[];
   /** In milliseconds. */
   duration: number;
@@ -62,12 +62,12 @@ export class Harness<State extends object = object, Input = void, Result = unkno
     const { options, state, body } = setup;
     validateOptions(options);
     const run = new Run(options.cwd === undefined ? process.cwd() : resolve(options.cwd));
-    const context = contextOf(run, resolveAgents(run, setup.agents, options.overrides), state);
+    const context = createContext(run, resolveAgents(run, setup.agents, options.overrides), state);
     this.state = state;
     this.bus$ = run.bus.events$;
     this.events$ = new GuardedObservable(this.bus$);
     this.runComplete$ = this.bus$.pipe(ignoreElements(), endWith(true));
-    this.start = (input) => execution(run, options, this.aborted$, this.sinks, () => body(context, input));
+    this.start = (input) => executeRun(run, options, this.aborted$, this.sinks, () => body(context, input));
 
     const { onNarrative, onPhase, onTask, onStep, onError } = options.events ?? {};
     if (typeof onNarrative === 'function') this.on('narrative', onNarrative);
@@ -77,7 +77,7 @@ export class Harness<State extends object = object, Input = void, Result = unkno
     if (typeof onError === 'function') this.on('error', onError);
   }
 
-  /** Handles the selected events until the run completes. A handler that fails is logged, and no more. */
+  /** Handles the selected events until the run completes. A handler that fails is logged, and the run goes on. */
   on<S extends Selector>(selector: S, handler: (event: Selected<S>) => unknown): this {
     if (typeof handler !== 'function') {
       throw new HarnessError(
@@ -91,7 +91,7 @@ export class Harness<State extends object = object, Input = void, Result = unkno
 
   /** Feeds every event to a sink or an Observer. `run()` waits for it to finish. */
   pipeTo(sink: Sink | Partial<Observer<HarnessEvent>>): this {
-    this.sinks.push(drain(this.events$, sink));
+    this.sinks.push(startSink(this.events$, sink));
     return this;
   }
 

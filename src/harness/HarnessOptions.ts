@@ -9,7 +9,7 @@ import type { Budget } from '../runners/budgetGate';
 import type { Runner } from '../runners/Runner';
 import type { AgentClasses, Agents } from './resolveAgents';
 
-/** A handler, or `true`: delivered, as by default. */
+/** A handler. `true` adds none, and the events are published as usual. */
 type Handler<E> = ((event: E) => unknown) | boolean;
 
 /** Handlers that each run gets, as if by `on()`. */
@@ -60,7 +60,7 @@ export interface HarnessOptions<A extends AgentClasses = AgentClasses> {
 /** The options of one run, once they are merged. */
 export type RunOptions = HarnessOptions & { name: string };
 
-/** `more` over `base`, where an option that is `undefined` is not given. */
+/** Lays `more` over `base`. An option that is `undefined` counts as not given. */
 export function mergeOptions(base: RunOptions, more: HarnessOptions = {}): RunOptions {
   const given = Object.entries(more).filter(([, value]) => value !== undefined);
   // Not spread: V8 would give each result a shape of its own, and every read of an option would be slow.

@@ -13,7 +13,7 @@ import type { EventHandlers, HarnessOptions } from './HarnessOptions';
 
 const isFunction = (value: unknown): boolean => typeof value === 'function';
 const isPath = (value: unknown): boolean => typeof value === 'string' && value !== '';
-// A switch from an environment variable would otherwise name a file.
+// 'true' from an environment variable must not be taken for the name of a file.
 const isFile = (value: unknown): boolean => isPath(value) && value !== 'true' && value !== 'false';
 /** Whether a value clearly says yes. All other text is truthy too, such as 'false' and '0'. */
 const isYes = (value: unknown): boolean =>
@@ -51,9 +51,9 @@ const OPTIONS: Record<keyof HarnessOptions, Rule> = {
   ),
   overrides: rule(
     'an object of stand-ins, by the keys of the agents',
-    (value) => isKeyed(value) || isSwitch(value),
+    (value) => isKeyed(value) || isOnOrOff(value),
   ),
-  history: rule('true, false or a count', (value) => value === null || isSwitch(value) || isAmount(value)),
+  history: rule('true, false or a count', (value) => value === null || isOnOrOff(value) || isAmount(value)),
   events: rule(
     'an object of handlers, such as { onTask }',
     (value) => !value || value === true || isKeyed(value),
@@ -109,11 +109,11 @@ export function validateBeforeMerge(options: HarnessOptions | undefined): void {
     refuse(`events.${inherited}`, events[inherited], 'a property of the object itself, not of its class');
   // An object that has handlers may also keep data of its own.
   const hasHandler = keys.some((key) => Object.hasOwn(HANDLERS, key));
-  const meant = keys.filter((key) => !hasHandler || /^on[A-Z]/.test(key));
-  refuseUnknown(meant, HANDLERS);
+  const handlerKeys = keys.filter((key) => !hasHandler || /^on[A-Z]/.test(key));
+  refuseUnknown(handlerKeys, HANDLERS);
 }
 
-function isSwitch(value: unknown): boolean {
+function isOnOrOff(value: unknown): boolean {
   return typeof value === 'boolean' || value === '' || value === 0;
 }
 

@@ -33,10 +33,12 @@ export function resolveAgents<A extends AgentClasses>(
   return Object.fromEntries(agents) as Agents<A>;
 }
 
+/** An inversify container that makes one instance of any class that it is asked for. */
 export function newContainer(): Container {
   return new (inversify().Container)({ autobind: true, defaultScope: 'Singleton' });
 }
 
+/** Makes one agent for a run. `key` names it in an error. */
 export function resolveAgent<T extends object>(
   run: Run,
   key: string,
@@ -52,14 +54,14 @@ export function resolveAgent<T extends object>(
     throw new HarnessError(
       'UNRESOLVED_DEPENDENCY',
       `The agent "${key}" (${type.name}) cannot be made: ${toError(cause).message.split('\n')[0]} ` +
-        `${parametersOf(type)}Mark each dependency with @inject(ItsClass), or pass a ready agent in overrides.`,
+        `${describeParameters(type)}Mark each dependency with @inject(ItsClass), or pass a ready agent in overrides.`,
       { cause },
     );
   }
 }
 
 // For a parameter that is not marked at all, inversify knows only its position.
-function parametersOf(type: AgentClass): string {
+function describeParameters(type: AgentClass): string {
   const parameters = /\bconstructor\s*\(([^()]+)\)/.exec(String(type))?.[1];
   return parameters ? `Its constructor takes (${parameters}). ` : '';
 }

@@ -14,12 +14,13 @@ export interface BodyContext {
 
 type Body<T> = (context: BodyContext) => Work<T>;
 
-/** Without a body, an operator. With one, that same operator, awaited. */
+/** Called without a body, it gives an operator. Called with one, it runs the body through that operator, as a promise. */
 export interface Awaitable<Options> {
   <T>(name: string, body: Body<T>, options?: Options): Promise<T>;
   <T>(name: string, options?: Options): MonoTypeOperatorFunction<T>;
 }
 
+/** Gives an operator its promise form too. */
 export function awaitable<Options>(
   operator: <T>(name: string, options?: Options) => MonoTypeOperatorFunction<T>,
 ): Awaitable<Options> {

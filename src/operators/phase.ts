@@ -18,10 +18,10 @@ export interface PhaseOptions {
  * from(tickets).pipe(concatMap(code), phase('Execution'))
  * await phase('Planning', () => agents.planner.plan(prd))
  */
-export const phase: Awaitable<PhaseOptions> = phaseOf(undefined);
+export const phase: Awaitable<PhaseOptions> = bindPhase(undefined);
 
 /** The `phase` operator of one run, or of whichever run it is used in. @internal */
-export function phaseOf(run: Run | undefined): Awaitable<PhaseOptions> {
+export function bindPhase(run: Run | undefined): Awaitable<PhaseOptions> {
   return awaitable(
     <T>(name: string, { cwd }: PhaseOptions = {}) =>
       (source: Observable<T>) =>

@@ -4,24 +4,24 @@ import { ENDINGS, OPENINGS } from '../events/Selector';
 
 /** How far the tasks of a run have come. */
 export interface Progress {
-  /** Those that `harness:plan` announced, and any others that have started. */
+  /** The tasks that `harness:plan` announced, and any others that have started. */
   total: number;
   completed: number;
   failed: number;
-  /** The ids of those at work. */
+  /** The ids of the tasks that are running. */
   readonly running: readonly string[];
 }
 
-/** A task at work. `order` counts the starts before it. */
-interface Started {
+/** A running task. `order` counts the starts before it. */
+interface RunningTask {
   id: string;
   order: number;
   isPlanned: boolean;
 }
 
-/** The tasks that ended after a report, so that it can still be read as it was. */
+/** A linked list of the tasks that ended after a report. With it, an old report can still list its running tasks. */
 interface Ended {
-  next?: Ended & { task: Started };
+  next?: Ended & { task: RunningTask };
 }
 
 /**
@@ -34,14 +34,14 @@ interface Ended {
 export function progress(): OperatorFunction<HarnessEvent, Progress> {
   return (events$) =>
     defer(() => {
-      const [planned, failedPlanned, failedUnplanned] = [new Bag(), new Bag(), new Bag()];
-      const running = new Map<string, Started>();
+      const [planned, failedPlanned, failedUnplanned] = [new Multiset(), new Multiset(), new Multiset()];
+      const running = new Map<string, RunningTask>();
       /** The open spans that lie inside a task. Calls are among them, since a runner can start a task. */
       const nested = new Set<string>();
       let [total, completed, starts] = [0, 0, 0];
       let latest: Ended = {};
 
-      const counts = (event: HarnessEvent): boolean => {
+      const updateCounts = (event: HarnessEvent): boolean => {
         const { spanId, parentSpanId = '' } = event.metadata;
         if (OPENINGS.has(event.topic) && (running.has(parentSpanId) || nested.has(parentSpanId)))
           nested.add(spanId);
@@ -67,7 +67,7 @@ export function progress(): OperatorFunction<HarnessEvent, Progress> {
         return true;
       };
       return events$.pipe(
-        filter(counts),
+        filter(updateCounts),
         map(() => {
           const [since, started] = [latest, starts];
           // Built only when read: a copy for every report is quadratic when many tasks are open at once.
@@ -76,7 +76,7 @@ export function progress(): OperatorFunction<HarnessEvent, Progress> {
             completed,
             failed: failedPlanned.size + failedUnplanned.size,
             get running() {
-              return asOf(since, started, running);
+              return runningAtReport(since, started, running);
             },
           };
         }),
@@ -84,7 +84,7 @@ export function progress(): OperatorFunction<HarnessEvent, Progress> {
     });
 }
 
-function asOf(since: Ended, starts: number, running: Map<string, Started>): string[] {
+function runningAtReport(since: Ended, starts: number, running: Map<string, RunningTask>): string[] {
   const tasks = [...running.values()];
   for (let ended = since.next; ended; ended = ended.next) tasks.push(ended.task);
   return tasks
@@ -93,8 +93,8 @@ function asOf(since: Ended, starts: number, running: Map<string, Started>): stri
     .map(({ id }) => id);
 }
 
-/** Ids, which may repeat. */
-class Bag {
+/** A set of ids that counts repeats. */
+class Multiset {
   private readonly counts = new Map<string, number>();
   size = 0;
 

@@ -2,7 +2,7 @@ import { concatMap, concatWith, defer, type OperatorFunction } from 'rxjs';
 import type { HarnessEvent } from '../events/HarnessEvent';
 import type { Usage } from '../events/RunnerEvent';
 
-/** A stretch of work, from its first event to its last. */
+/** A piece of work, from its first event to its last. */
 export interface Span {
   kind: 'phase' | 'task' | 'call' | 'tool' | 'check';
   /** The phase's name, the task's id, the agent, the tool or the command. */
@@ -20,7 +20,7 @@ export interface Span {
   /** What a phase or task completed with. */
   data?: unknown;
   error?: Error;
-  /** Of a call. */
+  /** What a call used. */
   usage?: Usage;
 }
 
@@ -59,14 +59,14 @@ export function spans(): OperatorFunction<HarnessEvent, Span> {
             : { spanId, parentSpanId };
           const key = `${runId}/${ids.spanId}`;
 
-          const opening = openingOf(event);
+          const opening = spanOpenedBy(event);
           if (opening) open.set(key, { ...opening, ...ids, phase, taskId, start: now });
           const call = `${runId}/${spanId}`;
           if (event.topic === 'agent:tool_call')
             toolsByCall.set(call, (toolsByCall.get(call) ?? new Set<string>()).add(key));
           if (event.topic === 'agent:tool_result') toolsByCall.get(call)?.delete(key);
 
-          const ending = endingOf(event);
+          const ending = spanEndedBy(event);
           if (!ending) return [];
           const unanswered = closeAll(toolsByCall.get(key) ?? [], 'cancelled');
           toolsByCall.delete(key);
@@ -77,7 +77,7 @@ export function spans(): OperatorFunction<HarnessEvent, Span> {
     });
 }
 
-function openingOf(event: HarnessEvent): Pick<Span, 'kind' | 'name'> | undefined {
+function spanOpenedBy(event: HarnessEvent): Pick<Span, 'kind' | 'name'> | undefined {
   if (event.topic === 'phase:start') return { kind: 'phase', name: event.name };
   if (event.topic === 'task:start') return { kind: 'task', name: event.id };
   if (event.topic === 'agent:session_start') return { kind: 'call', name: event.agent };
@@ -86,7 +86,7 @@ function openingOf(event: HarnessEvent): Pick<Span, 'kind' | 'name'> | undefined
   return undefined;
 }
 
-function endingOf(event: HarnessEvent): Ending | undefined {
+function spanEndedBy(event: HarnessEvent): Ending | undefined {
   switch (event.topic) {
     case 'phase:complete':
     case 'task:complete':

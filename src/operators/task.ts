@@ -18,10 +18,10 @@ export interface TaskOptions {
  * agents.coder.execute$(ticket).pipe(timeout(600_000), retry(2), task(ticket.id))
  * await task('T001', ({ signal }) => fetch(url, { signal }))
  */
-export const task: Awaitable<TaskOptions> = taskOf(undefined);
+export const task: Awaitable<TaskOptions> = bindTask(undefined);
 
 /** The `task` operator of one run, or of whichever run it is used in. @internal */
-export function taskOf(run: Run | undefined): Awaitable<TaskOptions> {
+export function bindTask(run: Run | undefined): Awaitable<TaskOptions> {
   return awaitable(
     <T>(id: string, { description, cwd }: TaskOptions = {}) =>
       (source: Observable<T>) =>

@@ -10,7 +10,7 @@ export interface UsageReport {
   readonly tasks: Record<string, Tally>;
 }
 
-/** What the next report changed, so that an earlier one can still be read as it was. */
+/** A linked list of the changes after a report. Undoing them gives an old report its own tallies. */
 interface Undo {
   next?: Undo & { taskId: string; before: Tally | undefined };
 }
@@ -42,7 +42,7 @@ export function usage(): OperatorFunction<HarnessEvent, UsageReport> {
           return {
             total,
             get tasks() {
-              return asOf(since, tasks);
+              return tasksAtReport(since, tasks);
             },
           };
         }),
@@ -50,7 +50,7 @@ export function usage(): OperatorFunction<HarnessEvent, UsageReport> {
     });
 }
 
-function asOf(since: Undo, tasks: Map<string, Tally>): Record<string, Tally> {
+function tasksAtReport(since: Undo, tasks: Map<string, Tally>): Record<string, Tally> {
   const then = new Map<string, Tally | undefined>();
   for (let undo = since.next; undo; undo = undo.next)
     if (!then.has(undo.taskId)) then.set(undo.taskId, undo.before);

@@ -13,7 +13,7 @@ import { HarnessError, toError } from '../events/HarnessError';
 import type { HarnessEvent } from '../events/HarnessEvent';
 import { writing } from '../process/FolderLock';
 import { runsFolder } from '../process/paths';
-import { earlierOf } from '../steps/Recording';
+import { earlierPath } from '../steps/Recording';
 import { HEADER } from './format';
 import { readEvents } from './readEvents';
 
@@ -51,13 +51,13 @@ export class Journal {
     );
   }
 
-  /** The journal that `run` names by its id or its path, or else the latest that `counts`. */
-  static find(cwd: string, run?: string, counts: (journal: Journal) => boolean = () => true): Journal {
+  /** The journal that `run` names by its id or its path, or else the latest one that `isWanted`. */
+  static find(cwd: string, run?: string, isWanted: (journal: Journal) => boolean = () => true): Journal {
     const runs = join(cwd, '.harness', 'runs');
-    const ids = idsIn(runs);
+    const ids = listJournalIds(runs);
     const path = resolve(cwd, run ?? '');
     const latest = (): string | undefined =>
-      ids.findLast((id) => counts(new Journal(cwd, join(runs, id)))) ?? ids.at(-1);
+      ids.findLast((id) => isWanted(new Journal(cwd, join(runs, id)))) ?? ids.at(-1);
     const wanted = run === undefined ? [latest() ?? []].flat() : [run, path, dirname(path)];
     const folder = wanted.map((one) => resolve(runs, one)).find(isJournal);
     if (folder) return new Journal(cwd, folder);
@@ -103,32 +103,31 @@ export class Journal {
     return { command, argument, flags };
   }
 
-  /** A later run that was started with the same command and argument, and did some work. */
+  /** The id of a later run that was started with the same command and argument, and did some work. */
   successor(): string | undefined {
     const { command, argument } = this.load();
     const isSame = (other: Invocation): boolean =>
       other.command === command && resolve(other.argument) === resolve(argument);
     const runs = dirname(this.folder);
-    return idsIn(runs)
+    return listJournalIds(runs)
       .filter((id) => id > this.id)
       .map((id) => new Journal(this.cwd, join(runs, id)))
       .findLast((later) => isSame(later.load()) && later.hasWorked())?.id;
   }
 
-  /** It has not been deleted. */
   exists(): boolean {
     return isJournal(this.folder);
   }
 
-  /** The run did all its work. */
+  /** Whether the run did all its work. */
   isComplete(): boolean {
-    return holds(this.recording, ({ topic }) => topic === 'harness:complete');
+    return hasEvent(this.recording, ({ topic }) => topic === 'harness:complete');
   }
 
-  /** One of its calls has succeeded. */
+  /** Whether one of the run's calls has succeeded. */
   hasWorked(): boolean {
-    return [this.recording, earlierOf(this.recording)].some((path) =>
-      holds(path, (event) => event.topic === 'agent:session_end' && !event.error),
+    return [this.recording, earlierPath(this.recording)].some((path) =>
+      hasEvent(path, (event) => event.topic === 'agent:session_end' && !event.error),
     );
   }
 
@@ -137,9 +136,9 @@ export class Journal {
   }
 }
 
-function holds(recording: string, isIt: (event: HarnessEvent) => boolean): boolean {
+function hasEvent(recording: string, matches: (event: HarnessEvent) => boolean): boolean {
   if ((statSync(recording, { throwIfNoEntry: false })?.size ?? 0) < HEADER.length) return false;
-  for (const event of readEvents(recording)) if (isIt(event)) return true;
+  for (const event of readEvents(recording)) if (matches(event)) return true;
   return false;
 }
 
@@ -147,6 +146,6 @@ function isJournal(folder: string): boolean {
   return existsSync(join(folder, 'run.json'));
 }
 
-function idsIn(runs: string): string[] {
+function listJournalIds(runs: string): string[] {
   return (existsSync(runs) ? readdirSync(runs) : []).filter((id) => isJournal(join(runs, id))).sort();
 }

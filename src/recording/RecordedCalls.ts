@@ -10,17 +10,17 @@ export type PatchGroup = { seq: number; patch: string }[];
 /** One call of a recording. */
 export interface RecordedCall {
   start: Selected<'agent:session_start'>;
-  /** Its own events, what the runner said of it, and its narration, in order. Narration can follow the end. */
+  /** The call's own events, its statuses and its narration, in order. Narration can follow the end. */
   events: Selected<'agent' | 'narrative' | 'harness:status'>[];
   /** Absent when the recording stops first. */
   end?: Selected<'agent:session_end'>;
-  /** It gave a reply, or the workflow went on from its failure. Resume makes any other call again. */
+  /** The call replied, or the workflow went on from its failure. A resume makes any other call again. */
   settled: boolean;
   patches: PatchGroup;
 }
 
 /** What replay compares: the caller's input, not the template around it. */
-export function inputOf({ input, prompt }: CallRequest): string {
+export function comparedInput({ input, prompt }: CallRequest): string {
   return (input ?? prompt).replace(/\r\n/g, '\n');
 }
 
@@ -41,11 +41,11 @@ export class RecordedCalls {
     let spent = NOTHING_USED;
     for (const call of this.read(events)) {
       const earlier = this.byId.get(call.start.callId);
-      if (!earlier || !call.start.reused) spent = usedBy(call, spent);
+      if (!earlier || !call.start.reused) spent = addUsage(call, spent);
       if (call.settled || !earlier?.settled) this.byId.set(call.start.callId, call);
     }
     for (const call of this.byId.values()) {
-      const key = keyOf(call.start);
+      const key = lookupKey(call.start);
       this.unused.set(key, (this.unused.get(key) ?? new Set<RecordedCall>()).add(call));
     }
     this.spent = spent;
@@ -57,11 +57,11 @@ export class RecordedCalls {
   }
 
   /**
-   * Takes the recorded call with this request's place and input. Parallel calls in one scope are
+   * Takes the recorded call with this request's scope and input. Parallel calls in one scope are
    * numbered as they start, which can differ between runs, so a sibling with the same input serves too.
    */
   take(request: CallRequest): RecordedCall | undefined {
-    const candidates = this.unused.get(keyOf(request));
+    const candidates = this.unused.get(lookupKey(request));
     const exact = this.byId.get(request.callId);
     const call = exact && candidates?.has(exact) ? exact : candidates?.values().next().value;
     if (call) candidates?.delete(call);
@@ -80,7 +80,7 @@ export class RecordedCalls {
     const calls: RecordedCall[] = [];
     const latest = new Map<string, RecordedCall>();
     const bySpan = new Map<string, RecordedCall>();
-    const failures = new Failures();
+    const failedCalls = new FailedCalls();
     let [patches, open]: [PatchGroup, number] = [[], 0];
 
     for (const event of events) {
@@ -95,15 +95,15 @@ export class RecordedCalls {
       } else if (event.type === 'task' || event.topic === 'agent:session_end') open--;
 
       if (event.topic === 'agent:session_start') {
-        const narrated = !callKind(event).isStep && latest.get(placeOf(event.callId));
+        const narrated = !callKind(event).isStep && latest.get(parentId(event.callId));
         const call = narrated || { start: event, events: [], settled: false, patches };
         bySpan.set(spanId, call);
         if (!narrated) latest.set(event.callId, calls[calls.push(call) - 1] as RecordedCall);
       }
       const call = event.type === 'narrative' ? latest.get(event.callId ?? '') : bySpan.get(spanId);
-      const belongs =
+      const isPartOfCall =
         event.type === 'agent' || event.type === 'narrative' || event.topic === 'harness:status';
-      if (call && belongs && event !== call.start) call.events.push(event);
+      if (call && isPartOfCall && event !== call.start) call.events.push(event);
       if (call && event.topic === 'agent:session_end' && spanId === call.start.metadata.spanId) {
         [call.end, call.settled] = [event, !event.error];
       }
@@ -113,30 +113,31 @@ export class RecordedCalls {
       }
       // A patch from outside the run's directory is relative to its own, and so in no group.
       const { patch, cwd = call?.start.cwd ?? '.' } = event as { patch?: unknown; cwd?: string };
-      const isOurs = ['agent', 'harness', 'validation'].includes(event.type) && !/^\.\.([/\\]|$)/.test(cwd);
-      if (isOurs && typeof patch === 'string') patches.push({ seq: event.seq, patch });
-      failures.see(event, call);
+      const isInRunFolder =
+        ['agent', 'harness', 'validation'].includes(event.type) && !/^\.\.([/\\]|$)/.test(cwd);
+      if (isInRunFolder && typeof patch === 'string') patches.push({ seq: event.seq, patch });
+      failedCalls.observe(event, call);
     }
     return calls;
   }
 }
 
-/** Settles each failed call that the workflow went on from: something started in its place afterwards. */
-class Failures {
+/** Marks a failed call as settled once another step starts in the same scope: the workflow went on from the failure. */
+class FailedCalls {
   private readonly waiting = new Map<string, RecordedCall[]>();
   private all: RecordedCall[] = [];
 
-  see(event: HarnessEvent, call: RecordedCall | undefined): void {
-    // A retry of the whole task is numbered anew, and is still the same place.
-    const keyOf = (callId: string): string => placeOf(callId).replace(/#\d+/g, '');
+  observe(event: HarnessEvent, call: RecordedCall | undefined): void {
+    // A retry of the whole task is numbered anew, and still counts as the same scope.
+    const scopeKey = (callId: string): string => parentId(callId).replace(/#\d+/g, '');
     if (event.topic === 'harness:start') {
       this.waiting.clear();
       this.all = [];
     } else if (event.topic === 'harness:error') {
-      // What ended the run would only end it again.
+      // To reuse the failure that ended the run would only end it again.
       for (const failed of this.all) if (failed.end?.error?.message === event.message) failed.settled = false;
     } else if (call?.end === event && !call.settled) {
-      const key = keyOf(call.start.callId);
+      const key = scopeKey(call.start.callId);
       this.waiting.set(key, [...(this.waiting.get(key) ?? []), call]);
       this.all.push(call);
     } else if (
@@ -144,21 +145,21 @@ class Failures {
       event.topic === 'validation:start' ||
       event.topic === 'harness:memo'
     ) {
-      for (const failed of this.waiting.get(keyOf(event.callId)) ?? []) failed.settled = true;
-      this.waiting.delete(keyOf(event.callId));
+      for (const failed of this.waiting.get(scopeKey(event.callId)) ?? []) failed.settled = true;
+      this.waiting.delete(scopeKey(event.callId));
     }
   }
 }
 
-function usedBy({ start, end, events }: RecordedCall, before: Tally): Tally {
+function addUsage({ start, end, events }: RecordedCall, before: Tally): Tally {
   const ends = events.filter((event) => event.topic === 'agent:session_end');
   return ends.reduce(addToTally, end ? before : addToTally(before, start));
 }
 
-function placeOf(callId: string): string {
+function parentId(callId: string): string {
   return callId.replace(/\/?[^/]*$/, '');
 }
 
-function keyOf(request: CallRequest): string {
-  return `${request.callId.replace(/#\d+$/, '')}\n${inputOf(request)}`;
+function lookupKey(request: CallRequest): string {
+  return `${request.callId.replace(/#\d+$/, '')}\n${comparedInput(request)}`;
 }

@@ -2,7 +2,7 @@ import { closeSync, existsSync, mkdirSync, openSync, readSync, statSync, writeFi
 import { dirname } from 'node:path';
 import { HarnessError, toError } from '../events/HarnessError';
 import type { HarnessEvent } from '../events/HarnessEvent';
-import { FORMAT, HEADER, lineOf } from './format';
+import { FORMAT, HEADER, serializeEvent } from './format';
 
 /**
  * A recording that is being written. Each write has reached the system when it returns. If the file is deleted
@@ -12,18 +12,18 @@ export class RecordingFile {
   private fd: number;
 
   constructor(private readonly path: string) {
-    this.fd = this.attempt(() => {
+    this.fd = this.explainingFailure(() => {
       if (holdsSomethingElse(path)) throw new Error('it exists and is not a recording');
       return create(path, [HEADER]);
     });
   }
 
   write(event: HarnessEvent): void {
-    this.attempt(() => {
-      writeFileSync(this.fd, lineOf(event));
+    this.explainingFailure(() => {
+      writeFileSync(this.fd, serializeEvent(event));
       if (!mayFollowDeletion(event) || existsSync(this.path)) return;
       const deleted = this.fd;
-      this.fd = create(this.path, contentOf(deleted));
+      this.fd = create(this.path, readChunks(deleted));
       closeSync(deleted);
     });
   }
@@ -32,7 +32,7 @@ export class RecordingFile {
     closeSync(this.fd);
   }
 
-  private attempt<T>(work: () => T): T {
+  private explainingFailure<T>(work: () => T): T {
     try {
       return work();
     } catch (cause) {
@@ -63,7 +63,7 @@ function create(path: string, content: Iterable<Buffer | string>): number {
   }
 }
 
-function* contentOf(fd: number): Generator<Buffer> {
+function* readChunks(fd: number): Generator<Buffer> {
   const buffer = Buffer.allocUnsafe(2 ** 20);
   for (let at = 0, count; (count = readSync(fd, buffer, 0, buffer.length, at)) > 0; at += count)
     yield buffer.subarray(0, count);

@@ -21,7 +21,7 @@ const REQUIRED = new Map([
 const stringify = configure({ deterministic: false, maximumDepth: 100 });
 
 /** An event as one line of JSON, whatever its data holds. */
-export function lineOf(event: HarnessEvent): string {
+export function serializeEvent(event: HarnessEvent): string {
   try {
     return `${stringify(event, replacer)}\n`;
   } catch {
@@ -33,7 +33,7 @@ export function lineOf(event: HarnessEvent): string {
 }
 
 /** The event on a line, with its dates and its error restored, or `undefined` if it holds none. */
-export function eventOf(line: string): HarnessEvent | undefined {
+export function parseEvent(line: string): HarnessEvent | undefined {
   let event: Record<string, unknown>;
   try {
     event = Object(JSON.parse(line)) as Record<string, unknown>;
@@ -47,22 +47,22 @@ export function eventOf(line: string): HarnessEvent | undefined {
 
   event.timestamp = new Date(timestamp);
   if (topic === 'harness:status' && typeof event.until === 'string') event.until = new Date(event.until);
-  if (topic === 'harness:error') event.cause = errorOf(event.cause);
-  if (event.error && ['phase', 'task', 'agent'].includes(type)) event.error = errorOf(event.error);
+  if (topic === 'harness:error') event.cause = restoreError(event.cause);
+  if (event.error && ['phase', 'task', 'agent'].includes(type)) event.error = restoreError(event.error);
   return event as unknown as HarnessEvent;
 }
 
 // An error's stack and its other fields stay out: they hold this machine's paths, and may hold secrets.
 function replacer(this: Record<string, unknown>, key: string, value: unknown): unknown {
   if (typeof value === 'bigint') return String(value);
-  // `value` has been through any toJSON, and that of an HTTP error gives the request's headers.
+  // `value` has been through any toJSON, and the toJSON of an HTTP error gives the request's headers.
   const error = this[key];
   if (typeof error !== 'object' || !(error instanceof Error || types.isNativeError(error))) return value;
   const { name, message, until, usage } = error as HarnessError;
   return { name, message, code: codeOf(error), ...(name === 'HarnessError' && { until, usage }) };
 }
 
-function errorOf(stored: unknown): Error {
+function restoreError(stored: unknown): Error {
   const { name = 'Error', message = '', code, until, usage } = Object(stored) as Partial<HarnessError>;
   return name === 'HarnessError'
     ? new HarnessError(code as ErrorCode, message, {

@@ -2,7 +2,7 @@ import type { Writable } from 'node:stream';
 import { defer, finalize, map, startWith, tap } from 'rxjs';
 import type { Sink } from '../sinks/Sink';
 import { writeTo } from '../sinks/writeTo';
-import { HEADER, lineOf } from './format';
+import { HEADER, serializeEvent } from './format';
 import { RecordingFile } from './RecordingFile';
 
 /**
@@ -11,7 +11,7 @@ import { RecordingFile } from './RecordingFile';
  */
 export function jsonlSink(target: string | Writable): Sink {
   if (typeof target !== 'string')
-    return (events$) => events$.pipe(map(lineOf), startWith(HEADER), writeTo(target));
+    return (events$) => events$.pipe(map(serializeEvent), startWith(HEADER), writeTo(target));
   return (events$) =>
     defer(() => {
       const file = new RecordingFile(target);

@@ -2,22 +2,22 @@ import { existsSync, renameSync, rmSync, statSync } from 'node:fs';
 import { HarnessError } from '../events/HarnessError';
 import type { HarnessEvent } from '../events/HarnessEvent';
 import { livingRun } from '../process/liveness';
-import { earlierOf } from '../steps/Recording';
+import { earlierPath } from '../steps/Recording';
 import { HEADER } from './format';
 import { readEvents } from './readEvents';
 import { RecordedCalls } from './RecordedCalls';
 import { RecordingFile } from './RecordingFile';
 
 /**
- * Reads the recording that a run resumes. That run writes its own afresh, and can die before it has
- * repeated all of this one. So first this is saved beside it, as `<file>.earlier`, which is read too.
+ * Reads the recording that a run resumes. The resumed run starts its own recording afresh, and can die before it has
+ * repeated all the old events. So they are first saved beside the new file as `<file>.earlier`, which is read too.
  */
 export function readEarlier(path: string, recordTo: string | undefined): RecordedCalls {
   // A run may resume the file that it records to, even the first time, or when it died before its first line.
   const isBlank = path === recordTo && (statSync(path, { throwIfNoEntry: false })?.size ?? 0) < HEADER.length;
   function* events(): Generator<HarnessEvent> {
     const seen = new Set<string>();
-    for (const event of existsSync(earlierOf(path)) ? readEvents(earlierOf(path)) : []) {
+    for (const event of existsSync(earlierPath(path)) ? readEvents(earlierPath(path)) : []) {
       seen.add(event.metadata.runId);
       yield event;
     }
@@ -33,12 +33,12 @@ export function readEarlier(path: string, recordTo: string | undefined): Recorde
     );
   }
   if (recordTo !== undefined && calls.runIds.length > 0) {
-    const draft = `${earlierOf(recordTo)}.new`;
+    const draft = `${earlierPath(recordTo)}.new`;
     rmSync(draft, { force: true });
     const file = new RecordingFile(draft);
     try {
       for (const event of events()) file.write(event);
-      renameSync(draft, earlierOf(recordTo));
+      renameSync(draft, earlierPath(recordTo));
     } finally {
       file.close();
       rmSync(draft, { force: true });
@@ -47,7 +47,7 @@ export function readEarlier(path: string, recordTo: string | undefined): Recorde
   return calls;
 }
 
-/** For a recording that is whole by itself. */
+/** Deletes the `.earlier` file of a recording that no longer needs it. */
 export function dropEarlier(path: string): void {
-  if (existsSync(earlierOf(path))) rmSync(earlierOf(path));
+  if (existsSync(earlierPath(path))) rmSync(earlierPath(path));
 }

@@ -1,15 +1,17 @@
 import { closeSync, openSync, readSync } from 'node:fs';
+import { setImmediate } from 'node:timers/promises';
+import { defer, type Observable } from 'rxjs';
 import { codeOf, HarnessError, toError } from '../events/HarnessError';
 import type { HarnessEvent } from '../events/HarnessEvent';
-import { eventOf, FORMAT, VERSION } from './format';
+import { FORMAT, parseEvent, VERSION } from './format';
 
 /** The events of a recording, read as they are asked for. A last line that a crash cut off is dropped. */
 export function* readEvents(path: string): Generator<HarnessEvent> {
   let number = 0;
   for (const line of readLines(path)) {
-    if (++number === 1) checkHeader(path, line);
+    if (++number === 1) validateHeader(path, line);
     else if (line.trim() !== '') {
-      const event = eventOf(line);
+      const event = parseEvent(line);
       if (event) yield event;
       else if (line.endsWith('\n')) throw damaged(path, `line ${number} is damaged: it holds no event`);
     }
@@ -24,7 +26,7 @@ export function damaged(path: string, how: string): HarnessError {
   );
 }
 
-function checkHeader(path: string, line: string): void {
+function validateHeader(path: string, line: string): void {
   let header: { format?: unknown; version?: unknown } = {};
   try {
     header = Object(JSON.parse(line.trim())) as typeof header;
@@ -43,14 +45,14 @@ function checkHeader(path: string, line: string): void {
 
 // Synchronous, so that a replay touches no promise and runs under TestScheduler. Lines keep their end.
 function* readLines(path: string): Generator<string> {
-  const fd = attempt(path, () => openSync(path, 'r'));
+  const fd = explainingFailure(path, () => openSync(path, 'r'));
   try {
     let pieces: Buffer[] = [];
     for (;;) {
       const buffer = Buffer.allocUnsafe(1 << 16);
       let chunk = buffer.subarray(
         0,
-        attempt(path, () => readSync(fd, buffer)),
+        explainingFailure(path, () => readSync(fd, buffer)),
       );
       if (chunk.length === 0) break;
       for (let end = chunk.indexOf('\n') + 1; end > 0; end = chunk.indexOf('\n') + 1) {
@@ -65,7 +67,7 @@ function* readLines(path: string): Generator<string> {
   }
 }
 
-function attempt<T>(path: string, work: () => T): T {
+function explainingFailure<T>(path: string, work: () => T): T {
   try {
     return work();
   } catch (cause) {
@@ -76,4 +78,22 @@ function attempt<T>(path: string, work: () => T): T {
       { cause },
     );
   }
+}
+
+/**
+ * The events of a recording, as a cold Observable that reads the file as it goes. Every operator and
+ * sink takes it as it takes a live run.
+ *
+ * @example
+ * readRecording('run.jsonl').pipe(usage(), last())
+ */
+export function readRecording(path: string): Observable<HarnessEvent> {
+  return defer(async function* () {
+    let count = 0;
+    for (const event of readEvents(path)) {
+      yield event;
+      // Lets timers and I/O run, so that a sink downstream can drain.
+      if (++count % 256 === 0) await setImmediate();
+    }
+  });
 }

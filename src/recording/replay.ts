@@ -8,7 +8,7 @@ import type { Scope } from '../scope/Scope';
 import { enclosingWorktree } from '../steps/files';
 import type { CallRequest, Recording } from '../steps/Recording';
 import { readEvents } from './readEvents';
-import { inputOf, type PatchGroup, type RecordedCall, RecordedCalls } from './RecordedCalls';
+import { comparedInput, type PatchGroup, type RecordedCall, RecordedCalls } from './RecordedCalls';
 import { repeatCall } from './repeatCall';
 
 type Patcher = (
@@ -80,7 +80,7 @@ export function missingCallError(
   request: CallRequest,
   recorded: RecordedCall | undefined,
 ): HarnessError {
-  const [then, now] = [recorded ? inputOf(recorded.start) : '', inputOf(request)];
+  const [then, now] = [recorded ? comparedInput(recorded.start) : '', comparedInput(request)];
   if (!recorded?.end || then === now) {
     return new HarnessError(
       'REPLAY_CALL_MISSING',

@@ -75,7 +75,7 @@ export function call(run: Run | undefined, given: Call, ownRunner?: Runner): Obs
       {
         start(scope) {
           // If this throws, as when the budget is reached, the call never started and has no events.
-          plan = planCall(scope, requestOf(given, scope), ownRunner);
+          plan = planCall(scope, completeRequest(given, scope), ownRunner);
           const { signal, agent, ...shown } = plan.request;
           publish(scope, { ...shown, kind: 'session_start', cwd: recordedCwd(scope) });
           if (!scope.closed) listening = cancelOn(given.signal, scope);
@@ -94,7 +94,7 @@ export function call(run: Run | undefined, given: Call, ownRunner?: Runner): Obs
         },
         end(scope, outcome) {
           listening?.unsubscribe();
-          if (plan) publish(scope, sessionEndOf(outcome));
+          if (plan) publish(scope, toSessionEnd(outcome));
         },
       },
     );
@@ -139,7 +139,7 @@ function isReply(event: RunnerEvent): event is SessionEnd {
   return event.kind === 'session_end' && typeof event.output === 'string';
 }
 
-function requestOf(given: Call, scope: Scope): AgentRequest {
+function completeRequest(given: Call, scope: Scope): AgentRequest {
   const settings = scope.run.get(callSettings);
   const canEdit = mayEdit(given);
   // JavaScript callers write ['Read', mayRun && 'Bash'].
@@ -162,7 +162,7 @@ function requestOf(given: Call, scope: Scope): AgentRequest {
   ) as AgentRequest;
 }
 
-function sessionEndOf(outcome: Outcome<SessionEnd>): SessionEnd {
+function toSessionEnd(outcome: Outcome<SessionEnd>): SessionEnd {
   if (outcome.status === 'complete') return outcome.data as SessionEnd;
   const { status, ...failure } = outcome;
   const { usage } = failure.error as Partial<HarnessError>;

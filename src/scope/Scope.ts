@@ -77,7 +77,8 @@ export class Scope extends KeyedState {
     super();
     const inherited = parent?.cwd ?? run.cwd;
     this.cwd = options.cwd === undefined ? inherited : resolve(inherited, options.cwd);
-    this.metadata = parent && options.kind === 'group' ? parent.metadata : metadataOf(run, parent, options);
+    this.metadata =
+      parent && options.kind === 'group' ? parent.metadata : createMetadata(run, parent, options);
   }
 
   get started(): boolean {
@@ -225,7 +226,7 @@ export function cancellation(why: string, cause?: unknown): HarnessError {
   return new HarnessError('CANCELLED', `This work was cancelled: ${why}.`, { cause });
 }
 
-function metadataOf(run: Run, parent: Scope | undefined, options: ScopeOptions): EventMetadata {
+function createMetadata(run: Run, parent: Scope | undefined, options: ScopeOptions): EventMetadata {
   const above = parent?.metadata;
   const phase = options.kind === 'phase' ? options.name : above?.phase;
   const taskId = options.kind === 'task' ? options.name : above?.taskId;

@@ -23,7 +23,7 @@ export function fromBody<T>(body: (scope: Scope) => Work<T>, given?: Scope): Obs
     };
 
     const returned = body(scope);
-    const result = isAsyncGenerator(returned) ? drive(returned, scope) : returned;
+    const result = isAsyncGenerator(returned) ? runGenerator(returned, scope) : returned;
     if (!isPromiseLike(result)) return deliver(result);
 
     let running = true;
@@ -38,13 +38,13 @@ export function fromBody<T>(body: (scope: Scope) => Work<T>, given?: Scope): Obs
       },
     );
     return () => {
-      if (running) scope.hold(withGrace(settled));
+      if (running) scope.hold(waitAtMostGrace(settled));
     };
   });
 }
 
 // A generator runs in the scope of whoever calls next(), so it is driven from inside its own.
-async function drive(steps: AsyncGenerator<Step, unknown>, scope: Scope): Promise<unknown> {
+async function runGenerator(steps: AsyncGenerator<Step, unknown>, scope: Scope): Promise<unknown> {
   try {
     do {
       const { done, value } = await steps.next();
@@ -57,7 +57,7 @@ async function drive(steps: AsyncGenerator<Step, unknown>, scope: Scope): Promis
   }
 }
 
-function withGrace(settled: Promise<void>): Promise<void> {
+function waitAtMostGrace(settled: Promise<void>): Promise<void> {
   return new Promise((resolve) => {
     const timer = setTimeout(resolve, GRACE_MS);
     void settled.then(() => resolve(clearTimeout(timer)));
@@ -69,7 +69,7 @@ function isAsyncGenerator(value: unknown): value is AsyncGenerator<Step, unknown
   return typeof generator?.[Symbol.asyncIterator] === 'function' && typeof generator.throw === 'function';
 }
 
-/** The last value of scoped work, as a promise. */
+/** Subscribes to work in a scope, and gives its last value as a promise. */
 export function awaited<T>(work$: Observable<T>): Promise<T> {
   const result = new Promise<T>((resolve, reject) => {
     let last: T;

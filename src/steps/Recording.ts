@@ -51,11 +51,11 @@ export function mayChangeFiles(): boolean {
 }
 
 /** Where a resumed run keeps the events of the runs before it. */
-export function earlierOf(recordingPath: string): string {
+export function earlierPath(recordingPath: string): string {
   return `${recordingPath}.earlier`;
 }
 
 /** All the files that a run writes its events to. They belong in no snapshot. */
 export function recordingFiles(run: Run): string[] {
-  return run.get(recordingPaths).flatMap((path) => [path, earlierOf(path)]);
+  return run.get(recordingPaths).flatMap((path) => [path, earlierPath(path)]);
 }

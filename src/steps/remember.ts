@@ -22,7 +22,7 @@ function refuseUnlessJson<T>(name: string, value: T): T {
   const parents: object[] = [];
   const path: (string | number | symbol)[] = [];
   const refuse = (what: string): never => {
-    const where = path.length > 0 ? ` It is at value${path.map(accessorOf).join('')}.` : '';
+    const where = path.length > 0 ? ` It is at value${path.map(formatAccessor).join('')}.` : '';
     throw new HarnessError(
       'INVALID_USAGE',
       `remember('${name}') cannot keep ${what}, which JSON would change.${where} Give it plain objects, arrays, text and numbers.`,
@@ -31,7 +31,7 @@ function refuseUnlessJson<T>(name: string, value: T): T {
   let hasNegativeZero = false;
   const visit = (part: unknown): void => {
     hasNegativeZero ||= Object.is(part, -0);
-    const problem = problemOf(part);
+    const problem = describeNonJson(part);
     if (problem) refuse(problem);
     if (typeof part !== 'object' || part === null) return;
     if (parents.includes(part)) refuse('a cycle');
@@ -46,7 +46,7 @@ function refuseUnlessJson<T>(name: string, value: T): T {
       visit(inner);
       path.pop();
     }
-    const lost = lostKeyOf(part);
+    const lost = findLostKey(part);
     if (lost !== undefined) {
       path.push(lost);
       if (typeof lost === 'symbol') refuse('a symbol as a key');
@@ -60,14 +60,14 @@ function refuseUnlessJson<T>(name: string, value: T): T {
 }
 
 /** What a value is, if JSON would change it whatever it holds. */
-function problemOf(value: unknown): string | undefined {
+function describeNonJson(value: unknown): string | undefined {
   if (value === null || ['undefined', 'string', 'boolean'].includes(typeof value)) return undefined;
   if (typeof value === 'number') return Number.isFinite(value) ? undefined : inspect(value);
   const kind = Object.prototype.toString.call(value).slice(8, -1);
   if (types.isBoxedPrimitive(value)) return `a boxed ${kind}`;
   if (kind !== 'Object' && kind !== 'Array') return `${/^[AEIO]/.test(kind) ? 'an' : 'a'} ${kind}`;
 
-  // Told by its shape, since each realm has prototypes of its own, and jest runs code in another realm.
+  // Recognised by its shape, since each realm has prototypes of its own, and jest runs code in another realm.
   const prototype = Object.getPrototypeOf(value) as object | null;
   if (!prototype || (kind === 'Array' && Array.isArray(prototype))) return undefined;
   if (!Object.getPrototypeOf(prototype) && Object.keys(prototype).length === 0) return undefined;
@@ -76,7 +76,7 @@ function problemOf(value: unknown): string | undefined {
 }
 
 /** A key that JSON leaves out. A hidden symbol is a library's bookkeeping, and no part of the data. */
-function lostKeyOf(part: object): string | symbol | undefined {
+function findLostKey(part: object): string | symbol | undefined {
   const isEnumerable = (key: PropertyKey): boolean => Object.prototype.propertyIsEnumerable.call(part, key);
   const keys = Reflect.ownKeys(part);
   // The keys of an array without holes are its indexes, then `length`, then any others.
@@ -85,6 +85,6 @@ function lostKeyOf(part: object): string | symbol | undefined {
   return keys.find((key) => (typeof key === 'symbol' ? isEnumerable(key) : !isEnumerable(key)));
 }
 
-function accessorOf(key: string | number | symbol): string {
+function formatAccessor(key: string | number | symbol): string {
   return typeof key === 'string' && /^[a-z_$][\w$]*$/i.test(key) ? `.${key}` : `[${inspect(key)}]`;
 }

@@ -1,5 +1,5 @@
 import { closeSync, openSync, readSync, statSync } from 'node:fs';
-import { eventOf } from '../recording/format';
+import { parseEvent } from '../recording/format';
 import { damaged } from '../recording/readEvents';
 import { runIdIn } from './runIdIn';
 
@@ -71,7 +71,7 @@ export class RecordingTail {
       const line = bytes.toString('utf8', start, end || undefined).trim();
       if (this.lines > 0 && line !== '') {
         // JSON allows a CR between its values, where an event stream would end the line.
-        if (eventOf(line)) events.push(line.replaceAll('\r', ' '));
+        if (parseEvent(line)) events.push(line.replaceAll('\r', ' '));
         else if (end === 0 || start > 0) break;
         else throw damaged(this.path, `line ${this.lines + 1} is damaged: it holds no event`);
       }

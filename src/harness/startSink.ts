@@ -16,7 +16,7 @@ import { inOrder } from '../operators/inOrder';
 import type { Sink } from '../sinks/Sink';
 
 /** Starts a sink. The result completes when the sink has finished, or has failed and been reported. */
-export function drain(
+export function startSink(
   events$: Observable<HarnessEvent>,
   sink: Sink | Partial<Observer<HarnessEvent>>,
 ): Observable<never> {
@@ -26,8 +26,8 @@ export function drain(
       'pipeTo() takes a function of the event stream, or an Observer. For a file or a Node stream, pass jsonlSink(it).',
     );
   }
-  const drained$ = defer(() => {
-    const output: unknown = (typeof sink === 'function' ? sink : sinkOf(sink))(events$);
+  const finished$ = defer(() => {
+    const output: unknown = (typeof sink === 'function' ? sink : observerToSink(sink))(events$);
     if (typeof output === 'function') {
       throw new HarnessError(
         'INVALID_USAGE',
@@ -41,8 +41,8 @@ export function drain(
     catchError((error) => (report('A sink', error), EMPTY)),
     shareReplay(),
   );
-  drained$.subscribe();
-  return drained$;
+  finished$.subscribe();
+  return finished$;
 }
 
 function isObserver(sink: unknown): boolean {
@@ -51,7 +51,7 @@ function isObserver(sink: unknown): boolean {
 }
 
 /** Calls one method at a time, so that `complete` never closes what an async `next` still writes to. */
-function sinkOf(observer: Partial<Observer<HarnessEvent>>): Sink {
+function observerToSink(observer: Partial<Observer<HarnessEvent>>): Sink {
   const notify = guarded(
     (event?: HarnessEvent) => (event ? observer.next?.(event) : observer.complete?.()),
     'A sink',

@@ -7,9 +7,9 @@ const PATTERN = '**/.harness/runs/';
 /**
  * Keeps `git clean -fdx` out of a project's `.harness/runs`. Git cleans no nested repository, so that folder
  * gets a `.git` file that points to an empty one. Git would then list the folder despite its own `.gitignore`,
- * so it is excluded too. Both rest on the project's `.git`, and lapse together in a copy that lacks it.
+ * so it is excluded too. Both depend on the project's `.git`, so a copy without it has neither.
  */
-export async function shieldRuns(cwd: string): Promise<void> {
+export async function protectJournals(cwd: string): Promise<void> {
   try {
     const { gitDir, commonDir } = await findRepository(cwd);
     const [exclude, empty] = [join(commonDir, 'info/exclude'), join(gitDir, 'harness/empty.git')];

@@ -1,0 +1,120 @@
+import { resolve } from 'node:path';
+import {
+  catchError,
+  concat,
+  concatWith,
+  defer,
+  ignoreElements,
+  Observable,
+  Subscription,
+  throwError,
+} from 'rxjs';
+import { codeOf, HarnessError } from '../events/HarnessError';
+import type { Draft } from '../events/HarnessEvent';
+import { NOTHING_USED } from '../events/Tally';
+import { budgetGate } from '../runners/budgetGate';
+import { type CallSettings, callSettings } from '../runners/call';
+import { realFolders } from '../runners/realFolders';
+import type { Runner } from '../runners/Runner';
+import { shellRunner } from '../runners/shellRunner';
+import { fromBody, type Work } from '../scope/body';
+import type { Run } from '../scope/Run';
+import type { Lifecycle, Outcome } from '../scope/Scope';
+import { cancelOn } from '../scope/scoped';
+import { recordingPaths, sourceRecording } from '../steps/Recording';
+import type { RunOptions } from './HarnessOptions';
+
+/** A whole run: its opening event, its body, its closing event, and the wait until nothing is left. */
+export function executeRun<Result>(
+  run: Run,
+  options: RunOptions,
+  aborted$: Observable<Error>,
+  sinks: readonly Observable<never>[],
+  body: () => Work<Result>,
+): Observable<Result> {
+  const { name } = options;
+  const listeners = new Subscription();
+  const lifecycle: Lifecycle<Result> = {
+    start(root) {
+      let failure: unknown;
+      try {
+        prepareRun(run, options);
+      } catch (error) {
+        failure = error;
+      }
+      root.publish({ type: 'harness', topic: 'harness:start', name });
+      if (failure) root.cancel(failure as Error);
+      listeners.add(aborted$.subscribe((reason) => root.cancel(reason)));
+      if (options.signal) listeners.add(cancelOn(options.signal, root));
+    },
+    // What a killed run left running must be gone before this one touches a file.
+    work: (root) => run.released$().pipe(concatWith(fromBody(() => body(), root))),
+    end(root, outcome) {
+      listeners.unsubscribe();
+      root.publish(closingEvent(name, outcome));
+    },
+  };
+
+  const settled$ = defer(() => concat(run.bus.events$.pipe(ignoreElements()), ...sinks, run.released$()));
+  return new Observable<Result>((subscriber) => run.root.start(lifecycle, subscriber)).pipe(
+    catchError((error: unknown) =>
+      concat(
+        settled$,
+        throwError(() => error),
+      ),
+    ),
+    concatWith(settled$),
+  );
+}
+
+function closingEvent(name: string, outcome: Outcome<unknown>): Draft {
+  if (outcome.status === 'complete')
+    return { type: 'harness', topic: 'harness:complete', name, result: outcome.data };
+  const { error } = outcome;
+  const code = codeOf(error) ?? (outcome.cancelled ? 'ABORTED' : 'WORKFLOW_FAILED');
+  return { type: 'error', topic: 'harness:error', message: error.message, code, cause: error };
+}
+
+/** Gives a run what its options ask for: its call settings, a recording to take steps from, and files to record to. */
+function prepareRun(run: Run, options: RunOptions): void {
+  const { mode, model, allowAll, allowedTools, budget, resume } = options;
+  const runner = options.runner ?? shellRunner('claude');
+  const recordTo = [...new Set([options.record ?? []].flat().map((path) => resolve(path)))];
+  const settings: CallSettings = {
+    runner,
+    narrator: chooseNarrator(options, runner),
+    model,
+    allowAll,
+    allowedTools,
+  };
+  run.set(callSettings, settings);
+  run.set(recordingPaths, recordTo);
+
+  if (mode === 'replay') {
+    const path = resolve(options.recording ?? `recordings/${options.name}.jsonl`);
+    if (recordTo.includes(path)) {
+      throw new HarnessError(
+        'INVALID_USAGE',
+        `A replay cannot record over ${path}, which it reads. Record to another file.`,
+      );
+    }
+    run.set(sourceRecording, recordings().openForReplay(path, options.cwd !== undefined));
+  } else {
+    settings.addDirs = realFolders(options.addDirs ?? [], run.cwd);
+    const earlier = resume === undefined ? undefined : recordings().readEarlier(resolve(resume), recordTo[0]);
+    settings.admit = budget && budgetGate(run, budget, earlier?.spent ?? NOTHING_USED);
+    if (earlier) run.set(sourceRecording, recordings().openForResume(run, earlier));
+  }
+  if (recordTo.length > 0) recordings().record(run, recordTo, resume !== undefined);
+}
+
+// Loaded on first use, with all the git code: most runs neither record nor replay.
+function recordings(): typeof import('../recording') {
+  return require('../recording') as typeof import('../recording');
+}
+
+function chooseNarrator({ narrator, events }: RunOptions, runner: Runner): CallSettings['narrator'] {
+  if (events?.onNarrative === false) return 'off';
+  const chosen = narrator ?? (runner.narratorModel ? 'model' : 'plain');
+  return chosen === 'model' ? runner : chosen;
+}
