@@ -6,7 +6,7 @@ const slow = [
   'spec/docs/guides',
   'spec/git/Snapshot',
   'spec/monologue/decorators',
-  'spec/process/tieToHost',
+  'spec/process/stopWithHost',
   'spec/runners/agent-harnesses/',
   'spec/viewer/(livePage|savedPage)',
 ].map((path) => `${path}.*\\.spec\\.ts$`);

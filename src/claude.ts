@@ -1,2 +1,2 @@
 export { claudeSdkRunner } from './runners/claudeSdk/claudeSdkRunner';
-export type { ClaudeSdkRunnerOptions } from './runners/claudeSdk/ClaudeSdkRunnerOptions';
+export type { ClaudeSdkRunnerOptions } from './runners/claudeSdk/claudeSdkRunner';

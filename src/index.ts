@@ -53,7 +53,7 @@ export { CodingAgent, type CodingOptions, type CodingResult } from './agents/Cod
 export { ParserAgent } from './agents/ParserAgent';
 export { PlannerAgent, type PlanResult, type Ticket } from './agents/PlannerAgent';
 export { ReviewAgent, type ReviewResult } from './agents/ReviewAgent';
-export type { TaskInput } from './agents/taskText';
+export type { TaskInput } from './agents/formatTask';
 export { inject, injectable } from './harness/injection';
 export { Monologue } from './monologue/Monologue';
 export type { MonologueOptions } from './monologue/Narration';

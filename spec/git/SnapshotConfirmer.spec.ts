@@ -9,12 +9,12 @@ import { folder, git, repository } from '../support/folders';
 import { contents, copyOf, patchOf, pathsIn, sh, withEnv } from './files';
 
 const FILES = { a: 'a\n', 'd/b': 'b\n', large: 'x'.repeat(2 ** 21) };
-const LASTING = { lasting: true };
+const PERSISTENT = { persistent: true };
 
 /** Takes a snapshot, and gives a shell in which `ours` is git with the private index. */
 async function watch(dir) {
   const TMPDIR = folder();
-  const { snapshots } = await withEnv({ TMPDIR }, () => openSnapshots(dir, [], LASTING));
+  const { snapshots } = await withEnv({ TMPDIR }, () => openSnapshots(dir, [], PERSISTENT));
   const gitDir = join(TMPDIR, readdirSync(TMPDIR)[0]);
   const prelude = `index='${gitDir}/index'; ours() { GIT_INDEX_FILE=$index git "$@"; }`;
   return { snapshots, first: await snapshots.take(), run: (script) => sh(dir, `${prelude}; ${script}`) };
@@ -107,7 +107,7 @@ describe('a sound snapshot is not refused', () => {
   ])('for %s', async (_, setUp, edit, paths) => {
     const dir = repository(FILES);
     sh(dir, setUp);
-    expect(pathsIn(await patchOf(dir, () => sh(dir, edit), LASTING))).toEqual(paths);
+    expect(pathsIn(await patchOf(dir, () => sh(dir, edit), PERSISTENT))).toEqual(paths);
   });
 
   it('for an edit that git cannot see in the times of a file', async () => {
@@ -123,7 +123,7 @@ describe('a sound snapshot is not refused', () => {
 
   it("when a link takes the place of an excluded file's folder", async () => {
     const dir = repository(FILES);
-    const { snapshots } = await openSnapshots(dir, [join(dir, 'd/b')], LASTING);
+    const { snapshots } = await openSnapshots(dir, [join(dir, 'd/b')], PERSISTENT);
     const first = await snapshots.take();
     sh(dir, 'mv d e; ln -s e d');
     expect(pathsIn(await snapshots.diff(first, await snapshots.take()))).toEqual(['d', 'd/b', 'e/b']);

@@ -27,7 +27,7 @@ const age = 'find . -name .git -prune -o -type f -exec touch -t 202001010000 {} 
 
 describe.each([
   ['snapshots for a recording', {}],
-  ['confirmed snapshots', { lasting: true }],
+  ['confirmed snapshots', { persistent: true }],
 ])('a patch between %s', (_, options) => {
   const replays = (dir, edit) => replaysWith(options, dir, edit);
 

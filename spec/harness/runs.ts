@@ -1,6 +1,6 @@
 import { Agent, defineHarness } from '@openharness/sdk';
 import { of } from 'rxjs';
-import { checkLaws } from '../../src/testing/checkLaws';
+import { assertLaws } from '../../src/testing/assertLaws';
 
 export class Echo extends Agent {
   execute(prompt) {
@@ -25,7 +25,7 @@ export async function outcomeOf(harness) {
     ({ result }) => ({ result }),
     (error) => ({ error }),
   );
-  checkLaws(events);
+  assertLaws(events);
   return { ...ending, events, lines: events.slice(1, -1).map(line) };
 }
 

@@ -1,23 +1,23 @@
-import { causeOf, kindOf } from '../../src/runners/failures';
+import { findCause, failureKind } from '../../src/runners/failures';
 import { INIT, prints, result, says, script } from './scripts';
 
 // The programs' own words, from Claude Code 2.1, Codex 0.177 and Cursor's docs.
 it.each([
-  ['passing', 'API Error: Unable to connect to API (ECONNRESET)'],
-  ['passing', 'API Error: Connection error.'],
-  ['passing', 'API Error: Request timed out.'],
-  ['passing', 'API Error: 500 {"type":"error","error":{"type":"api_error"}}'],
-  ['passing', 'API Error: 529 Overloaded'],
-  ['passing', 'unexpected status 502 Bad Gateway: no upstream'],
-  ['passing', 'exceeded retry limit, last status: 429 Too Many Requests'],
-  ['passing', 'stream disconnected before completion: error sending request'],
-  ['passing', "You've hit your 5-hour limit · resets 7am (UTC)"],
-  ['passing', "You're out of usage credits · resets 7am (UTC)"],
+  ['temporary', 'API Error: Unable to connect to API (ECONNRESET)'],
+  ['temporary', 'API Error: Connection error.'],
+  ['temporary', 'API Error: Request timed out.'],
+  ['temporary', 'API Error: 500 {"type":"error","error":{"type":"api_error"}}'],
+  ['temporary', 'API Error: 529 Overloaded'],
+  ['temporary', 'unexpected status 502 Bad Gateway: no upstream'],
+  ['temporary', 'exceeded retry limit, last status: 429 Too Many Requests'],
+  ['temporary', 'stream disconnected before completion: error sending request'],
+  ['temporary', "You've hit your 5-hour limit · resets 7am (UTC)"],
+  ['temporary', "You're out of usage credits · resets 7am (UTC)"],
   [
-    'passing',
+    'temporary',
     'You’ve hit your usage limit. To get more access now, purchase more credits or try again at 7:06 AM.',
   ],
-  ['passing', "You've hit your org's monthly spend limit · your 5-hour limit resets 1:23pm (UTC)"],
+  ['temporary', "You've hit your org's monthly spend limit · your 5-hour limit resets 1:23pm (UTC)"],
   ['lasting', '--dangerously-skip-permissions cannot be used with root/sudo privileges for security reasons'],
   ['lasting', 'Credit balance is too low'],
   ['lasting', "You're out of usage credits"],
@@ -48,7 +48,7 @@ it.each([
   ['task', 'expected 200, got 500 Internal Server Error'],
   ['task', 'Error: unexpected status 404'],
 ])('sorts as %s: %s', (kind, text) => {
-  expect(kindOf(causeOf(text))).toBe(kind);
+  expect(failureKind(findCause(text))).toBe(kind);
 });
 
 const limit = (info) => ({

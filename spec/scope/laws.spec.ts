@@ -1,5 +1,5 @@
 import fc from 'fast-check';
-import { checkLaws } from '../../src/testing/checkLaws';
+import { assertLaws } from '../../src/testing/assertLaws';
 import { line, muteErrors, withTopic } from '../harness/runs';
 import { finish, plans, start } from './generatedRuns';
 
@@ -32,7 +32,7 @@ describe('in any workflow', () => {
     const seen = new Set();
     await holds(2, plans, async (plan) => {
       const [run] = await finish(start(plan));
-      checkLaws(run.first);
+      assertLaws(run.first);
       for (const { topic, cancelled, error } of run.first) {
         seen.add(cancelled ? `${topic} cancelled` : topic);
         if (error?.code === 'CANCELLED' && topic === 'agent:session_end') expect(cancelled).toBe(true);
@@ -92,7 +92,7 @@ describe('in any workflow', () => {
       const [alone] = await finish(start(plan));
       const [other, run] = await finish(start(otherPlan), start(plan));
       expect(story(run)).toEqual(story(alone));
-      checkLaws(other.first);
+      assertLaws(other.first);
       expect(run.first[0].metadata.runId).not.toBe(other.first[0].metadata.runId);
       expect(run.state).not.toBe(other.state);
       if (run.state.context)

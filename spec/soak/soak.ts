@@ -7,7 +7,7 @@ import { tmpdir } from 'node:os';
 import { join, relative } from 'node:path';
 import { isDeepStrictEqual } from 'node:util';
 import { listProcesses } from '../../src/process/listProcesses';
-import { seededRandom } from '../../src/testing/seededRandom';
+import { seededRandom } from '../../src/testing/explore';
 import { BARE_PATH, GIT_ENV } from '../support/gitUnderTest';
 
 const CLI = join(__dirname, '..', '..', 'dist', 'cli', 'main.js');

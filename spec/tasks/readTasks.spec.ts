@@ -1,7 +1,6 @@
 import { truncateSync } from 'node:fs';
 import { join } from 'node:path';
-import { parseTasks } from '../../src/tasks/parseTasks';
-import { readTasks } from '../../src/tasks/readTasks';
+import { parseTasks, readTasks } from '../../src/tasks/parseTasks';
 import { folder } from '../support/folders';
 import { savedAs } from './savedAs';
 

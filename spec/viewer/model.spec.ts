@@ -1,11 +1,10 @@
 import { map, of, throwError, timer } from 'rxjs';
 import { Agent, defineHarness, type Runner } from '../../src';
-import { failuresOf } from '../../src/viewer/browser/model/failuresOf';
-import { diffLines } from '../../src/viewer/browser/model/diffLines';
-import { ticksOf, within, zoomed } from '../../src/viewer/browser/model/Period';
-import { Rows } from '../../src/viewer/browser/model/Rows';
-import { queryOf } from '../../src/viewer/browser/model/selectEvents';
-import { thinned } from '../../src/viewer/browser/model/thinned';
+import { clusterItems } from '../../src/viewer/browser/model/clusterItems';
+import { listFailures } from '../../src/viewer/browser/model/failures';
+import { parseDiff } from '../../src/viewer/browser/model/parseDiff';
+import { axisTicks, clampPeriod, zoomPeriod } from '../../src/viewer/browser/model/Period';
+import { parseQuery, Rows } from '../../src/viewer/browser/model/Rows';
 import { Timeline } from '../../src/viewer/browser/model/Timeline';
 import { folder, git, repository, write } from '../support/folders';
 
@@ -27,9 +26,10 @@ async function timelineOf(run) {
     .catch(() => undefined);
   return timeline;
 }
-const rowsOf = (timeline, text = '') => new Rows(timeline, queryOf(text, timeline.taskIds, timeline.topics));
+const rowsOf = (timeline, text = '') =>
+  new Rows(timeline, parseQuery(text, timeline.taskIds, timeline.topics));
 const namesOf = (rows) => rows.tracks.map(({ lane }) => lane.name);
-const failures = (timeline) => failuresOf(timeline).map(({ bar, isPast }) => [bar.name, isPast]);
+const failures = (timeline) => listFailures(timeline).map(({ bar, isSurvived }) => [bar.name, isSurvived]);
 
 describe('the lanes', () => {
   it('nest, keep tasks with the same id apart, and end with those to come', async () => {
@@ -113,16 +113,16 @@ describe('the selector box', () => {
   });
 });
 
-describe('thinned', () => {
-  it('draws no more than fits, and keeps what matters of a crowd', () => {
+describe('clusterItems', () => {
+  it('draws no more than fits, and keeps the highest rank of each cluster', () => {
     const items = Array.from({ length: 10_000 }, (_, index) => index / 10);
     const at = (x) => x;
-    const drawn = thinned(items, {
+    const drawn = clusterItems(items, {
       left: at,
       right: at,
       rank: (x) => Number(x === 55.5),
       width: 100,
-      room: 10,
+      minWidth: 10,
     });
 
     expect(drawn.map(({ item }) => item)).toEqual([0, 10, 20, 30, 40, 55.5, 60, 70, 80, 90, 100, 110]);
@@ -133,24 +133,24 @@ describe('thinned', () => {
 describe('a period', () => {
   it('zooms around a moment, and stays inside the whole', () => {
     const whole = { from: 0, to: 1000 };
-    expect(zoomed(whole, 2, 200)).toEqual({ from: 100, to: 600 });
-    expect(within(whole, { from: 900, to: 1400 })).toEqual({ from: 500, to: 1000 });
-    expect(within(whole, { from: -5, to: 1400 })).toBeUndefined();
+    expect(zoomPeriod(whole, 2, 200)).toEqual({ from: 100, to: 600 });
+    expect(clampPeriod(whole, { from: 900, to: 1400 })).toEqual({ from: 500, to: 1000 });
+    expect(clampPeriod(whole, { from: -5, to: 1400 })).toBeUndefined();
   });
 
   it('has round ticks at any scale', () => {
-    const labels = (from, to) => ticksOf({ from, to }, 0, 4).map(({ label }) => label);
+    const labels = (from, to) => axisTicks({ from, to }, 0, 4).map(({ label }) => label);
     expect(labels(-10, 3_500_000)).toEqual(['0s', '15m', '30m', '45m']);
     expect(labels(61_000, 61_700)).toEqual(['1m 1s', '1m 1.2s', '1m 1.4s', '1m 1.6s']);
   });
 });
 
-describe('diffLines', () => {
+describe('parseDiff', () => {
   it('reads what git writes, odd names, binary files and lines like headers included', () => {
     const dir = repository({ 'a b/c.sql': 'one\n-- two\nthree\n' });
     write(dir, { 'a b/c.sql': 'one\n++ 2\nthree\n', 'größe.bin': Buffer.from([0, 1, 2]) });
     git(dir, 'add', '-A');
-    const [text, binary] = diffLines(git(dir, 'diff', '--cached', '--binary'));
+    const [text, binary] = parseDiff(git(dir, 'diff', '--cached', '--binary'));
 
     expect([text.path, binary.path]).toEqual(['a b/c.sql', 'größe.bin']);
     expect(text.lines.slice(1)).toEqual([

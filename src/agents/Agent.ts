@@ -11,7 +11,7 @@ import { awaited } from '../scope/body';
 import { agentRuns, requireScope } from '../scope/findScope';
 import { narrate } from '../scope/publish';
 import { currentScope } from '../scope/Scope';
-import { lastFitting } from './lastFitting';
+import { parseReply } from './parseReply';
 
 /** What the caller of any agent may set for one call. */
 export interface CallOptions {
@@ -67,38 +67,32 @@ export class Agent {
   ask$<T>(prompt: string, options: SchemaOptions<T>): Observable<T>;
   ask$(prompt: string, options?: AskOptions): Observable<string>;
   ask$<T>(prompt: string, given: Partial<SchemaOptions<T>> = {}): Observable<T | string> {
-    const { schema, ...options } = readOptions(given);
-    validateQuestion(this.name, prompt, options.access, schema);
+    const { schema, ...options } = normalizeOptions(given);
+    validateAsk(this.name, prompt, options.access, schema);
+    const access = options.access ?? 'read';
     const reply$ = (text: string, more?: AskOptions): Observable<string> =>
-      call(agentRuns.get(this), {
-        ...options,
-        ...more,
-        access: options.access ?? 'read',
-        agent: this.name,
-        prompt: text,
-      }).pipe(map(({ output }) => output));
+      call(agentRuns.get(this), { ...options, ...more, access, agent: this.name, prompt: text }).pipe(
+        map(({ output }) => output),
+      );
     if (!schema) return reply$(prompt);
 
-    const described = jsonSchemaOf(schema);
-    if (typeof described?.type === 'string' && described.type !== 'object') {
-      throw misuse(
-        this.name,
-        `a schema of type ${described.type}, but a reply is a JSON object. Make the value a field of one.`,
-      );
+    const jsonSchema = toJsonSchema(schema);
+    if (typeof jsonSchema?.type === 'string' && jsonSchema.type !== 'object') {
+      const problem = `a schema of type ${jsonSchema.type}, but a reply is a JSON object. Make the value a field of one.`;
+      throw usageError(this.name, problem);
     }
-    const jsonSchema = described && JSON.stringify(described);
-    const systemPrompt = replyForm({ systemPrompt: options.systemPrompt, jsonSchema });
+    const schemaText = jsonSchema && JSON.stringify(jsonSchema);
+    const systemPrompt = replyForm({ systemPrompt: options.systemPrompt, jsonSchema: schemaText });
     const attempt$ = (text: string, isLast: boolean): Observable<T> =>
       reply$(text, { systemPrompt, ...(isLast && { input: options.input ?? prompt }) }).pipe(
-        concatMap((reply) =>
-          lastFitting(reply, schema).pipe(
-            concatMap((fit) => {
-              if ('value' in fit) return of(fit.value);
-              if (isLast) throw badReply(this.name, fit.problem, reply);
-              return attempt$(askAgain({ prompt, reply: reply.slice(-4000), problem: fit.problem }), true);
-            }),
-          ),
-        ),
+        concatMap((reply) => parseReply(reply, schema)),
+        concatMap((parsed) => {
+          if ('value' in parsed) return of(parsed.value);
+          const { problem, reply } = parsed;
+          if (!isLast) return attempt$(askAgain({ prompt, reply: reply.slice(-4000), problem }), true);
+          const message = `The ${this.name} twice gave a reply that does not fit: ${problem}. The last one ended in ${JSON.stringify(reply.slice(-200))}. Show the expected JSON in the prompt, see that an agent harness of your own passes KO_SYSTEM_PROMPT on, or try another model.`;
+          throw new HarnessError('AGENT_BAD_REPLY', message);
+        }),
       );
     return attempt$(prompt, false);
   }
@@ -119,11 +113,11 @@ export class Agent {
 }
 
 /** A call's options, where a bare string is its session id. */
-export function optionsOf<O extends CallOptions>(call: string | O | undefined): Partial<O> {
+export function toCallOptions<O extends CallOptions>(call: string | O | undefined): Partial<O> {
   return (typeof call === 'string' ? { sessionId: call } : (call ?? {})) as Partial<O>;
 }
 
-const OPTIONS: Partial<Record<keyof AskOptions, Rule>> = {
+const OPTION_RULES: Partial<Record<keyof AskOptions, Rule>> = {
   signal: SIGNAL,
   model: MODEL,
   cwd: FOLDER,
@@ -137,13 +131,13 @@ const OPTIONS: Partial<Record<keyof AskOptions, Rule>> = {
   input: orElse(TEXT, (value) => value === null),
 };
 
-/** Refuses the options of a call that would be misread, and gives the rest as runners expect them. */
-function readOptions<T>(given: Partial<SchemaOptions<T>>): Partial<SchemaOptions<T>> {
+/** Refuses the options of a call that would be misread, and converts the rest to what runners expect. */
+function normalizeOptions<T>(given: Partial<SchemaOptions<T>>): Partial<SchemaOptions<T>> {
   refuseUnlessOptions('a call', given, "{ model: 'opus' }");
   const options = { ...given, schema: given.schema };
-  // With a schema it is only a part of the system prompt, and may be left out in any way.
+  // With a schema, the given system prompt is only one part of the whole, so any falsy value means none.
   if (options.schema) options.systemPrompt ||= undefined;
-  validate(options, OPTIONS);
+  validate(options, OPTION_RULES);
   // Some runners take a limit that is text for no limit, and null for a limit of nothing.
   const limit = options.maxCostUsd ?? undefined;
   return { ...options, maxCostUsd: limit === undefined ? undefined : Number(limit) };
@@ -153,39 +147,27 @@ function isOtherCollection(value: unknown): boolean {
   return typeof value === 'object' && !Array.isArray(value) && Symbol.iterator in Object(value);
 }
 
-// Refused here, before a model is paid to find it out.
-function validateQuestion(
-  agent: string,
-  prompt: unknown,
-  access: Access = 'read',
-  schema?: StandardSchemaV1,
-): void {
-  if (typeof prompt !== 'string') throw misuse(agent, `a prompt of type ${typeof prompt}. Give it text.`);
+// Fails before a call is paid for.
+function validateAsk(agent: string, prompt: unknown, access = 'read', schema?: StandardSchemaV1): void {
+  if (typeof prompt !== 'string') throw usageError(agent, `a prompt of type ${typeof prompt}. Give it text.`);
   if (!['none', 'read', 'edit', 'all'].includes(access)) {
-    throw misuse(agent, `the access "${access}". Make it 'none', 'read', 'edit' or 'all'.`);
+    throw usageError(agent, `the access "${access}". Make it 'none', 'read', 'edit' or 'all'.`);
   }
   if (schema && !schema['~standard']) {
-    throw misuse(agent, "a schema that is no Standard Schema. Give it one, such as zod's.");
+    throw usageError(agent, "a schema that is no Standard Schema. Give it one, such as zod's.");
   }
 }
 
-function misuse(agent: string, problem: string): HarnessError {
+function usageError(agent: string, problem: string): HarnessError {
   return new HarnessError('INVALID_USAGE', `The ${agent} asks with ${problem}`);
 }
 
-// Not every schema can be told as JSON Schema: some libraries have no converter, and transforms throw.
-function jsonSchemaOf(schema: StandardSchemaV1): Record<string, unknown> | undefined {
+// Not every schema converts to JSON Schema: some libraries have no converter, and transforms throw.
+function toJsonSchema(schema: StandardSchemaV1): Record<string, unknown> | undefined {
   try {
     const { jsonSchema } = (schema as StandardSchemaV1 & StandardJSONSchemaV1)['~standard'];
     return jsonSchema.input({ target: 'draft-2020-12' });
   } catch {
     return undefined;
   }
-}
-
-function badReply(agent: string, problem: string, reply: string): HarnessError {
-  return new HarnessError(
-    'AGENT_BAD_REPLY',
-    `The ${agent} twice gave a reply that does not fit: ${problem}. The last one ended in ${JSON.stringify(reply.slice(-200))}. Show the expected JSON in the prompt, see that an agent harness of your own passes KO_SYSTEM_PROMPT on, or try another model.`,
-  );
 }

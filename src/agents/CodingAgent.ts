@@ -2,9 +2,9 @@ import { defer, map, type Observable } from 'rxjs';
 import { Monologue } from '../monologue/Monologue';
 import { template } from '../runners/template';
 import { awaited } from '../scope/body';
-import { Agent, type CallOptions, optionsOf } from './Agent';
-import { endsAt, jsonObjects } from './jsonObjects';
-import { type TaskInput, taskText } from './taskText';
+import { Agent, type CallOptions, toCallOptions } from './Agent';
+import { isAtEnd, findJsonObjects } from './parseReply';
+import { type TaskInput, formatTask } from './formatTask';
 
 export interface CodingOptions extends CallOptions {
   /** Background, such as the task's phase and parent. */
@@ -14,7 +14,7 @@ export interface CodingOptions extends CallOptions {
 }
 
 export interface CodingResult {
-  /** False when the Coder says that it could not do the task. True is only its word. */
+  /** False when the Coder says that it could not do the task. True is only the Coder's claim. */
   success: boolean;
   summary: string;
 }
@@ -28,16 +28,16 @@ export class CodingAgent extends Agent {
 
   @Monologue()
   execute$(task: TaskInput, call?: string | CodingOptions): Observable<CodingResult> {
-    const { context, feedback, ...options } = optionsOf(call);
+    const { context, feedback, ...options } = toCallOptions(call);
     return defer(() => {
-      const input = taskText(task);
+      const input = formatTask(task);
       return this.ask$(prompt({ task: input, context, feedback }), {
         ...options,
         access: 'edit',
         systemPrompt: systemPrompt(),
         input: [input, context].filter(Boolean).join('\n'),
       });
-    }).pipe(map(resultOf));
+    }).pipe(map(parseResult));
   }
 
   execute(task: TaskInput, call?: string | CodingOptions): Promise<CodingResult> {
@@ -45,12 +45,12 @@ export class CodingAgent extends Agent {
   }
 }
 
-function resultOf(reply: string): CodingResult {
-  const last = jsonObjects(reply).at(-1);
+function parseResult(reply: string): CodingResult {
+  const last = findJsonObjects(reply).at(-1);
   const { success, summary } = (last?.value ?? {}) as Record<string, unknown>;
-  // JSON in the middle of a reply is something that the Coder quotes, unless it is the very form of a refusal.
+  // JSON in the middle of a reply is something that the Coder quotes, unless it has the exact form of a refusal.
   const isRefusal = success === false && typeof summary === 'string';
-  if (!last || typeof success !== 'boolean' || !(isRefusal || endsAt(reply, last.end))) {
+  if (!last || typeof success !== 'boolean' || !(isRefusal || isAtEnd(reply, last.end))) {
     return { success: true, summary: reply.trim() };
   }
   return { success, summary: typeof summary === 'string' ? summary : reply.trim() };

@@ -11,16 +11,15 @@ export class ParserAgent extends Agent {
 
   /** The path is relative to the run's directory. */
   async parseFile(path: string): Promise<TaskList> {
-    const { readTasks } = require('../tasks/readTasks') as typeof import('../tasks/readTasks');
+    const { readTasks } = require('../tasks/parseTasks') as typeof import('../tasks/parseTasks');
     const scope = requireScope(agentRuns.get(this));
-    // A resumed run goes by the list as it was first read. A replay reads it again, so that a change shows.
+    // A resumed run uses the tasks as first read. A replay reads them again, so that a change shows.
     const list = scope.enter(() =>
       memo<TaskList>('tasks').runSync(() => readTasks(resolve(scope.cwd, path))),
     );
     const open = list.tasks.filter((task) => task.status === 'pending').length;
-    this.narrate(
-      `I found ${list.tasks.length} ${list.tasks.length === 1 ? 'task' : 'tasks'}, ${open} still open.`,
-    );
+    const total = list.tasks.length;
+    this.narrate(`I found ${total} ${total === 1 ? 'task' : 'tasks'}, ${open} still open.`);
     if (list.leftOut > 0) {
       const message = `The Parser left out ${list.leftOut} of the checkboxes, which have no task id.`;
       scope.enter(() => status(message, { importance: 'critical' }));

@@ -2,8 +2,8 @@ import type { Observable } from 'rxjs';
 import { Monologue } from '../monologue/Monologue';
 import { template } from '../runners/template';
 import { awaited } from '../scope/body';
-import { Agent, type CallOptions, optionsOf } from './Agent';
-import { shape } from './lastFitting';
+import { Agent, type CallOptions, toCallOptions } from './Agent';
+import { defineSchema } from './parseReply';
 
 export interface Ticket {
   id: string;
@@ -23,10 +23,8 @@ export interface PlanResult {
 const systemPrompt = template(__dirname, 'planner-system');
 const prompt = template(__dirname, 'planner');
 
-const schema = shape<PlanResult>('{"tickets": [{"id": "…", "title": "…", "description": "…"}]}', (reply) => {
-  const tickets = ticketsOf(reply);
-  return tickets && { tickets };
-});
+const EXPECTED = '{"tickets": [{"id": "…", "title": "…", "description": "…"}]}';
+const schema = defineSchema(EXPECTED, parsePlan);
 
 /** Reads the project, and turns requirements into tickets in the order in which to do them. */
 export class PlannerAgent extends Agent {
@@ -34,7 +32,7 @@ export class PlannerAgent extends Agent {
 
   @Monologue()
   plan$(prd: string, call?: string | PlanOptions): Observable<PlanResult> {
-    const { feedback, ...options } = optionsOf(call);
+    const { feedback, ...options } = toCallOptions(call);
     return this.ask$(prompt({ prd, feedback }), {
       ...options,
       access: 'read',
@@ -54,17 +52,15 @@ export class PlannerAgent extends Agent {
   }
 }
 
-/** The tickets in a JSON value of the Planner's, if it is a plan. */
-export function ticketsOf(reply: unknown): Ticket[] | undefined {
+export function parsePlan(reply: unknown): PlanResult | undefined {
   const given = (reply as { tickets?: unknown } | undefined)?.tickets;
-  const tickets = Array.isArray(given) ? given.map(ticketOf) : undefined;
-  return tickets?.every((ticket) => ticket !== undefined) ? tickets : undefined;
+  const tickets = Array.isArray(given) ? given.map(parseTicket) : undefined;
+  return tickets?.every((ticket) => ticket !== undefined) ? { tickets } : undefined;
 }
 
-function ticketOf(given: unknown): Ticket | undefined {
+function parseTicket(given: unknown): Ticket | undefined {
   const { id, title, description } = Object(given) as Record<string, unknown>;
   const hasId = typeof id === 'string' || typeof id === 'number';
-  return hasId && typeof title === 'string' && typeof description === 'string'
-    ? { id: String(id), title, description }
-    : undefined;
+  if (!hasId || typeof title !== 'string' || typeof description !== 'string') return undefined;
+  return { id: String(id), title, description };
 }

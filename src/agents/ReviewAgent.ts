@@ -2,9 +2,9 @@ import { defer, type Observable } from 'rxjs';
 import { Monologue } from '../monologue/Monologue';
 import { template } from '../runners/template';
 import { awaited } from '../scope/body';
-import { Agent, type CallOptions, optionsOf } from './Agent';
-import { shape } from './lastFitting';
-import { type TaskInput, taskText } from './taskText';
+import { Agent, type CallOptions, toCallOptions } from './Agent';
+import { defineSchema } from './parseReply';
+import { type TaskInput, formatTask } from './formatTask';
 
 export interface ReviewOptions extends CallOptions {
   /** Background, such as the task's phase and parent. */
@@ -16,21 +16,18 @@ export interface ReviewResult {
   feedback: string;
 }
 
-/** A script's reply is all that it printed. Its end is what sums up. */
+/** A script's reply is all that it printed, so only the end is taken as its summary. */
 const MAX_SUMMARY = 20_000;
 
 const systemPrompt = template(__dirname, 'reviewer-system');
 const prompt = template(__dirname, 'reviewer');
 
-export const verdictSchema = shape<ReviewResult>(
+export const verdictSchema = defineSchema<ReviewResult>(
   '{"passed": true or false, "feedback": "…"}',
-  ({ passed, feedback }) =>
-    typeof passed === 'boolean'
-      ? {
-          passed,
-          feedback: typeof feedback === 'string' ? feedback : feedback ? JSON.stringify(feedback) : '',
-        }
-      : undefined,
+  ({ passed, feedback }) => {
+    const text = typeof feedback === 'string' ? feedback : feedback ? JSON.stringify(feedback) : '';
+    return typeof passed === 'boolean' ? { passed, feedback: text } : undefined;
+  },
 );
 
 /** Reads the files and says whether a task is done. A reply with no clear verdict is never a pass. */
@@ -39,9 +36,9 @@ export class ReviewAgent extends Agent {
 
   @Monologue()
   review$(task: TaskInput, summary?: string, call?: string | ReviewOptions): Observable<ReviewResult> {
-    const { context, ...options } = optionsOf(call);
+    const { context, ...options } = toCallOptions(call);
     return defer(() => {
-      const input = taskText(task);
+      const input = formatTask(task);
       return this.ask$(prompt({ task: input, summary: summary?.slice(-MAX_SUMMARY), context }), {
         ...options,
         access: 'read',

@@ -32,7 +32,7 @@ export abstract class BaseHarness<State, Input = unknown, Output = unknown> {
     this.#finished = true;
   }
 
-  /** True once `run` has ended well. Override it to stop early. */
+  /** True once `run` has succeeded. Override it to stop early. */
   isComplete(): boolean {
     return this.#finished;
   }

@@ -8,12 +8,12 @@ export interface UnifiedEvent {
   type: string;
   source: string;
   timestamp: Date;
-  /** The event's own fields, which also stand on the event itself. */
+  /** The event's own fields, which are also copied onto the event. */
   payload: unknown;
   metadata?: Pick<EventMetadata, 'taskId' | 'sessionId' | 'importance'>;
-  /** Of a narrative. */
+  /** A narrative's agent. */
   agent_name?: string;
-  /** Of a narrative. */
+  /** A narrative's text. */
   content?: string;
   [field: string]: unknown;
 }
@@ -38,14 +38,14 @@ export const IEventBusToken: Token<IEventBus> = Symbol('IEventBus');
 export function classicBus(root: Scope): IEventBus {
   return {
     publish(event) {
-      // Under a topic of its own: a recording must not take it for a built-in event that lacks its fields.
+      // The topic is prefixed, so that a recording does not mistake it for a built-in event that lacks its fields.
       const draft = { type: 'classic', topic: `classic:${event.type}` } as unknown as Draft;
       root.publish(draft, { source: event.source, fields: { published: event } });
     },
     subscribe(handler, { eventTypes = ['*'] } = {}) {
       const subscription = root.run.bus.events$
         .pipe(
-          map(unified),
+          map(toUnifiedEvent),
           filter(({ type }) => eventTypes.some((wanted) => matches(wanted, type))),
         )
         .subscribe(guarded(handler));
@@ -54,15 +54,15 @@ export function classicBus(root: Scope): IEventBus {
   };
 }
 
-const NARRATIVE = ['agent:narrative', 'task:narrative', 'monologue', 'narrative'];
+const NARRATIVE_TOPICS = ['agent:narrative', 'task:narrative', 'monologue', 'narrative'];
 
 function matches(wanted: string, topic: string): boolean {
-  if (NARRATIVE.includes(wanted)) return NARRATIVE.includes(topic);
+  if (NARRATIVE_TOPICS.includes(wanted)) return NARRATIVE_TOPICS.includes(topic);
   if (/[*:]$/.test(wanted)) return topic.startsWith(wanted.replace(/\*$/, ''));
   return topic === wanted || topic === `agent:${wanted}` || topic.startsWith(`${wanted}:`);
 }
 
-function unified(event: HarnessEvent & { published?: Partial<UnifiedEvent> }): UnifiedEvent {
+function toUnifiedEvent(event: HarnessEvent & { published?: Partial<UnifiedEvent> }): UnifiedEvent {
   const { type, topic, seq, timestamp, source, metadata, published, ...own } = event;
   const common = { type: topic, source, timestamp, metadata };
   if (published) {

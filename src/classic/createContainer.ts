@@ -28,7 +28,7 @@ export function createContainer(
     executeRun(run, named, NEVER, [], () => open$),
     { defaultValue: undefined },
   );
-  // Whatever ends a container early also fails its calls, and that is where the caller hears of it.
+  // An error that ends the container early also fails its calls, so the caller sees it there.
   closed.catch(noop);
 
   const container = newContainer();

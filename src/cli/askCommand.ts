@@ -1,6 +1,6 @@
 import { Command, Option } from 'commander';
 import { classifyIntent } from '../workflows/intent/classifyIntent';
-import { checkRequest, intentOf } from '../workflows/request/requestWorkflow';
+import { validateRequest, resolveIntent } from '../workflows/request/requestWorkflow';
 import { askIntent } from './dialogue';
 import { launch } from './launch';
 import { type RunFlags, withRunFlags } from './runFlags';
@@ -18,12 +18,12 @@ export function askCommand(): Command {
 
 async function ask(words: string[], flags: RunFlags): Promise<void> {
   const request = words.join(' ');
-  checkRequest(request);
+  validateRequest(request);
   let { intent } = flags;
-  // A recording knows what was meant.
+  // A replay takes the intent from its recording.
   if (flags.replay === undefined) {
     if (!intent && classifyIntent(request) === 'ambiguous') intent = await askIntent();
-    intent = intentOf({ request, intent });
+    intent = resolveIntent({ request, intent });
   }
   await launch({ command: 'ask', argument: request, flags: { ...flags, intent } });
 }

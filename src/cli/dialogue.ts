@@ -1,9 +1,8 @@
 import { createInterface } from 'node:readline';
 import { printable } from '../sinks/printable';
-import { CLARIFYING_QUESTION } from '../workflows/clarifyingQuestion';
 import type { Proposal } from '../workflows/request/RequestInput';
+import { CLARIFYING_QUESTION } from '../workflows/request/requestWorkflow';
 
-/** What the user means by an ambiguous request, if they can be asked. */
 export function askIntent(): Promise<'write' | 'read' | undefined> {
   const question = `${CLARIFYING_QUESTION.replaceAll('**', '')} [understand/change] `;
   return choose(question, {
@@ -12,7 +11,7 @@ export function askIntent(): Promise<'write' | 'read' | undefined> {
   });
 }
 
-/** Shows a plan, and asks whether to carry it out. With no terminal, nobody has said yes. */
+/** Shows a plan, and asks whether to carry it out. With no terminal, the answer is no. */
 export async function askApproval(
   { folder, plan, tasks, signal }: Proposal,
   stream: NodeJS.WriteStream,

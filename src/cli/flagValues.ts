@@ -1,6 +1,5 @@
 import { InvalidArgumentError } from 'commander';
 
-/** Reads a whole number of at least `least`. */
 export function count(least: number): (text: string) => number {
   return (text) => {
     if (/^\d+$/.test(text) && Number(text) >= least) return Number(text);
@@ -43,8 +42,13 @@ export function duration(text: string): number {
   throw new InvalidArgumentError('Give a time of up to 24 days, such as 90s, 30m or 1h30m.');
 }
 
-/** An empty one, as an unset shell variable gives, would be a check that always passes. */
+/** Refuses an empty command, as an unset shell variable gives: it would be a check that always passes. */
 export function commandLine(text: string): string {
   if (text.trim() !== '') return text;
   throw new InvalidArgumentError('Give a line of shell, such as "npm test".');
+}
+
+/** Adds a check to an earlier use of the flag, which is `false` after `--no-check`. */
+export function checks(text: string, earlier?: string[] | false): string[] {
+  return [...(earlier || []), commandLine(text)];
 }

@@ -1,36 +1,53 @@
 import { existsSync } from 'node:fs';
 import { relative } from 'node:path';
-import { tap } from 'rxjs';
-import { codeOf, UnresumableError } from '../events/HarnessError';
+import { concatMap, map, merge, tap } from 'rxjs';
+import { codeOf, HarnessError, UnresumableError } from '../events/HarnessError';
 import type { HarnessEvent } from '../events/HarnessEvent';
+import type { HarnessOptions } from '../harness/HarnessOptions';
+import { ofType } from '../operators/ofType';
 import { FolderLock } from '../process/FolderLock';
 import { withoutPassword } from '../queue/withoutPassword';
+import { serializeEvent } from '../recording/format';
 import { type Invocation, Journal } from '../recording/Journal';
 import { protectJournals } from '../recording/protectJournals';
 import { mayFollowDeletion } from '../recording/RecordingFile';
-import { uncommittedStart } from '../workspace/RunStore';
-import { exitCodeOf } from './exitCodeOf';
-import { harnessOf } from './harnessOf';
-import { outputOf } from './outputOf';
-import { reportFailure } from './reportFailure';
+import { findAgentHarness } from '../runners/findAgentHarness';
+import type { Runner } from '../runners/Runner';
+import { shellRunner } from '../runners/shellRunner';
+import { waitOutLimits } from '../runners/waitOutLimits';
+import { consoleSink } from '../sinks/consoleSink';
+import { printable } from '../sinks/printable';
+import type { Sink } from '../sinks/Sink';
+import { writeTo } from '../sinks/writeTo';
+import type { CodingSettings } from '../workflows/CodingInput';
+import { codingWorkflow } from '../workflows/codingWorkflow';
+import type { Proposal } from '../workflows/request/RequestInput';
+import { requestWorkflow } from '../workflows/request/requestWorkflow';
+import { findUncommittedStart } from '../workspace/RunStore';
+import { askApproval } from './dialogue';
+import { resolveQueueUrl } from './queueUrl';
+import { reportFailure, toExitCode } from './reportFailure';
 import type { RunFlags } from './runFlags';
-import { untilInterrupted } from './untilInterrupted';
+import { untilInterrupted } from './signals';
 
-/** Runs what was typed, alone in this folder and with a journal: a new one, or the one that it resumes. */
+type Options = Omit<HarnessOptions, 'overrides'>;
+type Runnable = { pipeTo(sink: Sink): Runnable; run(): Promise<unknown> };
+
+/** Locks the folder, opens a journal (a new one, or `resumed`), and runs the command's workflow to its end. */
 export function launch(invocation: Invocation<RunFlags>, resumed?: Journal): Promise<void> {
   const { replay, record, intent, queue } = invocation.flags;
   const cwd = process.cwd();
 
   return untilInterrupted(async (signal) => {
-    // A question changes nothing, so it may be asked while a run is at work.
+    // A question changes nothing, so it may be asked while another run holds the lock.
     const lock = intent === 'read' ? undefined : await FolderLock.take(cwd);
     let journal: Journal | undefined;
     const stored = { ...invocation, flags: { ...invocation.flags, queue: queue && withoutPassword(queue) } };
-    const watch = (event: HarnessEvent): void => {
-      // `git clean -ffdx` and `rm -r` get past the shield. The recording puts itself back.
+    const keepJournalAndLock = (event: HarnessEvent): void => {
+      // `git clean -ffdx` and `rm -r` can delete the journal despite `protectJournals`. The recording restores itself.
       const isDeleted = mayFollowDeletion(event) && journal?.exists() === false;
       if (isDeleted) journal?.save(stored);
-      if (isDeleted || event.topic === 'harness:start') lock?.heldBy(event.metadata.runId);
+      if (isDeleted || event.topic === 'harness:start') lock?.setRunId(event.metadata.runId);
       if (isDeleted) void protectJournals(cwd);
     };
     try {
@@ -39,26 +56,88 @@ export function launch(invocation: Invocation<RunFlags>, resumed?: Journal): Pro
       journal?.save(stored);
       if (journal) await protectJournals(cwd);
       const recordings = [journal?.recording, record].filter((path) => path !== undefined);
-      await harnessOf(invocation, { cwd, signal, record: recordings, resume: resumed?.recording })
-        .pipeTo(tap(watch))
-        .pipeTo(outputOf(invocation.flags, journal?.id))
+      await createHarness(invocation, { cwd, signal, record: recordings, resume: resumed?.recording })
+        .pipeTo(tap(keepJournalAndLock))
+        .pipeTo(createOutputSink(invocation.flags, journal?.id))
         .run();
     } catch (error) {
       reportFailure(error);
-      if (!resumed && exitCodeOf(error) === 2 && !journal?.hasWorked()) journal?.discard();
-      else if (journal?.exists()) process.stderr.write(await adviceAfter(error, journal, cwd));
+      if (!resumed && toExitCode(error) === 2 && !journal?.hasWorked()) journal?.discard();
+      else if (journal?.exists()) process.stderr.write(await formatAdvice(error, journal, cwd));
     } finally {
       lock?.release();
     }
   });
 }
 
-async function adviceAfter(error: unknown, { id, recording }: Journal, cwd: string): Promise<string> {
-  // An interrupted run cannot look for wiped work, and that may be just why it was interrupted.
-  const start = codeOf(error) === 'ABORTED' && (await uncommittedStart(cwd, id));
-  const isUnreadable = ['RECORDING_MISSING', 'RECORDING_DAMAGED', 'RECORDING_VERSION'].includes(
-    codeOf(error) ?? '',
+function createHarness({ command, argument, flags }: Invocation<RunFlags>, runOptions: Options): Runnable {
+  const { model, allowAll, allowedTools, narrator, replay } = flags;
+  const options: Options = {
+    ...{ model, allowAll, allowedTools, narrator },
+    addDirs: flags.addDir,
+    runner: waitOutLimits(createRunner(flags), { patienceMs: flags.patience }),
+    budget: { usd: flags.budget, calls: flags.maxCalls },
+    mode: replay === undefined ? 'live' : 'replay',
+    recording: replay,
+    history: false,
+    ...runOptions,
+  };
+  const { only, limit, retries, review, keepGoing, commit, parallel, setup } = flags;
+  const settings: CodingSettings = {
+    ...{ only, limit, retries, review, keepGoing, commit, parallel, setup },
+    checks: flags.check || undefined,
+    timeoutMs: flags.timeout,
+  };
+  if (command === 'run') return codingWorkflow.create({ tasksPath: argument, ...settings }, options);
+  if (command === 'ask') {
+    const stream = flags.json ? process.stderr : process.stdout;
+    const approve = flags.yes ?? ((proposal: Proposal) => askApproval(proposal, stream));
+    return requestWorkflow.create({ request: argument, intent: flags.intent, approve, ...settings }, options);
+  }
+  const message = `This release has no command "${command}". Upgrade @openharness/sdk.`;
+  throw new HarnessError('RECORDING_VERSION', message);
+}
+
+function createRunner({ agent, queue, replay, timeout, idleTimeout, backgroundTimeout }: RunFlags): Runner {
+  const limits = { timeoutMs: timeout, idleTimeoutMs: idleTimeout, backgroundTimeoutMs: backgroundTimeout };
+  if (queue !== undefined && replay === undefined) {
+    if (agent !== 'claude')
+      process.stderr.write('With --queue, each worker chooses its agent, so --agent has no effect here.\n');
+    const { queueRunner } = require('../queue') as typeof import('../queue');
+    return queueRunner({ url: resolveQueueUrl(queue), ...limits });
+  }
+  // An unknown name is refused before anything is printed.
+  if (replay === undefined) findAgentHarness(agent, process.cwd());
+  return shellRunner(agent, limits);
+}
+
+/** What a run prints. For a question, stdout holds the answer alone. */
+function createOutputSink({ json, verbose, intent }: RunFlags, journalId?: string): Sink {
+  if (json) return (events$) => events$.pipe(map(serializeEvent), writeTo(process.stdout));
+  const isQuestion = intent === 'read';
+  const hint = (): string => `To watch it in a browser: harness view ${journalId}\n`;
+  const hintSink: Sink = (events$) =>
+    events$.pipe(ofType('harness:start'), map(hint), writeTo(process.stdout));
+  const progress = consoleSink({ verbose, stream: isQuestion ? process.stderr : process.stdout });
+  const sinks = [...(journalId && !isQuestion ? [hintSink] : []), progress, answerSink];
+  return (events$) => merge(...sinks.map((sink) => sink(events$)));
+}
+
+const answerSink: Sink = (events$) =>
+  events$.pipe(
+    ofType('harness:complete'),
+    concatMap(({ result }) => {
+      const text = (result as { answer?: string } | undefined)?.answer;
+      return text === undefined ? [] : [`${printable(text).trim()}\n`];
+    }),
+    writeTo(process.stdout),
   );
+
+async function formatAdvice(error: unknown, { id, recording }: Journal, cwd: string): Promise<string> {
+  const code = codeOf(error) ?? '';
+  // An interrupted run cannot look for wiped work, and that may be just why it was interrupted.
+  const start = code === 'ABORTED' && (await findUncommittedStart(cwd, id));
+  const isUnreadable = ['RECORDING_MISSING', 'RECORDING_DAMAGED', 'RECORDING_VERSION'].includes(code);
   const canResume = !isUnreadable && !(error instanceof UnresumableError) && existsSync(recording);
   return [
     start ? `To get a file back as the run found it: git restore --source=${start} -- FILE\n` : '',

@@ -3,7 +3,7 @@ import { CommanderError } from 'commander';
 import { program } from './program';
 import { reportFailure } from './reportFailure';
 
-// A reader that has left, as `| head` does, must not end the work.
+// A closed pipe, as after `| head`, must not end the run.
 for (const stream of [process.stdout, process.stderr]) stream.on('error', () => undefined);
 
 program()

@@ -7,6 +7,16 @@ import { tasksCommand } from './tasksCommand';
 import { viewCommand } from './viewCommand';
 import { workerCommand } from './workerCommand';
 
+const COMMANDS = [
+  runCommand,
+  askCommand,
+  resumeCommand,
+  viewCommand,
+  tasksCommand,
+  agentsCommand,
+  workerCommand,
+];
+
 /** The `harness` command. */
 export function program(): Command {
   const { version } = require('../../package.json') as { version: string };
@@ -15,15 +25,6 @@ export function program(): Command {
     .version(version)
     .showHelpAfterError('Add --help to see the usage.')
     .exitOverride();
-  for (const command of [
-    runCommand(),
-    askCommand(),
-    resumeCommand(),
-    viewCommand(),
-    tasksCommand(),
-    agentsCommand(),
-    workerCommand(),
-  ])
-    harness.addCommand(command.copyInheritedSettings(harness));
+  for (const create of COMMANDS) harness.addCommand(create().copyInheritedSettings(harness));
   return harness;
 }

@@ -1,11 +1,11 @@
 import { withoutPassword } from '../queue/withoutPassword';
 
 const password = process.env.HARNESS_QUEUE_PASSWORD;
-// Agents and checks inherit the environment, and have no business with the queue.
+// Agents and checks inherit the environment, and must not get the password.
 delete process.env.HARNESS_QUEUE_PASSWORD;
 
 /** The URL of `--queue`, with the password from the environment if it has none. */
-export function queueUrl(given: string): string {
+export function resolveQueueUrl(given: string): string {
   const url = new URL(withoutPassword(given));
   const hasPassword = new URL(given).href !== url.href;
   if (hasPassword) {

@@ -1,11 +1,36 @@
-import { codeOf, toError } from '../events/HarnessError';
+import { codeOf, type ErrorCode, toError } from '../events/HarnessError';
 import { printable } from '../sinks/printable';
-import { exitCodeOf } from './exitCodeOf';
 
 /** Prints the cause, and sets the exit code. */
 export function reportFailure(error: unknown): void {
   const { message, stack } = toError(error);
-  // An error with no code is a fault of ours, and its stack is what a report of it needs.
+  // An error with no code is a bug in this package, and a bug report needs its stack.
   process.stderr.write(`${printable(codeOf(error) ? `harness: ${message}` : (stack ?? message))}\n`);
-  process.exitCode = exitCodeOf(error);
+  process.exitCode = toExitCode(error);
+}
+
+const EXIT_CODES: Partial<Record<ErrorCode, number>> = {
+  INVALID_USAGE: 2,
+  PEER_MISSING: 2,
+  AGENT_UNKNOWN: 2,
+  AGENT_HARNESS_INVALID: 2,
+  TASK_FILE_UNREADABLE: 2,
+  TASK_FILE_TOO_LARGE: 2,
+  TASK_FILE_EMPTY: 2,
+  TASK_FILE_UNSUPPORTED: 2,
+  RECORDING_MISSING: 2,
+  RECORDING_DAMAGED: 2,
+  RECORDING_VERSION: 2,
+  REPLAY_MISMATCH: 2,
+  REPLAY_CALL_MISSING: 2,
+  RUN_IN_PROGRESS: 2,
+  INTENT_UNCLEAR: 2,
+  NOT_APPROVED: 2,
+  BUDGET_REACHED: 3,
+  ABORTED: 130,
+};
+
+/** 1: the work failed. 2: bad usage or input. 3: the budget was reached. 130: interrupted. */
+export function toExitCode(error: unknown): number {
+  return EXIT_CODES[codeOf(error) as ErrorCode] ?? 1;
 }

@@ -27,7 +27,7 @@ async function resume(run: string | undefined, given: RunFlags, command: Command
   const journal = Journal.find(process.cwd(), run, (one) => !isAnswered(one));
   const stored = journal.load();
   if (journal.isComplete()) {
-    // It may have been killed before it had cleared up, which taking its lock does.
+    // The run may have been killed before it cleaned up. Taking the lock cleans up for it.
     await FolderLock.take(process.cwd()).then((lock) => lock.release(), noop);
     return void process.stderr.write(`The run ${journal.id} is complete, so there is nothing to resume.\n`);
   }

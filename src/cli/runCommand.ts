@@ -1,7 +1,7 @@
 import { existsSync } from 'node:fs';
 import { Command } from 'commander';
-import { readTasks } from '../tasks/readTasks';
-import { checkTickable } from '../tasks/tick';
+import { assertTickable } from '../tasks/Checkboxes';
+import { readTasks } from '../tasks/parseTasks';
 import { TaskTree } from '../workflows/TaskTree';
 import { launch } from './launch';
 import { type RunFlags, withRunFlags } from './runFlags';
@@ -16,7 +16,7 @@ export function runCommand(): Command {
 
 async function run(tasksPath: string, flags: RunFlags): Promise<void> {
   // Bad input is refused before anything is printed or recorded.
-  if (new TaskTree(readTasks(tasksPath).tasks).select(flags).length > 0) checkTickable(tasksPath);
+  if (new TaskTree(readTasks(tasksPath).tasks).select(flags).length > 0) assertTickable(tasksPath);
   else if (flags.record !== undefined && existsSync(flags.record)) {
     process.stderr.write('With no task to do, the file given to --record is left as it is.\n');
     flags = { ...flags, record: undefined };

@@ -1,15 +1,15 @@
 import { Command } from 'commander';
 import { excerpt } from '../sinks/printable';
-import { readTasks } from '../tasks/readTasks';
+import { readTasks } from '../tasks/parseTasks';
 import { type Selection, TaskTree } from '../workflows/TaskTree';
-import { count, list } from './flagValues';
+import * as parse from './flagValues';
 
 export function tasksCommand(): Command {
   return new Command('tasks')
     .description('show the tasks of a file, and which of them would run')
     .argument('<tasks.md>', 'a Markdown file with a checkbox for each task')
-    .option('--only <ids>', 'as for run', list)
-    .option('--limit <n>', 'as for run', count(1))
+    .option('--only <ids>', 'as for run', parse.list)
+    .option('--limit <n>', 'as for run', parse.count(1))
     .option('--json', 'print {"tasks":[…]}, with every task of the file')
     .action(show);
 }

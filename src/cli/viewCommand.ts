@@ -2,22 +2,24 @@ import { once } from 'node:events';
 import { relative } from 'node:path';
 import { Command, InvalidArgumentError, Option } from 'commander';
 import { printable } from '../sinks/printable';
-import { untilInterrupted } from './untilInterrupted';
+import { untilInterrupted } from './signals';
 
 export function viewCommand(): Command {
   return new Command('view')
     .description('show the timeline of the last run, or that one, in a browser; live or afterwards')
     .argument('[run|file]', 'the id of a run in .harness/runs, or a recording')
-    .option('--out <file>', 'write one self-contained HTML file, and serve nothing', file)
+    .option('--out <file>', 'write one self-contained HTML file, and serve nothing', parseFile)
     .addOption(
-      new Option('--port <n>', 'serve on this port; default: a free one').argParser(port).conflicts('out'),
+      new Option('--port <n>', 'serve on this port; default: a free one')
+        .argParser(parsePort)
+        .conflicts('out'),
     )
     .action(view);
 }
 
 async function view(run: string | undefined, flags: { out?: string; port?: number }): Promise<void> {
-  const { recordingOf, savePage, servePage } = require('../viewer') as typeof import('../viewer');
-  const recording = recordingOf(process.cwd(), run);
+  const { findRecording, savePage, servePage } = require('../viewer') as typeof import('../viewer');
+  const recording = findRecording(process.cwd(), run);
   const say = (line: string): boolean => process.stderr.write(`${printable(line)}\n`);
 
   if (flags.out !== undefined) {
@@ -34,12 +36,12 @@ async function view(run: string | undefined, flags: { out?: string; port?: numbe
   });
 }
 
-function file(text: string): string {
+function parseFile(text: string): string {
   if (text !== '') return text;
   throw new InvalidArgumentError('Give a file, such as run.html.');
 }
 
-function port(text: string): number {
+function parsePort(text: string): number {
   if (/^\d+$/.test(text) && Number(text) <= 65_535) return Number(text);
   throw new InvalidArgumentError('Give a port, from 0 to 65535.');
 }

@@ -1,93 +1,88 @@
 import { type Dirent, lstatSync, opendirSync } from 'node:fs';
-import { foldersOf, locate } from './gitPaths';
+import { parentFolders, toFsPath } from './gitPaths';
 
 /** An ignored folder with more entries than this, such as `node_modules`, is not listed, and is withheld whole. */
 const MAX_LISTED = 1000;
 
 /**
- * Keeps the files that git ignored when some work began out of snapshots, whatever that work does to the
- * ignore rules: they can hold secrets. Paths are in latin1, and those of folders end in a slash.
+ * Withholds ignored files from snapshots even after the ignore rules change, since they can hold secrets. Paths are in
+ * latin1, and those of folders end in a slash.
  */
 export class IgnoredFiles {
   /** What git ignored at the last snapshot. */
-  ignored: readonly string[] = [];
+  current: readonly string[] = [];
   /** What was withheld from the last snapshot, though git no longer ignores it. */
   exposed: readonly string[] = [];
-  /** Files that snapshots hold all the same. Git does not report them, and commits must still leave them out. */
+  /** Ignored files that snapshots hold anyway. Git does not report them, and commits must still leave them out. */
   readonly followed = new Set<string>();
-  private withheld = new Set<string>();
-  /** What git ignored when it was last protected, by the identities that files and folders keep when they are moved. */
-  private identities = new Map<string, string>();
+  /** The paths that stay out of snapshots. */
+  withheld = new Set<string>();
+  /** The protected paths, by the identity that a file or folder keeps when it is moved. */
+  private readonly identities = new Map<string, string>();
 
   constructor(private readonly top: string) {}
-
-  /** All that is withheld, for a resumed run to start from. */
-  get paths(): string[] {
-    return [...this.withheld];
-  }
 
   withhold(paths: readonly string[]): void {
     for (const path of paths) this.withheld.add(path);
   }
 
-  /** Withholds a file from wherever it is moved to. */
+  /** Withholds a file even if it is moved. */
   protectFile(path: string): void {
-    const identity = this.identityOf(path);
+    const identity = this.readIdentity(path);
     if (identity) this.identities.set(identity, path);
   }
 
   withholds(path: string): boolean {
-    return this.entryFor(path) !== undefined;
+    return this.findWithheld(path) !== undefined;
   }
 
-  /** Takes in what git reports at a snapshot. */
-  see(ignored: readonly string[], untracked: readonly string[]): void {
-    this.ignored = ignored;
-    // A rule such as `app/.env` no longer holds once a task has renamed `app`.
+  /** Call with what `git status` reports at each snapshot. */
+  update(ignored: readonly string[], untracked: readonly string[]): void {
+    this.current = ignored;
+    // A rule such as `app/.env` stops matching once `app` is renamed.
     if (this.identities.size > 0) {
-      const places = new Set(untracked.flatMap((path) => [...foldersOf(path), path]));
+      const places = new Set(untracked.flatMap((path) => [...parentFolders(path), path]));
       this.withhold([...places].filter((path) => !this.withholds(path) && this.isMoved(path)));
     }
-    this.exposed = [...new Set(untracked.flatMap((path) => this.entryFor(path) ?? []))];
+    this.exposed = [...new Set(untracked.flatMap((path) => this.findWithheld(path) ?? []))];
   }
 
   /** From here on, withholds the files that git ignored at the last snapshot. */
   protect(): void {
-    const listed = this.ignored.flatMap((path) =>
-      path.endsWith('/') && !this.withheld.has(path) ? (filesIn(this.top, path) ?? path) : path,
+    const listed = this.current.flatMap((path) =>
+      path.endsWith('/') && !this.withheld.has(path) ? (listFolder(this.top, path) ?? path) : path,
     );
     this.withheld = new Set([...listed, ...this.exposed, ...this.followed]);
-    this.identities = new Map(
-      [...this.ignored, ...this.exposed].map((path) => [this.identityOf(path), path]),
-    );
-    this.identities.delete('');
+    this.identities.clear();
+    for (const path of [...this.current, ...this.exposed]) this.protectFile(path);
   }
 
   private isMoved(path: string): boolean {
-    return (this.identities.get(this.identityOf(path)) ?? path) !== path;
+    return (this.identities.get(this.readIdentity(path)) ?? path) !== path;
   }
 
-  /** Empty for what has gone, and on a file system that keeps no time of birth, since inode numbers are used again. */
-  private identityOf(path: string): string {
+  /** Empty for a missing file, and where the file system keeps no birth time, since inode numbers are reused. */
+  private readIdentity(path: string): string {
     try {
-      const { ino, birthtimeNs } = lstatSync(locate(this.top, path), { bigint: true });
+      const { ino, birthtimeNs } = lstatSync(toFsPath(this.top, path), { bigint: true });
       return birthtimeNs ? `${ino} ${birthtimeNs}` : '';
     } catch {
       return '';
     }
   }
 
-  private entryFor(path: string): string | undefined {
-    return [...foldersOf(path), path].find((one) => this.withheld.has(one));
+  private findWithheld(path: string): string | undefined {
+    return [...parentFolders(path), path].find((one) => this.withheld.has(one));
   }
 }
 
-/** Gives nothing for a folder that is too large, or cannot be read. */
-function filesIn(top: string, folder: string): string[] | undefined {
-  const [files, folders]: [string[], string[]] = [[], [folder]];
+/** Undefined for a folder that is too large, or cannot be read. */
+function listFolder(top: string, folder: string): string[] | undefined {
+  const files: string[] = [];
+  const folders = [folder];
   try {
     for (const parent of folders) {
-      const dir = opendirSync(locate(top, parent), { encoding: 'latin1' });
+      const dir = opendirSync(toFsPath(top, parent), { encoding: 'latin1' });
       try {
         for (let entry: Dirent | null; (entry = dir.readSync());) {
           if (files.length + folders.length > MAX_LISTED) return undefined;

@@ -4,7 +4,7 @@ import { join } from 'node:path';
 import { gitMarker } from '../process/clearLeftovers';
 import { tempPrefix } from '../process/paths';
 import { git, type Git, type GitOptions } from './git';
-import { latin1, quoted } from './gitPaths';
+import { quotePath, toLatin1 } from './gitPaths';
 
 const NO_USER_CONFIG = {
   GIT_CONFIG_GLOBAL: devNull,
@@ -16,11 +16,13 @@ const NO_USER_CONFIG = {
 /** `info/attributes` outranks every `.gitattributes`. */
 const NO_CONVERSIONS = '* -text !eol !crlf !filter !ident !working-tree-encoding !diff\n';
 
-/**
- * A temporary git directory over someone's files. It has none of their settings or hooks,
- * and it reads and writes bytes as they are.
- */
+/** A temporary git directory for the user's files. It has none of their settings or hooks, and converts no bytes. */
 export class PrivateGit {
+  /** Where new objects go, if not into this directory. */
+  objects?: string;
+  /** Another place to read objects from. */
+  alternate?: string;
+
   private constructor(
     readonly gitDir: string,
     readonly workTree: string,
@@ -28,12 +30,7 @@ export class PrivateGit {
     readonly config: Record<string, string>,
   ) {}
 
-  /** Where new objects go, if not into this directory. */
-  objects?: string;
-  /** Another place to read objects from. */
-  alternate?: string;
-
-  /** `objectFormat` is `sha1` or `sha256`. Call `remove()` afterwards. */
+  /** `objectFormat` is `sha1` or `sha256`. `at` defaults to a temporary folder. Call `remove()` afterwards. */
   static create(
     workTree: string,
     objectFormat: string,
@@ -45,7 +42,7 @@ export class PrivateGit {
     try {
       for (const name of ['objects/info', 'refs', 'info']) mkdirSync(join(gitDir, name), { recursive: true });
       repository.write('HEAD', 'ref: refs/heads/main\n');
-      repository.write('config', settingsFor(objectFormat));
+      repository.write('config', formatConfig(objectFormat));
       repository.write('info/attributes', NO_CONVERSIONS);
       return repository;
     } catch (error) {
@@ -54,8 +51,8 @@ export class PrivateGit {
     }
   }
 
-  /** The same directory over other files, for commands that use no index. */
-  over(workTree: string): PrivateGit {
+  /** The same git directory with another work tree, for commands that use no index. */
+  withWorkTree(workTree: string): PrivateGit {
     return new PrivateGit(this.gitDir, workTree, this.idLength, this.config);
   }
 
@@ -70,7 +67,7 @@ export class PrivateGit {
         GIT_DIR: this.gitDir,
         GIT_WORK_TREE: this.workTree,
         GIT_OBJECT_DIRECTORY: this.objects,
-        GIT_ALTERNATE_OBJECT_DIRECTORIES: this.alternate && quoted(latin1(this.alternate)),
+        GIT_ALTERNATE_OBJECT_DIRECTORIES: this.alternate && quotePath(toLatin1(this.alternate)),
         ...options.env,
       },
     });
@@ -80,7 +77,7 @@ export class PrivateGit {
   readonly runWithoutIndex: Git = (args, options) =>
     this.run(args, { ...options, env: { ...options?.env, GIT_INDEX_FILE: join(this.gitDir, 'no-index') } });
 
-  /** Runs git without the alternate. Git would not write an object that it finds there. */
+  /** Runs git without the alternate, since git skips writing an object that it finds there. */
   readonly runWithoutAlternate: Git = (args, options) =>
     this.run(args, { ...options, env: { ...options?.env, GIT_ALTERNATE_OBJECT_DIRECTORIES: undefined } });
 
@@ -95,7 +92,6 @@ export class PrivateGit {
     return work().finally(() => this.write('info/attributes', NO_CONVERSIONS));
   }
 
-  /** Writes a file in the git directory. */
   write(name: string, content: Buffer | string): void {
     writeFileSync(join(this.gitDir, name), content);
   }
@@ -106,7 +102,7 @@ export class PrivateGit {
 }
 
 // The index keeps git's defaults. Settings that speed it up can lose its entries: see docs/architecture.md.
-function settingsFor(objectFormat: string): string {
+function formatConfig(objectFormat: string): string {
   // Git before 2.29 refuses the extension, even for its own format.
   const extensions = objectFormat === 'sha256' ? '[extensions]\n  objectFormat = sha256\n' : '';
   return `[core]\n  repositoryFormatVersion = 1\n  untrackedCache = false\n${extensions}`;

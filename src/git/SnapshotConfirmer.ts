@@ -1,64 +1,50 @@
-import { posix } from 'node:path';
+import { isUtf8 } from 'node:buffer';
+import { join, posix } from 'node:path';
 import { setImmediate } from 'node:timers/promises';
 import { codeOf } from '../events/HarnessError';
-import { Disk } from './Disk';
-import { isOn } from './findRepository';
-import { isUnder, locate, readable } from './gitPaths';
-import { isOwnOutput } from './isOwnOutput';
-import { listFiles } from './listFiles';
+import { assertNoMismatch, MAX_PATCH_BYTES } from './assertions';
+import { Disk, isOwnOutput } from './Disk';
+import { fromLatin1, isUnder, splitRecords, toFsPath } from './gitPaths';
 import type { PrivateGit } from './PrivateGit';
-import { mismatchError } from './mismatchError';
-import { MAX_CHANGES } from './sizeLimit';
-import { type Entries, isSubmodule, readTree, writeTree } from './trees';
+import { filterIgnored, isEnabled } from './repository';
+import type { SnapshotIndex } from './SnapshotIndex';
+import { type Entries, isSubmodule, readTree, withId, writeTree } from './trees';
 
-/** Reading a file blocks, so other work gets a turn after this many. */
+/** Reading a file blocks, so the event loop gets a turn after this many. */
 const FILES_AT_ONCE = 500;
 
 /** What a snapshot must hold for one path. */
 interface Expected {
   entry?: string;
-  /** The file's stamp before it was read. A path that snapshots leave alone has none. */
+  /** The file's stamp before it was read. Absent for a path that snapshots do not follow. */
   stamp?: string;
 }
 
-/** What is known of a work tree before its first snapshot. Paths are in latin1. */
-interface Start {
-  /** Files and folders whose changes no snapshot follows. */
-  excluded: readonly string[];
-  /** The paths in the user's index. */
-  tracked?: readonly string[];
-  /** The files of a fresh checkout. Every snapshot must hold those that are on disk, ignored or not. */
-  checkedOut?: Entries;
-  /** Whether snapshots leave out this untracked file, though git does not ignore it. */
-  isWithheld: (path: string) => boolean;
-  /** Whether this file is absent only because a sparse checkout hides it. Snapshots keep it as it was. */
-  isHidden: (path: string) => boolean;
-}
-
 /**
- * Compares snapshots of a whole work tree with the files on disk: their names, modes and bytes. It reads
- * no index, since a spoiled one would vouch for itself. Paths are in latin1.
+ * Compares the snapshots of an index with the files on disk: their names, modes and bytes. The comparison does not read
+ * the index file, since a corrupt one would agree with its own snapshot. Paths are in latin1.
  */
 export class SnapshotConfirmer {
-  /** The last snapshot that was confirmed. Its files may leave the next only by being deleted, ignored or not. */
+  /** The last confirmed snapshot. Its files stay in the next one unless they are deleted, even if now ignored. */
   private last?: Entries;
   private expected = new Map<string, Expected>();
 
   constructor(
     private readonly git: PrivateGit,
-    private readonly start: Start,
+    private readonly index: SnapshotIndex,
   ) {
-    this.last = start.checkedOut;
+    this.last = index.rules.checkedOut?.files;
   }
 
   /**
-   * Gives the snapshot that `take` makes, or fails with `SNAPSHOT_MISMATCH`. A difference may only mean that
-   * someone is writing the file, so `take` gets a second try, and is told which files to read again.
+   * Takes a snapshot that matches the disk, or fails with `SNAPSHOT_MISMATCH`. A difference may only mean that someone
+   * is writing the file, so the index gets a second try.
    */
-  async confirm(take: (doubted: readonly string[]) => Promise<string>): Promise<string> {
-    let doubted: string[] = [];
+  async take(): Promise<string> {
+    const { checkedOut } = this.index.rules;
     for (let isSecondTry = false; ; isSecondTry = true) {
-      const tree = await take(doubted);
+      await this.index.add(this.findReappeared());
+      const tree = await this.index.writeTree();
       const snapshot = await readTree(this.git.runWithoutIndex, tree);
       const earlier = this.expected;
       this.expected = await this.readDisk(snapshot, this.last ?? snapshot);
@@ -69,83 +55,80 @@ export class SnapshotConfirmer {
         const before = earlier.get(path);
         if (now.stamp === undefined) return true;
         const isUnchanged = disk.stamp(path) === before?.stamp && now.entry === before.entry;
-        // Other bytes alone may come from git's cache of file times, which the second try gets past.
+        // Stale content can come from git's cache of file times, which the second try bypasses.
         if (!isSecondTry) return isUnchanged && !(now.entry && snapshot.has(path));
-        // However busy it is, a file of the user's that was there both times must not be merged as deleted.
-        const isLost = before?.entry && now.entry && !snapshot.has(path) && this.start.checkedOut?.has(path);
+        // Even if it keeps changing, a checked-out file that existed on both tries must not be merged as deleted.
+        const isLost = before?.entry && now.entry && !snapshot.has(path) && checkedOut?.files.has(path);
         return isUnchanged || Boolean(isLost);
       };
       const wrong = differing.filter(isWrong).map(([path]) => path);
-      const place = this.start.checkedOut ? 'the worktree' : this.git.workTree;
-      if (wrong.length > 0) throw mismatchError(`Git's snapshot of ${place}`, wrong);
+      assertNoMismatch(`Git's snapshot of ${checkedOut ? 'the worktree' : this.git.workTree}`, wrong);
       if (differing.length === 0 || isSecondTry) {
         this.last = snapshot;
+        this.index.removed.clear();
         return tree;
       }
-      doubted = differing.flatMap(([path, { entry }]) => (entry ? path : []));
+      await this.index.forgetStats(differing.flatMap(([path, { entry }]) => (entry ? path : [])));
     }
   }
 
-  /**
-   * Files that were deleted and have come back: those of the checkout, and those that an unconfirmed snapshot
-   * has `removed`. Git does not report the ones that it ignores.
-   */
-  returnedFiles(removed: Iterable<string>): string[] {
-    const [{ checkedOut, excluded }, last, disk] = [this.start, this.last, new Disk(this.git.workTree)];
-    const isHeld = last && this.isHeldBy(last);
-    const ofCheckout = [...(checkedOut?.keys() ?? [])].filter((path) => !last?.has(path) && !isHeld?.(path));
-    return [...ofCheckout, ...removed].filter((path) => !excluded.includes(path) && disk.file(path));
-  }
-
-  /** A snapshot that is made from the disk alone, to save work when the index has failed. `since` is a confirmed one. */
-  async snapshotOfDisk(since: string): Promise<string> {
-    const [earlier, disk] = [await readTree(this.git.runWithoutIndex, since), new Disk(this.git.workTree)];
+  /** Takes a snapshot from the disk alone, to save work when the index is corrupt. `since` is a confirmed one. */
+  async takeFromDisk(since: string): Promise<string> {
+    const earlier = await readTree(this.git.runWithoutIndex, since);
+    const disk = new Disk(this.git.workTree);
     const entries = new Map<string, string>();
     for (const [path, { entry, stamp }] of await this.readDisk(earlier, earlier)) {
       const stats = stamp !== undefined && entry !== earlier.get(path) && disk.file(path);
       // No patch can hold such a file, and the rest of the work is still worth saving.
-      if (stats && stats.size > MAX_CHANGES) {
+      if (stats && stats.size > MAX_PATCH_BYTES) {
         if (earlier.has(path)) entries.set(path, earlier.get(path) as string);
         continue;
       }
       const input = stats && disk.content(path, stats);
       const id = input && (await this.git.runWithoutIndex(['hash-object', '-w', '--stdin'], { input }));
-      if (entry) entries.set(path, id ? `${entry.slice(0, 6)} ${String(id).trim()}` : entry);
+      if (entry) entries.set(path, id ? withId(entry, id) : entry);
     }
     return writeTree(this.git.runWithoutIndex, entries);
   }
 
+  /** Finds deleted files that are back on disk. Git does not report such a file if it is ignored. */
+  private findReappeared(): string[] {
+    const { checkedOut, excluded } = this.index.rules;
+    const disk = new Disk(this.git.workTree);
+    const isHeld = this.last && this.pathMatcher(this.last);
+    const absent = [...(checkedOut?.files.keys() ?? [])].filter((path) => !isHeld?.(path));
+    return [...absent, ...this.index.removed].filter((path) => !excluded.includes(path) && disk.file(path));
+  }
+
   /** What `snapshot` must hold, for each path in it, in an earlier one, or on disk. */
   private async readDisk(snapshot: Entries, earlier: Entries): Promise<Map<string, Expected>> {
-    const { excluded, tracked = [], checkedOut, isWithheld, isHidden } = this.start;
-    const atStart = checkedOut?.keys() ?? (this.last ? [] : tracked);
+    const { excluded, tracked = [], checkedOut, ignored } = this.index.rules;
+    const atStart = checkedOut?.files.keys() ?? (this.last ? [] : tracked);
     const known = new Set([...snapshot.keys(), ...earlier.keys(), ...atStart]);
     const disk = new Disk(this.git.workTree);
     const submodules = [...earlier].flatMap(([path, entry]) =>
       isSubmodule(entry) && (isSubmodule(snapshot.get(path)) || disk.isFolder(path)) ? path : [],
     );
-    const leftAlone = [...excluded, ...submodules];
+    const unfollowed = [...excluded, ...submodules];
     const isFollowed = (path: string): boolean =>
-      !isHidden(path) && !leftAlone.some((folder) => isUnder(folder, path));
-    const others = await listFiles(
-      this.git,
-      (path) => !known.has(path) && isFollowed(path) && !isWithheld(path),
-    );
+      !this.index.hidden.has(path) && !unfollowed.some((folder) => isUnder(folder, path));
+    const isNew = (path: string): boolean => !known.has(path) && isFollowed(path) && !ignored.withholds(path);
+    const others = await listFiles(this.git, isNew);
 
-    const isHeld = this.isHeldBy(snapshot);
+    const isHeld = this.pathMatcher(snapshot);
     const expected = new Map<string, Expected>();
     for (const path of [...known, ...others]) {
       if (expected.size % FILES_AT_ONCE === FILES_AT_ONCE - 1) await setImmediate();
       if (!snapshot.has(path) && isHeld(path)) continue;
       const found = isFollowed(path) ? await this.readFile(disk, path, snapshot.get(path)) : undefined;
-      // A file that is left alone still goes when a file or a link takes its folder's place.
+      // An unfollowed file still disappears when a file or a link replaces its folder.
       const isDisplaced = !found && !snapshot.has(path) && !disk.isFolder(posix.dirname(path));
       if (!isDisplaced) expected.set(path, found ?? { entry: earlier.get(path) });
     }
     return expected;
   }
 
-  /** Gives nothing for a file that git leaves as it was: this run's own output, or one that may not be read. */
+  /** Undefined for a file that git skips: this process's own output, or an unreadable file. */
   private async readFile(disk: Disk, path: string, claimed?: string): Promise<Expected | undefined> {
     try {
       const stats = disk.file(path);
@@ -153,7 +136,7 @@ export class SnapshotConfirmer {
       const before = this.expected.get(path);
       if (!stats) return { stamp };
       if (before?.stamp === stamp && before.entry === claimed) return before;
-      if (isOwnOutput(locate(this.git.workTree, path))) return undefined;
+      if (isOwnOutput(toFsPath(this.git.workTree, path))) return undefined;
       return { stamp, entry: await disk.entry(path, stats, this.git.idLength) };
     } catch (error) {
       if (codeOf(error) === 'EACCES') return undefined;
@@ -161,11 +144,34 @@ export class SnapshotConfirmer {
     }
   }
 
-  /** Tells whether a snapshot holds a path in any spelling that git takes for the same, as it does on macOS. */
-  private isHeldBy(snapshot: Entries): (path: string) => boolean {
-    if (!isOn(this.git.config['core.ignorecase'])) return (path) => snapshot.has(path);
-    const fold = (path: string): string => readable(path).normalize().toLowerCase();
+  /** Makes a test of whether a snapshot has a path. With `core.ignorecase`, as on macOS, any spelling counts. */
+  private pathMatcher(snapshot: Entries): (path: string) => boolean {
+    if (!isEnabled(this.git.config['core.ignorecase'])) return (path) => snapshot.has(path);
+    const fold = (path: string): string => fromLatin1(path).normalize().toLowerCase();
     let folded: Set<string> | undefined;
-    return (path) => (folded ??= new Set([...snapshot.keys()].map(fold))).has(fold(path));
+    return (path) =>
+      snapshot.has(path) || (folded ??= new Set([...snapshot.keys()].map(fold))).has(fold(path));
   }
+}
+
+/** Lists the wanted files that git does not ignore, with no index. It enters only wanted nested repositories. */
+async function listFiles(git: PrivateGit, isWanted: (path: string) => boolean): Promise<string[]> {
+  const paths = await walk(git, '', isWanted);
+  // The walk of a nested repository has not seen the ignore rules above it.
+  const ignored = await filterIgnored(git.runWithoutIndex, paths, '--no-index');
+  return paths.filter((path) => !ignored.has(path));
+}
+
+async function walk(git: PrivateGit, folder: string, isWanted: (path: string) => boolean): Promise<string[]> {
+  const inFolder = git.withWorkTree(join(git.workTree, fromLatin1(folder)));
+  const listing = await inFolder.runWithoutIndex(['ls-files', '-z', '--others', '--exclude-standard']);
+  const paths = splitRecords(listing)
+    .map((name) => folder + name)
+    .filter(isWanted);
+
+  // Git lists a nested repository as a folder, and can be started there only if the name is valid UTF-8.
+  let files = paths.filter((path) => !path.endsWith('/'));
+  for (const nested of paths.filter((path) => path.endsWith('/') && isUtf8(Buffer.from(path, 'latin1'))))
+    files = files.concat(await walk(git, nested, isWanted));
+  return files;
 }

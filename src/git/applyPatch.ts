@@ -1,10 +1,11 @@
 import { createHash } from 'node:crypto';
-import { realpath } from 'node:fs/promises';
+import { chmod, mkdir, realpath, rmdir, symlink, unlink, writeFile } from 'node:fs/promises';
+import { posix } from 'node:path';
 import { codeOf, HarnessError, toError } from '../events/HarnessError';
-import { modeOf } from './Disk';
-import { readable } from './gitPaths';
+import { Disk, toGitMode } from './Disk';
+import { succeeds } from './git';
+import { fromLatin1, toFsPath } from './gitPaths';
 import { PrivateGit } from './PrivateGit';
-import { type SavedFile, SavedFiles } from './SavedFiles';
 import { type FilePatch, splitPatch } from './splitPatch';
 
 const APPLY = ['apply', '--whitespace=nowarn'];
@@ -19,7 +20,7 @@ export async function applyPatch(dir: string, patch: string): Promise<void> {
     new HarnessError('PATCH_FAILED', `A patch cannot be applied in ${dir}: ${why}. ${remedy}`, { cause });
 
   const files = splitPatch(patch);
-  const flaw = flawOf(files);
+  const flaw = findFlaw(files);
   if (flaw) throw failure(flaw, 'Nothing was changed. Record the run again.');
 
   try {
@@ -27,22 +28,22 @@ export async function applyPatch(dir: string, patch: string): Promise<void> {
     const git = PrivateGit.create(await realpath(dir), objectFormat);
     await apply(git, files).finally(() => git.remove());
   } catch (error) {
-    // Git gives an exit code when it has judged the patch. Any other fault is the machine's.
-    const misfit = codeOf(error) === 'GIT_FAILED' && !codeOf(toError(error).cause);
-    const remedy = misfit
+    // A plain exit code means that git rejected the patch. Any other failure comes from the machine.
+    const isRejected = codeOf(error) === 'GIT_FAILED' && !codeOf(toError(error).cause);
+    const remedy = isRejected
       ? 'Nothing was changed. Start from the files as they were when it was recorded, or record the run again.'
       : 'Put that right, and try again.';
     throw failure(toError(error).message, remedy, error);
   }
 }
 
-function flawOf(files: FilePatch[]): string | undefined {
+function findFlaw(files: FilePatch[]): string | undefined {
   if (files.length === 0) return 'it is not a git patch';
   const stray = files
     .flatMap(({ path, oldPath }) => [path, oldPath])
     .find((path) => path.split('/').some((name) => /^(\.{0,2}|\.git)$/i.test(name)));
   if (stray === undefined) return undefined;
-  return `${JSON.stringify(readable(stray))} is outside the folder, or inside .git`;
+  return `${JSON.stringify(fromLatin1(stray))} is outside the folder, or inside .git`;
 }
 
 async function apply(git: PrivateGit, files: FilePatch[]): Promise<void> {
@@ -56,33 +57,95 @@ async function apply(git: PrivateGit, files: FilePatch[]): Promise<void> {
   try {
     await git.run(APPLY, { input });
   } catch (error) {
-    // Git checks the whole patch first, but a write can still fail halfway.
+    // Git tests the whole patch first, but a write can still fail halfway.
     await saved.restore();
     throw error;
   }
-  // Git makes each file anew, which would open a private one to everybody.
+  // Git recreates each file, which would make a private one readable by everybody.
   for (const { path, deleted, newMode } of last.values()) {
     if (!deleted && !newMode) await saved.restorePermissions(path);
   }
 }
 
 async function isApplied(git: PrivateGit, saved: SavedFiles, patch: FilePatch): Promise<boolean> {
-  const file = await saved.get(patch.path);
-  if (patch.oldPath !== patch.path && (await saved.get(patch.oldPath))) return false;
+  const file = saved.get(patch.path);
+  if (patch.oldPath !== patch.path && saved.get(patch.oldPath)) return false;
   if (patch.deleted || !file) return patch.deleted && !file;
-  if (patch.newMode && patch.newMode !== modeOf(file.isLink, file.permissions)) return false;
+  if (patch.newMode && patch.newMode !== toGitMode(file.isLink, file.permissions)) return false;
   if (hasId(file, patch.newId)) return true;
   if (hasId(file, patch.oldId)) return false;
 
-  // The file has other edits too. It holds this one if this one can be taken out.
-  return git.run([...APPLY, '--reverse', '--check'], { input: patch.text }).then(
-    () => true,
-    () => false,
-  );
+  // The file has other edits too. It contains the patch if the patch can be reversed.
+  return succeeds(git.run([...APPLY, '--reverse', '--check'], { input: patch.text }));
 }
 
 function hasId({ content }: SavedFile, id: string | undefined): boolean {
   if (!id) return false;
   const hash = createHash(id.length === 64 ? 'sha256' : 'sha1');
   return hash.update(`blob ${content.length}\0`).update(content).digest('hex').startsWith(id);
+}
+
+/** A regular file, or a symbolic link whose content is its target. */
+interface SavedFile {
+  content: Buffer;
+  isLink: boolean;
+  permissions: number;
+}
+
+/** Backs up files of a folder in memory, so that they can be restored. Paths are relative, in latin1. */
+class SavedFiles {
+  private readonly files = new Map<string, SavedFile | undefined>();
+
+  constructor(private readonly dir: string) {}
+
+  /** The file as it was when first asked for. */
+  get(path: string): SavedFile | undefined {
+    if (!this.files.has(path)) this.files.set(path, this.read(path));
+    return this.files.get(path);
+  }
+
+  /** Puts back every file that has changed, and removes those that were not there. */
+  async restore(): Promise<void> {
+    const lost: [string, SavedFile][] = [];
+    for (const [path, saved] of this.files) {
+      const now = this.read(path);
+      if (now && saved?.content.equals(now.content) && saved.permissions === now.permissions) continue;
+      if (now) await unlink(toFsPath(this.dir, path));
+      if (now && !saved) await this.removeEmptyFolders(posix.dirname(path));
+      if (saved) lost.push([path, saved]);
+    }
+    // Written last, since a new file may have been in the place of an old folder.
+    for (const [path, { content, isLink }] of lost) {
+      const file = toFsPath(this.dir, path);
+      await mkdir(toFsPath(this.dir, posix.dirname(path)), { recursive: true });
+      await (isLink ? symlink(content, file) : writeFile(file, content));
+      await this.restorePermissions(path);
+    }
+  }
+
+  async restorePermissions(path: string): Promise<void> {
+    const saved = this.files.get(path);
+    if (saved && !saved.isLink) await chmod(toFsPath(this.dir, path), saved.permissions);
+  }
+
+  private read(path: string): SavedFile | undefined {
+    try {
+      const disk = new Disk(this.dir);
+      const stats = disk.file(path);
+      if (!stats) return undefined;
+      const content = disk.content(path, stats);
+      return { content, isLink: stats.isSymbolicLink(), permissions: stats.mode & 0o7777 };
+    } catch (error) {
+      if (codeOf(error) === 'ENOENT') return undefined;
+      throw error;
+    }
+  }
+
+  private async removeEmptyFolders(folder: string): Promise<void> {
+    if (folder === '.') return;
+    await rmdir(toFsPath(this.dir, folder)).then(
+      () => this.removeEmptyFolders(posix.dirname(folder)),
+      () => undefined,
+    );
+  }
 }

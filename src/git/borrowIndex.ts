@@ -1,11 +1,11 @@
 import { copyFile, readdir, readFile, stat, utimes } from 'node:fs/promises';
 import { join } from 'node:path';
 import { codeOf } from '../events/HarnessError';
-import { isOn, type Repository } from './findRepository';
 import { joinRecords } from './gitPaths';
 import type { PrivateGit } from './PrivateGit';
+import { isEnabled, type Repository } from './repository';
 
-/** Leaves out the files that no attribute converts. */
+/** Pathspecs that select the files which some attribute converts. */
 const CONVERTED = ['!text !eol !crlf', '-text'].map(
   (endings) => `:(exclude,attr:${endings} !filter !ident !working-tree-encoding)`,
 );
@@ -16,25 +16,22 @@ export interface BorrowedIndex {
   submodules: string[];
   /** The files that a filter converts, so that the repository does not hold their bytes. */
   filtered: string[];
-  /** Those of them that Git LFS keeps. */
+  /** The filtered files that Git LFS keeps. */
   lfs: string[];
 }
 
-/**
- * Gives `copy` the user's objects, ignore rules and index, so that files which git has hashed are not
- * read again.
- */
+/** Gives `copy` the user's objects, ignore rules and index, so that git need not hash their files again. */
 export async function borrowIndex(user: Repository, copy: PrivateGit): Promise<BorrowedIndex> {
-  const info = (name: string): Promise<Buffer | string> =>
+  const readInfo = (name: string): Promise<Buffer | string> =>
     readFile(join(user.commonDir, 'info', name)).catch(() => '');
   copy.write('objects/info/alternates', `${join(user.commonDir, 'objects')}\n`);
-  copy.write('info/exclude', await info('exclude'));
+  copy.write('info/exclude', await readInfo('exclude'));
   await copyIndex(user.gitDir, copy.gitDir);
 
   const list = async (...args: string[]): Promise<string> =>
     `\0${(await copy.run(['ls-files', '-z', '--stage', '-v', ...args])).toString('latin1')}`;
-  const convertsAll = isOn(user.config['core.autocrlf']);
-  const [all, converted, filtered, lfs] = await copy.withAttributes(await info('attributes'), () =>
+  const convertsAll = isEnabled(user.config['core.autocrlf']);
+  const [all, converted, filtered, lfs] = await copy.withAttributes(await readInfo('attributes'), () =>
     Promise.all([
       list(),
       convertsAll ? undefined : list('--', ...CONVERTED),
@@ -44,22 +41,23 @@ export async function borrowIndex(user: Repository, copy: PrivateGit): Promise<B
   );
 
   // The index may be wrong about the bytes of a converted file, and of one whose tag is not H (unmerged,
-  // assume-unchanged, skip-worktree). Entering them anew drops their flags and stat data: git reads them.
-  const doubtful = [...(converted ?? all).matchAll(/\0. ([^\0]+)/g), ...all.matchAll(/\0[^H] ([^\0]+)/g)];
-  if (doubtful.length > 0) {
-    const entries = doubtful.map(([, entry = '']) => entry.replace(/ \d\t/, '\t'));
+  // assume-unchanged, skip-worktree). Re-adding them drops their flags and stat data, so git reads them.
+  const unreliable = [...(converted ?? all).matchAll(/\0. ([^\0]+)/g), ...all.matchAll(/\0[^H] ([^\0]+)/g)];
+  if (unreliable.length > 0) {
+    const entries = unreliable.map(([, entry = '']) => entry.replace(/ \d\t/, '\t'));
     await copy.run(['update-index', '-z', '--index-info'], { input: joinRecords(entries) });
   }
-  const pathsOf = (listing: string, entry = /\0[^\t]+\t([^\0]+)/g): string[] =>
+  const parsePaths = (listing: string, entry = /\0[^\t]+\t([^\0]+)/g): string[] =>
     [...listing.matchAll(entry)].map(([, path = '']) => path);
   return {
-    tracked: pathsOf(all),
-    submodules: pathsOf(all, /\0. 160000 [^\t]+\t([^\0]+)/g),
-    filtered: pathsOf(filtered),
-    lfs: pathsOf(lfs),
+    tracked: parsePaths(all),
+    submodules: parsePaths(all, /\0. 160000 [^\t]+\t([^\0]+)/g),
+    filtered: parsePaths(filtered),
+    lfs: parsePaths(lfs),
   };
 }
 
+/** Copies the index from one git directory to another. */
 export async function copyIndex(from: string, to: string): Promise<void> {
   // A split index keeps most of its entries in a shared file.
   for (const name of (await readdir(from)).filter((name) => /^(index|sharedindex\.\w+)$/.test(name))) {

@@ -15,16 +15,17 @@ export interface GitOptions {
 /** Runs git in one repository, with one index. */
 export type Git = (args: string[], options?: GitOptions) => Promise<Buffer>;
 
-/** These say where git and the user's settings are, and who the user is. The other `GIT_` variables would redirect a command. */
-const HARMLESS =
+/** The variables that git inherits. Other `GIT_` variables could redirect a command to another repository. */
+const INHERITED =
   /^(?!GIT_)|^GIT_(CONFIG_|AUTHOR_|COMMITTER_|CEILING_DIRECTORIES|DISCOVERY_ACROSS_FILESYSTEM|EXEC_PATH)/;
 
+/** The environment for a git command, with `more` added. */
 export function gitEnv(more: NodeJS.ProcessEnv): NodeJS.ProcessEnv {
-  const inherited = Object.entries(process.env).filter(([name]) => HARMLESS.test(name));
+  const inherited = Object.entries(process.env).filter(([name]) => INHERITED.test(name));
   return { ...Object.fromEntries(inherited), ...more };
 }
 
-/** Runs git in `cwd` and gives its output. A failure is `GIT_FAILED`, in git's own words. */
+/** Runs git in `cwd` and returns its output. A failure is `GIT_FAILED`, with git's own message. */
 export async function git(cwd: string, args: readonly string[], options: GitOptions = {}): Promise<Buffer> {
   const { config = {}, env, input, tolerate } = options;
   const settings = Object.entries(config).flatMap(([key, value]) => ['-c', `${key}=${value}`]);
@@ -50,8 +51,17 @@ export async function git(cwd: string, args: readonly string[], options: GitOpti
   throw new HarnessError('GIT_FAILED', message || cause.message, { cause });
 }
 
-/** Waits up to ten seconds for a lock, which editors and other git commands hold for a moment. */
-export function patient(run: Git): Git {
+export function succeeds(command: Promise<Buffer>): Promise<boolean> {
+  return command.then(() => true).catch(() => false);
+}
+
+/** The trimmed output of a git command, or an empty string if it fails. */
+export async function outputOrEmpty(command: Promise<Buffer>): Promise<string> {
+  return String(await command.catch(() => '')).trim();
+}
+
+/** Retries for up to ten seconds on a lock, which editors and other git commands hold briefly. */
+export function withLockRetry(run: Git): Git {
   const delay = (error: Error): Observable<0> => {
     if (!/index\.lock|cannot lock/.test(error.message)) throw error;
     return timer(200);
@@ -60,14 +70,14 @@ export function patient(run: Git): Git {
 }
 
 /** The first git with `apply --cached --3way`, which merges and commits use. */
-const OLDEST = '2.32';
+const MIN_VERSION = '2.32';
 
 /** Refuses a git that is too old for `what`. `otherwise` names a way to do without it. */
 export async function requireSupportedGit(what: string, otherwise: string): Promise<void> {
   const [version] = /\d+(\.\d+)+/.exec(String(await git('/', ['version']))) ?? [];
-  if (!version || version.localeCompare(OLDEST, 'en', { numeric: true }) >= 0) return;
+  if (!version || version.localeCompare(MIN_VERSION, 'en', { numeric: true }) >= 0) return;
   throw new HarnessError(
     'INVALID_USAGE',
-    `${what} need git ${OLDEST} or later, and this is git ${version}. Upgrade git, or ${otherwise}.`,
+    `${what} need git ${MIN_VERSION} or later, and this is git ${version}. Upgrade git, or ${otherwise}.`,
   );
 }

@@ -2,20 +2,20 @@
 import { existsSync, realpathSync } from 'node:fs';
 import { pathWithin } from '../process/paths';
 
-const SHOWN = 5;
+const MAX_SHOWN = 5;
 
-export function latin1(path: string): string {
+export function toLatin1(path: string): string {
   return Buffer.from(path).toString('latin1');
 }
 
-/** A latin1 path as people read it. */
-export function readable(path: string): string {
+/** Decodes a latin1 path for display. */
+export function fromLatin1(path: string): string {
   return Buffer.from(path, 'latin1').toString();
 }
 
-/** A latin1 path under `dir`, as the file system takes it. */
-export function locate(dir: string, path: string): Buffer {
-  return Buffer.from(`${latin1(dir)}/${path}`, 'latin1');
+/** The absolute form of a latin1 path under `dir`, for `node:fs`. */
+export function toFsPath(dir: string, path: string): Buffer {
+  return Buffer.from(`${toLatin1(dir)}/${path}`, 'latin1');
 }
 
 /** Whether `path` is `folder`, or inside it. */
@@ -24,12 +24,12 @@ export function isUnder(folder: string, path: string): boolean {
 }
 
 /** The folders that a path lies in, outermost first. Each ends in a slash. */
-export function foldersOf(path: string): string[] {
+export function parentFolders(path: string): string[] {
   return [...path.matchAll(/\//g)].map(({ index }) => path.slice(0, index + 1));
 }
 
 /** A latin1 path in git's own quotes, for input that has no `-z`. The result is ASCII. */
-export function quoted(path: string): string {
+export function quotePath(path: string): string {
   const octal = (byte: string): string => `\\${byte.charCodeAt(0).toString(8).padStart(3, '0')}`;
   return `"${path.replace(/[^ -~]|["\\]/g, octal)}"`;
 }
@@ -45,13 +45,13 @@ export function splitRecords(output: Buffer): string[] {
 }
 
 /** The first few of some latin1 paths, for a message. */
-export function nameSome(paths: readonly string[]): string {
-  const more = paths.length > SHOWN ? ` and ${paths.length - SHOWN} more` : '';
-  return `${paths.slice(0, SHOWN).map(readable).join(', ')}${more}`;
+export function formatPaths(paths: readonly string[]): string {
+  const more = paths.length > MAX_SHOWN ? ` and ${paths.length - MAX_SHOWN} more` : '';
+  return `${paths.slice(0, MAX_SHOWN).map(fromLatin1).join(', ')}${more}`;
 }
 
 /** The latin1 path from the top of a repository to the file that `path` leads to, if that is inside. */
-export function gitPathOf(top: string, path: string): string | undefined {
+export function toGitPath(top: string, path: string): string | undefined {
   const inside = pathWithin(top, existsSync(path) ? realpathSync(path) : path);
-  return inside && latin1(inside);
+  return inside && toLatin1(inside);
 }

@@ -1,22 +1,13 @@
 import { isUtf8 } from 'node:buffer';
+import { assertWithinSizeLimit, MAX_PATCH_BYTES } from './assertions';
 import { Disk } from './Disk';
-import { isUnder, latin1, quoted } from './gitPaths';
+import { isUnder, quotePath, toLatin1 } from './gitPaths';
 import type { LargeFiles } from './LargeFiles';
-import { editTree } from './mergeChanges';
 import type { PrivateGit } from './PrivateGit';
-import { MAX_CHANGES, refuseTooLarge } from './sizeLimit';
 import { splitPatch } from './splitPatch';
-import { changesBetween, idOf, isRegularFile, sizesOf } from './trees';
+import { changesBetween, editTree, isRegularFile, objectId, readSizes } from './trees';
 
-const DIFF = [
-  'diff-tree',
-  '-r',
-  '--patch',
-  '--binary',
-  '--full-index',
-  '--no-renames',
-  '--ignore-submodules',
-];
+const DIFF_FLAGS = ['-r', '--patch', '--binary', '--full-index', '--no-renames', '--ignore-submodules'];
 
 /** The git patch between two trees, for the files under `folder` and relative to it. */
 export async function makePatch(
@@ -24,33 +15,32 @@ export async function makePatch(
   large: LargeFiles,
   { from, to, folder }: Record<'from' | 'to' | 'folder', string>,
 ): Promise<string> {
-  const prefix = latin1(folder);
-  const changes = (await changesBetween(git.runWithoutIndex, from, to)).filter(({ path }) =>
-    isUnder(prefix, path),
-  );
-  const entries = changes.flatMap(({ before, after }) => [before ?? [], after ?? []].flat());
-  const sizes = await sizesOf(git.runWithoutIndex, entries);
+  const prefix = toLatin1(folder);
+  const all = await changesBetween(git.runWithoutIndex, from, to);
+  const changes = all.filter(({ path }) => isUnder(prefix, path));
+  const entries = changes.flatMap(({ before, after }) => [before, after]);
+  const sizes = await readSizes(git.runWithoutIndex, entries);
 
-  const written = new Map(changes.flatMap(({ path, after }) => (after ? [[path, after] as const] : [])));
+  const written = new Map(changes.flatMap(({ path, after }) => (after ? [[path, after]] : [])));
   const storedSize = (path: string): number | undefined => sizes.get(written.get(path) as string);
   const disk = new Disk(git.workTree);
-  refuseTooLarge([...written.keys()], (path) => storedSize(path) ?? disk.size(path));
-  await large.lend([...written.keys()].filter((path) => storedSize(path) === undefined));
+  assertWithinSizeLimit([...written.keys()], (path) => storedSize(path) ?? disk.size(path));
+  await large.storeTemporarily([...written.keys()].filter((path) => storedSize(path) === undefined));
 
-  // Where the old content is not stored, or is too much to hold, the patch deletes the file and writes it anew.
+  // Where the old content is not stored, or is too large, the patch deletes the file and creates it again.
   const old = changes.flatMap(({ path, before }) => (isRegularFile(before) ? { path, before } : []));
-  const isTooMuch = old.reduce((sum, { before }) => sum + (sizes.get(before) ?? 0), 0) > MAX_CHANGES;
-  const dropped = old.filter(({ before }) => isTooMuch || !sizes.has(before));
+  const isTooLarge = old.reduce((sum, { before }) => sum + (sizes.get(before) ?? 0), 0) > MAX_PATCH_BYTES;
+  const dropped = old.filter(({ before }) => isTooLarge || !sizes.has(before));
   const deletions = dropped.map(({ path, before }) =>
-    deletionOf(path.slice(prefix ? prefix.length + 1 : 0), before),
+    formatDeletion(path.slice(prefix ? prefix.length + 1 : 0), before),
   );
   const rest = [...(folder ? [`--relative=${folder}/`] : []), await editTree(git, from, dropped), to];
-  return deletions.join('') + (await diff(git, [...DIFF, ...rest]));
+  return deletions.join('') + (await diff(git, ['diff-tree', ...DIFF_FLAGS, ...rest]));
 }
 
-/** Git applies this only to a file that has the entry's id. */
-function deletionOf(path: string, entry: string): string {
-  const [a, b, id] = [quoted(`a/${path}`), quoted(`b/${path}`), idOf(entry)];
+/** A patch that deletes a file without holding its content. Git applies it only if the file has the entry's id. */
+function formatDeletion(path: string, entry: string): string {
+  const [a, b, id] = [quotePath(`a/${path}`), quotePath(`b/${path}`), objectId(entry)];
   return [
     `diff --git ${a} ${b}`,
     `deleted file mode ${entry.slice(0, 6)}`,

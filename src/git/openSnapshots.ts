@@ -3,9 +3,9 @@ import { basename, dirname, join } from 'node:path';
 import { HarnessError } from '../events/HarnessError';
 import { pathWithin } from '../process/paths';
 import { borrowIndex } from './borrowIndex';
-import { findRepository, type Repository } from './findRepository';
-import { isUnder, latin1, splitRecords } from './gitPaths';
+import { isUnder, toLatin1 } from './gitPaths';
 import { PrivateGit } from './PrivateGit';
+import { findRepository, listUncommitted, type Repository } from './repository';
 import { Snapshots } from './Snapshots';
 
 /** A folder of the user's, and the means to take snapshots of it. */
@@ -14,41 +14,39 @@ export interface OpenFolder {
   /** From the top of the repository. */
   folder: string;
   snapshots: Snapshots;
-  /** The latin1 paths of the Git LFS files that had uncommitted edits. Only lasting snapshots look for them. */
+  /** The latin1 paths of Git LFS files with uncommitted edits. Empty unless the snapshots are persistent. */
   editedLfs: readonly string[];
 }
 
-interface OpenOptions {
-  /** They follow the whole repository, are confirmed against the disk, and are stored among its own objects. */
-  lasting?: boolean;
+export interface OpenOptions {
+  /** Snapshots follow the whole repository, are confirmed against the disk, and are stored in the user's `.git`. */
+  persistent?: boolean;
 }
 
 /** Fails with `GIT_FAILED` where git cannot see `dir`. `exclude` holds absolute paths. */
 export async function openSnapshots(
   dir: string,
   exclude: readonly string[] = [],
-  { lasting = false }: OpenOptions = {},
+  { persistent = false }: OpenOptions = {},
 ): Promise<OpenFolder> {
   const repository = await findRepository(dir);
   const folder = pathWithin(repository.top, await realpath(dir)) ?? '';
   const git = PrivateGit.create(repository.top, repository.objectFormat, repository.fileSettings);
-  if (lasting)
+  if (persistent)
     [git.objects, git.alternate] = [join(repository.commonDir, 'objects'), join(git.gitDir, 'objects')];
   try {
     const borrowed = await borrowIndex(repository, git);
-    if (folder && (await git.run(['check-ignore', '--', `./${folder}`], { tolerate: 1 })).length > 0) {
+    if (folder && (await git.run(['check-ignore', '--', `./${folder}`], { tolerate: 1 })).length > 0)
       throw new HarnessError('GIT_FAILED', 'git ignores that folder');
-    }
-    const editedLfs = lasting && borrowed.lfs.length > 0 ? await editedLfsIn(repository) : [];
-    const paths = await Promise.all(exclude.map(resolveLinks));
+    const editedLfs = persistent && borrowed.lfs.length > 0 ? await listEditedLfs(repository) : [];
     const snapshots = new Snapshots({
       git,
-      exclude: paths,
+      exclude: await Promise.all(exclude.map(resolveLinks)),
       folder,
       borrowed: { ...borrowed, lfs: borrowed.lfs.filter((path) => !editedLfs.includes(path)) },
-      unconfirmedFolder: lasting ? undefined : folder,
+      isFolderOnly: !persistent,
     });
-    if (borrowed.submodules.some((path) => isUnder(latin1(folder), path)))
+    if (borrowed.submodules.some((path) => isUnder(toLatin1(folder), path)))
       snapshots.omitted.add('submodules');
     return { repository, folder, snapshots, editedLfs };
   } catch (error) {
@@ -57,11 +55,9 @@ export async function openSnapshots(
   }
 }
 
-// Only the user's own git has the filter that can tell.
-async function editedLfsIn({ git }: Repository): Promise<string[]> {
-  const ask = ['status', '--porcelain', '-z', '--no-renames', '-uno', '--', ':(attr:filter=lfs)'];
-  const records = await git(ask, { env: { GIT_OPTIONAL_LOCKS: '0' } }).then(splitRecords, () => []);
-  return records.map((record) => record.slice(3));
+// Only the user's own git has the LFS filter, which the comparison needs.
+function listEditedLfs({ git }: Repository): Promise<string[]> {
+  return listUncommitted(git, '-uno', '--', ':(attr:filter=lfs)').catch(() => []);
 }
 
 /** `realpath`, for a path that need not exist yet. */

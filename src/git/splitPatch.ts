@@ -6,7 +6,7 @@
 export interface FilePatch {
   text: string;
   path: string;
-  /** `path` as people read it. */
+  /** `path`, decoded for display. */
   name: string;
   /** Differs from `path` in a rename. */
   oldPath: string;
@@ -22,15 +22,15 @@ const ESCAPES: Record<string, string> = { a: '\x07', b: '\b', t: '\t', n: '\n', 
 
 /** Cuts a git patch into its files, in order. */
 export function splitPatch(patch: string): FilePatch[] {
-  // Not the m flag: it also takes a carriage return inside a line for the start of one.
+  // The m flag would also treat a carriage return inside a line as a line break.
   return patch
     .split(/(?<=\n)(?=diff --git )/)
     .filter((text) => text.startsWith('diff --git '))
-    .map(describe);
+    .map(parseFilePatch);
 }
 
 /** The parts of `patch` for the files that the patch `other` changes too. */
-export function sharedWith(other: string, patch: string): string {
+export function limitToFilesOf(other: string, patch: string): string {
   const paths = new Set(splitPatch(other).map(({ path }) => path));
   return splitPatch(patch)
     .flatMap(({ path, text }) => (paths.has(path) ? text : []))
@@ -38,16 +38,16 @@ export function sharedWith(other: string, patch: string): string {
 }
 
 /** The latin1 paths of the files that a patch creates. */
-export function createdBy(patch: string): string[] {
+export function createdPaths(patch: string): string[] {
   return splitPatch(patch).flatMap(({ path, oldId = '' }) => (/^0+$/.test(oldId) ? path : []));
 }
 
-/** The names of the files that a patch changes, for people to read. */
-export function filesIn(patch: string): string[] {
+/** The names of the files that a patch changes, for display. */
+export function changedFileNames(patch: string): string[] {
   return [...new Set(splitPatch(patch).map(({ name }) => name))];
 }
 
-function describe(text: string): FilePatch {
+function parseFilePatch(text: string): FilePatch {
   const [head = ''] = text.split(/\n(?:--- |@@ |GIT binary patch)/, 1);
   const lines = Array.from(new TextEncoder().encode(head), (byte) => String.fromCharCode(byte))
     .join('')
@@ -55,7 +55,7 @@ function describe(text: string): FilePatch {
   const field = (name: RegExp): string | undefined =>
     lines.find((line) => name.test(line))?.replace(name, '');
 
-  // Unless the file moves, the line names it twice. Only the middle tells the names apart: they may hold spaces.
+  // Unless the file moves, this line names it twice. Names may hold spaces, so split the line at its middle.
   const names = field(/^diff --git /) ?? '';
   const named = unquote(names.slice((names.length + 1) / 2)).replace(/^[^/]*\//, '');
   const path = unquote(field(/^(rename|copy) to /) ?? '') || named;

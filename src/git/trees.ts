@@ -1,5 +1,10 @@
+import { randomUUID } from 'node:crypto';
+import { rmSync } from 'node:fs';
+import { join } from 'node:path';
+import { assertNoMismatch } from './assertions';
 import type { Git } from './git';
-import { joinRecords, splitRecords } from './gitPaths';
+import { isUnder, joinRecords, splitRecords } from './gitPaths';
+import type { PrivateGit } from './PrivateGit';
 
 /** The files of a git tree, by their latin1 paths. An entry is a mode and an object id: `100644 e69de29…`. */
 export type Entries = ReadonlyMap<string, string>;
@@ -15,12 +20,12 @@ export interface FileChange {
 export interface Change {
   from: string;
   to: string;
-  /** The absolute path of the one file that the work could change. Any other change is someone else's. */
+  /** If set, the absolute path of the one file that counts. Changes to other files are someone else's. */
   only?: string;
 }
 
 /** The object id in an entry. */
-export function idOf(entry: string): string {
+export function objectId(entry: string): string {
   return entry.slice(7);
 }
 
@@ -38,20 +43,20 @@ export function isSubmodule(entry: string | undefined): boolean {
 }
 
 export async function readTree(git: Git, tree: string): Promise<Entries> {
-  const entries = new Map<string, string>();
-  for (const record of splitRecords(await git(['ls-tree', '-r', '-z', tree]))) {
-    const tab = record.indexOf('\t');
-    entries.set(record.slice(tab + 1), record.slice(0, tab).replace(/ \w+ /, ' '));
-  }
-  return entries;
+  return parseEntries(await git(['ls-tree', '-r', '-z', tree]), / [a-z]+(?= )/);
 }
 
 /** The files of the index that `git` uses. */
 export async function readIndex(git: Git): Promise<Entries> {
+  return parseEntries(await git(['ls-files', '-z', '--stage']), / \d$/);
+}
+
+/** `extraField` matches what the listing has besides the mode and the id: the type, or the stage. */
+function parseEntries(listing: Buffer, extraField: RegExp): Entries {
   const entries = new Map<string, string>();
-  for (const record of splitRecords(await git(['ls-files', '-z', '--stage']))) {
+  for (const record of splitRecords(listing)) {
     const tab = record.indexOf('\t');
-    entries.set(record.slice(tab + 1), record.slice(0, tab).replace(/ \d$/, ''));
+    entries.set(record.slice(tab + 1), record.slice(0, tab).replace(extraField, ''));
   }
   return entries;
 }
@@ -86,15 +91,21 @@ export async function changesBetween(git: Git, from: string, to: string): Promis
     .filter(({ before, after }) => before !== after);
 }
 
+/** The latin1 paths that a diff command lists. */
+export async function listChangedPaths(git: Git, command: string, ...args: string[]): Promise<Set<string>> {
+  return new Set(splitRecords(await git([command, '--name-only', '-z', '--no-renames', ...args, '--'])));
+}
+
 /** The input of `update-index --index-info` that gives each path its entry `after`, or removes it. */
-export function indexInfo(changes: readonly FileChange[], idLength: number): Buffer {
+export function formatIndexInfo(changes: readonly FileChange[], idLength: number): Buffer {
   return joinRecords(changes.map(({ path, after }) => `${after ?? `0 ${'0'.repeat(idLength)}`}\t${path}`));
 }
 
 /** The size in bytes of each of these entries whose content is stored. */
-export async function sizesOf(git: Git, entries: readonly string[]): Promise<Map<string, number>> {
+export async function readSizes(git: Git, wanted: (string | undefined)[]): Promise<Map<string, number>> {
+  const entries = wanted.filter((entry) => entry !== undefined);
   if (entries.length === 0) return new Map();
-  const input = entries.map((entry) => `${idOf(entry)}\n`).join('');
+  const input = entries.map((entry) => `${objectId(entry)}\n`).join('');
   const lines = String(await git(['cat-file', '--batch-check'], { input })).split('\n');
   return new Map(
     entries.flatMap((entry, at) => {
@@ -102,4 +113,33 @@ export async function sizesOf(git: Git, entries: readonly string[]): Promise<Map
       return size === undefined ? [] : [[entry, Number(size)] as const];
     }),
   );
+}
+
+/** Returns `tree` with each path set to its entry `after`, or removed. */
+export async function editTree(
+  git: PrivateGit,
+  tree: string,
+  changes: readonly FileChange[],
+): Promise<string> {
+  if (changes.length === 0) return tree;
+  const env = { GIT_INDEX_FILE: join(git.gitDir, `edit-${randomUUID()}`) };
+  try {
+    await git.run(['read-tree', tree], { env });
+    await git.run(['update-index', '-z', '--index-info'], {
+      env,
+      input: formatIndexInfo(changes, git.idLength),
+    });
+    const result = await git.writeTree(env);
+
+    const wanted = new Map(changes.map(({ path, after }) => [path, after]));
+    const isDisplaced = (path: string): boolean =>
+      changes.some((change) => change.after && (isUnder(path, change.path) || isUnder(change.path, path)));
+    const wrong = (await changesBetween(git.runWithoutIndex, tree, result)).flatMap(({ path, after }) =>
+      (wanted.has(path) ? wanted.get(path) === after : !after && isDisplaced(path)) ? [] : path,
+    );
+    assertNoMismatch("Git's merge", wrong);
+    return result;
+  } finally {
+    rmSync(env.GIT_INDEX_FILE, { force: true });
+  }
 }

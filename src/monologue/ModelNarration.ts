@@ -17,34 +17,34 @@ import type { Runner } from '../runners/Runner';
 import { template } from '../runners/template';
 import { narrate } from '../scope/publish';
 import type { Scope } from '../scope/Scope';
-import type { Heard, MonologueOptions, Narration } from './Narration';
-import { plainNarration } from './plainNarration';
-import { clip } from './plainWords';
+import type { CallEvent, MonologueOptions, Narration } from './Narration';
+import { clip, plainNarration } from './plainNarration';
 
 /** The most that narration delays the end of a call. */
-const PATIENCE_MS = 4000;
+const FLUSH_TIMEOUT_MS = 4000;
 
 const systemPrompt = template(__dirname, 'narrator-system');
 const prompt = template(__dirname, 'narrator');
 
-/** Has a small model tell a call's events, one batch at a time. If it fails, plain words take over. */
+/** Has a small model narrate a call's events, one batch at a time. If that fails, plain narration takes over. */
 export class ModelNarration implements Narration {
   private readonly busy$ = new BehaviorSubject(false);
   private readonly history: string[] = [];
-  private buffer: Heard[] = [];
-  private unseen = 0;
-  private asked = 0;
-  private ending = false;
-  private asking?: Subscription;
+  private buffer: CallEvent[] = [];
+  /** How many events arrived since the last request. */
+  private newEvents = 0;
+  private requestCount = 0;
+  private isFlushing = false;
+  private pendingRequest?: Subscription;
   private fallback?: Narration;
 
-  readonly told$: Observable<never> = defer(() => {
-    this.ending = true;
+  readonly flush$: Observable<never> = defer(() => {
+    this.isFlushing = true;
     this.askIfDue();
     return this.busy$.pipe(
       takeWhile(Boolean),
       ignoreElements(),
-      timeout({ first: PATIENCE_MS, with: () => (this.cutShort(), EMPTY) }),
+      timeout({ first: FLUSH_TIMEOUT_MS, with: () => (this.skipModel(), EMPTY) }),
     );
   });
 
@@ -54,19 +54,19 @@ export class ModelNarration implements Narration {
     private readonly options: MonologueOptions,
   ) {}
 
-  hear(heard: Heard): void {
-    if (this.fallback) return this.fallback.hear(heard);
-    if (lineOf(heard.event) === undefined) return;
-    this.buffer = [...this.buffer, heard].slice(-this.maxBufferSize);
-    this.unseen++;
-    this.ending = false;
+  add(item: CallEvent): void {
+    if (this.fallback) return this.fallback.add(item);
+    if (toPromptLine(item.event) === undefined) return;
+    this.buffer = [...this.buffer, item].slice(-this.maxBufferSize);
+    this.newEvents++;
+    this.isFlushing = false;
     this.askIfDue();
   }
 
-  cutShort(): void {
-    this.asking?.unsubscribe();
+  skipModel(): void {
+    this.pendingRequest?.unsubscribe();
     this.fallback = plainNarration(this.scope);
-    for (const heard of this.buffer.splice(0)) this.fallback.hear(heard);
+    for (const item of this.buffer.splice(0)) this.fallback.add(item);
     this.busy$.next(false);
   }
 
@@ -79,52 +79,52 @@ export class ModelNarration implements Narration {
   }
 
   private isDue(): boolean {
-    const enough = this.ending ? 1 : Math.min(this.options.minBufferSize ?? 4, this.maxBufferSize);
-    return this.buffer.length > 0 && this.unseen > 0 && this.unseen >= enough;
+    const enough = this.isFlushing ? 1 : Math.min(this.options.minBufferSize ?? 4, this.maxBufferSize);
+    return this.buffer.length > 0 && this.newEvents > 0 && this.newEvents >= enough;
   }
 
-  private ask(batch: Heard[]): void {
-    const { event, callId } = batch.at(-1) as Heard;
+  private ask(batch: CallEvent[]): void {
+    const { event, callId } = batch.at(-1) as CallEvent;
     const { historySize = 5, model = this.runner.narratorModel } = this.options;
-    this.unseen = 0;
+    this.newEvents = 0;
     this.busy$.next(true);
 
     const request = {
       agent: NARRATOR,
-      callId: `${callId}/${NARRATOR}#${++this.asked}`,
+      callId: `${callId}/${NARRATOR}#${++this.requestCount}`,
       access: 'none' as const,
       model,
       systemPrompt: this.options.systemPrompt ?? systemPrompt(),
       prompt: prompt({
         agent: event.agent,
         history: this.history.slice(Math.max(0, this.history.length - historySize)),
-        events: batch.map((heard) => lineOf(heard.event)),
-        mustSpeak: this.ending || batch.length >= this.maxBufferSize,
+        events: batch.map((item) => toPromptLine(item.event)),
+        mustSpeak: this.isFlushing || batch.length >= this.maxBufferSize,
       }),
     };
     const onReply = (text: string): void => {
       // "..." means nothing to say yet: the events wait for the next batch.
       if (!/^["'`\s.…]*$/.test(text)) {
-        this.buffer = this.buffer.filter((heard) => !batch.includes(heard));
+        this.buffer = this.buffer.filter((item) => !batch.includes(item));
         this.history.push(text);
         narrate(this.scope, { agent: event.agent, text, callId }, event.metadata);
       }
       if (this.isDue()) this.ask(this.buffer);
       else this.busy$.next(false);
     };
-    const asking = this.scope.enter(() =>
+    const pendingRequest = this.scope.enter(() =>
       call(this.scope.run, request, this.runner)
         .pipe(map(({ output }) => clip(output, 400)))
         .subscribe({
           next: onReply,
-          error: () => this.scope.closed || this.cutShort(),
+          error: () => this.scope.closed || this.skipModel(),
         }),
     );
-    if (!asking.closed) this.asking = asking;
+    if (!pendingRequest.closed) this.pendingRequest = pendingRequest;
   }
 }
 
-function lineOf(event: AgentEvent): string | undefined {
+function toPromptLine(event: AgentEvent): string | undefined {
   switch (event.kind) {
     case 'thinking':
       return `Thought: ${clip(event.text, 300)}`;

@@ -32,7 +32,7 @@ export interface MonologueDecorator {
 }
 
 /**
- * Tells the agent calls of a method in the first person, as `agent:narrative` events. The method
+ * Narrates the agent calls of a method in the first person, as `agent:narrative` events. The method
  * returns a promise or an Observable. Narration never fails it, and delays it by four seconds at most.
  *
  * @example
@@ -43,58 +43,61 @@ export interface MonologueDecorator {
  */
 export function Monologue(options: MonologueOptions = {}): MonologueDecorator {
   return ((method: Method, _key: unknown, descriptor?: TypedPropertyDescriptor<Method>) => {
-    if (!descriptor) return narrating(method, options);
-    descriptor.value = narrating(descriptor.value as Method, options);
+    if (!descriptor) return withNarration(method, options);
+    descriptor.value = withNarration(descriptor.value as Method, options);
     return undefined;
   }) as MonologueDecorator;
 }
 
-function narrating(method: Method, options: MonologueOptions): Method {
+function withNarration(method: Method, options: MonologueOptions): Method {
   return function (this: object, ...args) {
     const run = agentRuns.get(this);
-    const perSubscription = (work$: Observable<unknown>): Observable<unknown> =>
-      scoped(run, { kind: 'group' }, { work: (scope) => narrated(scope, work$, options) });
+    const narrateOnSubscribe = (work$: Observable<unknown>): Observable<unknown> =>
+      scoped(run, { kind: 'group' }, { work: (group) => narrateCalls(group, work$, options) });
 
     const parent = findScope(run);
     if (!parent || parent.closed) {
       const returned = method.apply(this, args);
-      return isObservable(returned) ? perSubscription(returned) : returned;
+      return isObservable(returned) ? narrateOnSubscribe(returned) : returned;
     }
 
-    // A promise is at work as soon as it is made, so the method is called with its narration ready.
+    // A promise starts its calls at once, so the method must run inside a group that is already narrated.
     const { spanCount } = parent.run;
-    let answer: () => Work = () => awaited(told$);
-    const body = (): Work | undefined => {
+    const outcome: { returned?: Work; hasStarted?: boolean; error?: unknown } = {};
+    const result$ = startNarratedGroup(parent, options, () => {
       try {
-        const returned = method.apply(this, args);
-        if (!isObservable(returned)) return returned;
-        // `from(this.ask(…))` has begun its call already, and that call needs this group to stay open.
-        const hasBegun = parent.run.spanCount > spanCount;
-        answer = () => (hasBegun ? told$ : perSubscription(returned));
-        return hasBegun ? returned : undefined;
+        outcome.returned = method.apply(this, args);
       } catch (error) {
-        answer = () => {
-          throw error;
-        };
+        outcome.error = error;
         throw error;
       }
-    };
-    const work = (group: Scope): Observable<unknown> =>
-      narrated(
-        group,
-        fromBody(() => body(), group),
-        options,
-      );
-    const told$ = new Observable((subscriber) =>
-      parent.startChild({ kind: 'group' }, { work }, subscriber),
-    ).pipe(share({ connector: () => new ReplaySubject(), resetOnError: false, resetOnComplete: false }));
-    told$.subscribe({ error: noop });
-    return answer();
+      // An Observable that has started nothing needs no group yet. `from(this.ask(…))` has started a call.
+      outcome.hasStarted = parent.run.spanCount > spanCount;
+      return isObservable(outcome.returned) && !outcome.hasStarted ? undefined : outcome.returned;
+    });
+
+    if ('error' in outcome) throw outcome.error;
+    if (!isObservable(outcome.returned)) return awaited(result$);
+    return outcome.hasStarted ? result$ : narrateOnSubscribe(outcome.returned);
   };
 }
 
-/** Hears, on the bus, the calls that open directly in the scope. No value leaves before they are told. */
-function narrated<T>(scope: Scope, work$: Observable<T>, options: MonologueOptions): Observable<T> {
+/** Calls `body` synchronously in a new narrated scope, and replays its result to each subscriber. */
+function startNarratedGroup(
+  parent: Scope,
+  options: MonologueOptions,
+  body: () => unknown,
+): Observable<unknown> {
+  const work = (group: Scope): Observable<unknown> => narrateCalls(group, fromBody(body, group), options);
+  const result$ = new Observable((subscriber) =>
+    parent.startChild({ kind: 'group' }, { work }, subscriber),
+  ).pipe(share({ connector: () => new ReplaySubject(), resetOnError: false, resetOnComplete: false }));
+  result$.subscribe({ error: noop });
+  return result$;
+}
+
+/** Narrates the calls that start directly in the scope. Holds back each value until narration has caught up. */
+function narrateCalls<T>(scope: Scope, work$: Observable<T>, options: MonologueOptions): Observable<T> {
   const { narrator } = scope.run.get(callSettings);
   if (narrator === 'off') return work$;
   const narration =
@@ -102,16 +105,16 @@ function narrated<T>(scope: Scope, work$: Observable<T>, options: MonologueOptio
 
   const callIds = new Map<string, string>();
   scope.set(liveCallListener, (call, callId) => callIds.set(call.metadata.spanId, callId));
-  const hear = (event: AgentEvent): void => {
+  const onEvent = (event: AgentEvent): void => {
     const callId = callIds.get(event.metadata.spanId);
-    if (callId !== undefined && event.kind !== 'session_start') narration.hear({ event, callId });
+    if (callId !== undefined && event.kind !== 'session_start') narration.add({ event, callId });
   };
-  const listening = scope.run.bus.events$.pipe(ofType('agent')).subscribe(guarded(hear, 'Narration'));
+  const subscription = scope.run.bus.events$.pipe(ofType('agent')).subscribe(guarded(onEvent, 'Narration'));
 
   return work$.pipe(
-    tap({ error: () => narration.cutShort() }),
-    concatMap((value) => narration.told$.pipe(endWith(value))),
-    concatWith(narration.told$),
-    finalize(() => listening.unsubscribe()),
+    tap({ error: () => narration.skipModel() }),
+    concatMap((value) => narration.flush$.pipe(endWith(value))),
+    concatWith(narration.flush$),
+    finalize(() => subscription.unsubscribe()),
   );
 }

@@ -4,7 +4,7 @@ import type { AgentEvent } from '../events/HarnessEvent';
 export interface MonologueOptions {
   /** How many new events make the narrator speak. Default 4. The end of the call always does. */
   minBufferSize?: number;
-  /** How many events wait for the narrator at most; older ones go untold. Default 20. */
+  /** How many events wait for the narrator at most; older ones are dropped. Default 20. */
   maxBufferSize?: number;
   /** How many of its earlier narratives the narrator is shown. Default 5. */
   historySize?: number;
@@ -14,16 +14,16 @@ export interface MonologueOptions {
 }
 
 /** An event of the narrated call, and that call's id. */
-export interface Heard {
+export interface CallEvent {
   event: AgentEvent;
   callId: string;
 }
 
-/** The telling of one call of a `@Monologue` method. */
+/** Turns the events of one invocation of a `@Monologue` method into narratives. */
 export interface Narration {
-  hear(heard: Heard): void;
-  /** Completes once all that was heard has been told. */
-  readonly told$: Observable<never>;
-  /** Tells the rest at once, without a model. */
-  cutShort(): void;
+  add(item: CallEvent): void;
+  /** Subscribe to narrate all pending events. Completes when that is done. */
+  readonly flush$: Observable<never>;
+  /** Narrates pending and later events at once, without a model. */
+  skipModel(): void;
 }

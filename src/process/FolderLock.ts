@@ -1,10 +1,10 @@
-import { readdirSync, readFileSync, rmSync, writeFileSync } from 'node:fs';
+import { readdirSync, rmSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { HarnessError, toError } from '../events/HarnessError';
 import { clearLeftovers } from './clearLeftovers';
 import { isAlive, processIdentity } from './listProcesses';
-import { runsFolder } from './paths';
+import { readOrEmpty, runsFolder } from './paths';
 
 const TRIES = 4;
 
@@ -19,34 +19,32 @@ export class FolderLock {
     private readonly path: string,
   ) {}
 
-  /** Also stops whatever a dead run in this folder has left at work. */
+  /** Takes the lock, and stops any processes that a dead run left in this folder. */
   static async take(cwd: string): Promise<FolderLock> {
-    const own = processIdentity() ?? String(process.pid);
-    const folder = writing(cwd, () => runsFolder(cwd, 'locks'));
-    const lock = new FolderLock(cwd, join(folder, own));
+    const ownIdentity = processIdentity() ?? String(process.pid);
+    const folder = guardJournalWrite(cwd, () => runsFolder(cwd, 'locks'));
+    const lock = new FolderLock(cwd, join(folder, ownIdentity));
 
     for (let tries = 1; ; tries++) {
-      writing(cwd, () => writeFileSync(lock.path, ''));
-      const others = readdirSync(folder).filter((name) => name !== own);
-      const rival = others.find(isAlive);
-      if (!rival) {
-        for (const dead of others) await clear(join(folder, dead));
+      guardJournalWrite(cwd, () => writeFileSync(lock.path, ''));
+      const others = readdirSync(folder).filter((name) => name !== ownIdentity);
+      const holder = others.find(isAlive);
+      if (!holder) {
+        for (const dead of others) await clearStaleLock(join(folder, dead));
         return lock;
       }
       lock.release();
       if (tries === TRIES) {
-        throw new HarnessError(
-          'RUN_IN_PROGRESS',
-          `Another run is at work in ${cwd} (process ${parseInt(rival, 10)}). Wait for it, or stop it first.`,
-        );
+        const message = `Another run is at work in ${cwd} (process ${parseInt(holder, 10)}). Wait for it, or stop it first.`;
+        throw new HarnessError('RUN_IN_PROGRESS', message);
       }
-      // Two that start together both give way, so each looks again after a pause of its own.
+      // Two runs that start together both back off, so each retries after a random pause.
       await sleep(Math.random() * 100);
     }
   }
 
-  /** Names the run that holds the lock, so that the next one can clear up if it dies. A deleted lock is made again. */
-  heldBy(runId: string): void {
+  /** Records the run's id, so that the next run can clean up if this one dies. Recreates a deleted lock. */
+  setRunId(runId: string): void {
     runsFolder(this.cwd, 'locks');
     writeFileSync(this.path, runId);
   }
@@ -56,19 +54,14 @@ export class FolderLock {
   }
 }
 
-async function clear(path: string): Promise<void> {
-  let runId = '';
-  try {
-    runId = readFileSync(path, 'utf8');
-  } catch {
-    // Its owner took it away, just before ending.
-  }
-  await clearLeftovers([runId]);
+async function clearStaleLock(path: string): Promise<void> {
+  // The owner may have removed the file just before it exited.
+  await clearLeftovers([readOrEmpty(path)]);
   rmSync(path, { force: true, recursive: true });
 }
 
-/** Gives a failure to write under `.harness/runs` its cause and remedy. */
-export function writing<T>(cwd: string, work: () => T): T {
+/** Runs a write under `.harness/runs`, and rethrows its error with a remedy. */
+export function guardJournalWrite<T>(cwd: string, work: () => T): T {
   try {
     return work();
   } catch (cause) {

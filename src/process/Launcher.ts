@@ -10,15 +10,14 @@ import { type StartedProgram, startProgram } from './spawn';
 
 interface Launch {
   cwd: string;
-  /** The program and its arguments. */
   command: readonly string[];
-  /** Over the launcher's own. `undefined` takes a variable away. */
+  /** Added to the launcher's environment. `undefined` unsets a variable. */
   env?: NodeJS.ProcessEnv;
   input?: Buffer | string;
 }
 
-interface Ended {
-  /** As a shell gives it: 127 for a program that is not there. */
+interface LaunchResult {
+  /** As a shell reports it: 127 for a missing program. */
   code: number;
   stdout: Buffer;
   stderr: Buffer;
@@ -37,7 +36,7 @@ function idleLaunchers(run: Run): Launcher[] {
 }
 
 /** Runs a short program to its end, even if the run is cancelled. `baseEnv` gives the environment of a new launcher. */
-export async function runToEnd(launch: Launch, baseEnv: () => NodeJS.ProcessEnv): Promise<Ended> {
+export async function runToEnd(launch: Launch, baseEnv: () => NodeJS.ProcessEnv): Promise<LaunchResult> {
   const run = currentScope()?.run;
   const idle = run?.get(idleLaunchers) ?? [];
   const launcher = idle.pop() ?? new Launcher(baseEnv());
@@ -59,17 +58,17 @@ export async function runToEnd(launch: Launch, baseEnv: () => NodeJS.ProcessEnv)
  */
 export class Launcher {
   private readonly shell: StartedProgram;
-  /** Rejects once the shell has gone. */
-  private readonly gone: Promise<never>;
+  /** Rejects once the shell has exited. */
+  private readonly exited: Promise<never>;
   private readonly id = randomUUID();
 
   constructor(env: NodeJS.ProcessEnv) {
-    // In a group of its own, neither Ctrl-C nor a kill of ours stops a program halfway through writing a file.
+    // The shell has its own process group, so neither Ctrl-C nor our death stops a program halfway through a write.
     this.shell = startProgram('/bin/sh', [], { env, cwd: '/', hasInput: true });
-    this.gone = once(this.shell, 'close').then(() =>
+    this.exited = once(this.shell, 'close').then(() =>
       Promise.reject(new Error('the shell that starts git has gone')),
     );
-    this.gone.catch(() => undefined);
+    this.exited.catch(() => undefined);
     if (this.hasStarted) this.shell.stdin?.on('error', () => undefined);
   }
 
@@ -78,17 +77,20 @@ export class Launcher {
     return this.shell.pid !== undefined;
   }
 
-  async run({ cwd, command, env = {}, input }: Launch): Promise<Ended> {
-    if (!this.hasStarted) return this.gone;
+  async run({ cwd, command, env = {}, input }: Launch): Promise<LaunchResult> {
+    if (!this.hasStarted) return this.exited;
     const inputFile = input === undefined ? undefined : `${tempPrefix()}input-${this.id}`;
     const variables = Object.entries(env).map(([name, value]) =>
       value === undefined ? `unset ${name};` : `export ${name}=${shellQuoted(value)};`,
     );
     const line = `cd ${shellQuoted(cwd)} || exit ${NO_FOLDER}; ${variables.join(' ')} exec ${command.map(shellQuoted).join(' ')}`;
     try {
-      // From a file, since a program that we were killed while piping to would act on the part that it had got.
+      // Not a pipe: if we were killed halfway through writing, the program would act on partial input.
       if (inputFile) writeFileSync(inputFile, input ?? '', { mode: 0o600, flag: 'wx' });
-      const outputs = Promise.all([this.untilMark(this.shell.stdout), this.untilMark(this.shell.stderr)]);
+      const outputs = Promise.all([
+        this.readUntilMark(this.shell.stdout),
+        this.readUntilMark(this.shell.stderr),
+      ]);
       const mark = `printf '${this.id}%03d' $code`;
       this.shell.stdin?.write(
         `(${line}) <${shellQuoted(inputFile ?? '/dev/null')}; code=$?; ${mark}; ${mark} >&2\n`,
@@ -103,18 +105,18 @@ export class Launcher {
   async close(): Promise<void> {
     if (!this.hasStarted) return;
     this.shell.stdin?.end();
-    // What a program left running, such as git's file monitor, may hold the pipes open.
+    // A process left running, such as git's file monitor, may hold the pipes open.
     for (const output of [this.shell.stdout, this.shell.stderr]) output.destroy();
-    await this.gone.catch(() => undefined);
+    await this.exited.catch(() => undefined);
   }
 
-  /** What a stream gives before our mark, and the exit code in that. What a program left running may write on after it. */
-  private untilMark(stream: Readable): Promise<[Buffer, number]> {
+  /** Reads a stream up to our end mark, which holds the exit code. A process left running may write after it. */
+  private readUntilMark(stream: Readable): Promise<[Buffer, number]> {
     const length = this.id.length + 3;
     const chunks: Buffer[] = [];
     let tail = Buffer.alloc(0);
     return new Promise((resolve, reject) => {
-      const onClose = (): void => void this.gone.catch(reject);
+      const onClose = (): void => void this.exited.catch(reject);
       const onData = (chunk: Buffer): void => {
         chunks.push(chunk);
         tail = Buffer.concat([tail.subarray(-length), chunk]);

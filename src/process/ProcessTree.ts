@@ -3,7 +3,7 @@ import { listPids, listProcesses, type RunningProcess } from './listProcesses';
 
 /** How long SIGTERM gets before SIGKILL, and SIGKILL before we give up on a process stuck in the kernel. */
 const GRACE_MS = 5000;
-/** For this long, an id that was in use before the tree began is taken to be somebody else's still. */
+/** For this long, a pid from before the tree started is assumed not to have been reused. */
 const PID_REUSE_MS = 5000;
 
 const MARKERS = 'HARNESS_PROCESS_TREE';
@@ -17,15 +17,16 @@ const MARKERS_IN_ENVIRONMENT = new RegExp(`(?:^|[\\0 ])${MARKERS}=([^\\0 ]*)`, '
 export class ProcessTree {
   /** The first process, which leads a group of its own. */
   leader?: number;
-  private strangers?: { pids: Set<string>; until: number };
+  /** The pids from before the tree started, which need not be read. */
+  private preexisting?: { pids: Set<string>; until: number };
   private readonly seen = new Set<string>();
 
-  /** @param marker `run` or `run/part`. The first takes in all its parts. */
+  /** @param marker `runId/id` for one command, or `runId` for all the commands of a run. */
   constructor(private readonly marker: string) {}
 
   /** The environment for the first process. Call it just before starting that. */
-  begin(env: NodeJS.ProcessEnv): NodeJS.ProcessEnv {
-    this.strangers = { pids: new Set(listPids()), until: performance.now() + PID_REUSE_MS };
+  prepareEnv(env: NodeJS.ProcessEnv): NodeJS.ProcessEnv {
+    this.preexisting = { pids: new Set(listPids()), until: performance.now() + PID_REUSE_MS };
     // An agent may itself run a harness, whose agents then belong to both trees.
     return { ...env, [MARKERS]: env[MARKERS] ? `${env[MARKERS]},${this.marker}` : this.marker };
   }
@@ -42,7 +43,7 @@ export class ProcessTree {
     }
   }
 
-  /** Signals each member once, and gives them. */
+  /** Signals each member once. */
   signal(signal: NodeJS.Signals): RunningProcess[] {
     const members = this.members();
     if (this.leader) send(-this.leader, signal);
@@ -51,19 +52,19 @@ export class ProcessTree {
   }
 
   private members(): RunningProcess[] {
-    const skip = this.strangers && performance.now() < this.strangers.until ? this.strangers.pids : undefined;
+    const { pids, until = 0 } = this.preexisting ?? {};
+    const skip = performance.now() < until ? pids : undefined;
     const all = listProcesses(skip).filter(({ pid }) => pid !== process.pid);
-    const members = new Set(
-      all.filter((one) => one.group === this.leader || this.seen.has(identity(one)) || this.marks(one)),
-    );
-    for (const { pid } of members) for (const one of all) if (one.parent === pid) members.add(one);
-    // One with a cleared environment is ours by its parent alone, which may die first.
+    const members = new Set(all.filter((candidate) => this.isMember(candidate)));
+    for (const { pid } of members) for (const child of all) if (child.parent === pid) members.add(child);
+    // A process that cleared its environment is known only by its parent, which may die first.
     for (const member of members) this.seen.add(identity(member));
     return [...members];
   }
 
-  private marks({ environment }: RunningProcess): boolean {
-    return [...environment.matchAll(MARKERS_IN_ENVIRONMENT)]
+  private isMember(candidate: RunningProcess): boolean {
+    if (candidate.group === this.leader || this.seen.has(identity(candidate))) return true;
+    return [...candidate.environment.matchAll(MARKERS_IN_ENVIRONMENT)]
       .flatMap(([, markers = '']) => markers.split(','))
       .some((marker) => `${marker}/`.startsWith(`${this.marker}/`));
   }
@@ -77,6 +78,6 @@ function send(pid: number, signal: NodeJS.Signals): void {
   try {
     process.kill(pid, signal);
   } catch {
-    // It has gone already, or it is another user's.
+    // The process has exited, or belongs to another user.
   }
 }

@@ -4,7 +4,7 @@ import { basename, dirname, join } from 'node:path';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { currentScope } from '../scope/Scope';
 import { listProcesses } from './listProcesses';
-import { livingRun } from './liveness';
+import { findLiveRun } from './liveness';
 import { tempPrefix } from './paths';
 import { ProcessTree } from './ProcessTree';
 
@@ -17,12 +17,12 @@ export function gitMarker(): NodeJS.ProcessEnv {
 
 /**
  * Stops the agents and commands that dead runs left, then removes their temporary files. A process is
- * known by a mark in its environment, never by a pid that may be another's by now. With nothing to
- * clear it gives no promise.
+ * recognised by a marker in its environment, never by a pid, which may have been reused. With nothing to
+ * clear, this returns no promise.
  */
 export function clearLeftovers(runIds: readonly string[]): Promise<void> | undefined {
-  // An id comes from a file, and must not reach for other names.
-  const ids = runIds.filter((id) => /^[\da-f-]{36}$/.test(id) && !livingRun(id));
+  // The ids come from files, so one that is malformed must not match other file names.
+  const ids = runIds.filter((id) => /^[\da-f-]{36}$/.test(id) && !findLiveRun(id));
   if (ids.length === 0) return undefined;
   const trees = ids.map((id) => new ProcessTree(id)).filter((tree) => tree.signal('SIGCONT').length > 0);
   const temp = dirname(tempPrefix());
@@ -32,12 +32,12 @@ export function clearLeftovers(runIds: readonly string[]): Promise<void> | undef
   if (trees.length + files.length === 0) return undefined;
   return Promise.all(trees.map((tree) => tree.stop())).then(async () => {
     // Git is left to finish: stopped halfway through a patch, it would lose a file.
-    for (let looks = 0; looks < 3000 && isGitAtWork(ids); looks++) await sleep(20);
+    for (let polls = 0; polls < 3000 && isGitRunning(ids); polls++) await sleep(20);
     for (const name of files) await rm(join(temp, name), { recursive: true, force: true, maxRetries: 3 });
   });
 }
 
-function isGitAtWork(runIds: readonly string[]): boolean {
+function isGitRunning(runIds: readonly string[]): boolean {
   return listProcesses().some(({ environment }) =>
     runIds.some((id) => environment.includes(`${GIT_OF_RUN}=${id}`)),
   );

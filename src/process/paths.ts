@@ -1,4 +1,4 @@
-import { existsSync, mkdirSync, statSync, writeFileSync } from 'node:fs';
+import { existsSync, mkdirSync, readFileSync, statSync, writeFileSync } from 'node:fs';
 import { tmpdir } from 'node:os';
 import { isAbsolute, join, relative, resolve, sep } from 'node:path';
 import { currentScope } from '../scope/Scope';
@@ -20,7 +20,7 @@ export function isFolder(path: string): boolean {
   return existsSync(`${path}/.`);
 }
 
-/** How the temporary files of a run begin, so that what a killed run left can be found. */
+/** The prefix of a run's temporary files, by which those of a killed run can be found. */
 export function tempPrefix(runId = currentScope()?.run.id ?? 'no-run'): string {
   return resolve(tmpdir(), `harness-${runId}-`);
 }
@@ -32,4 +32,13 @@ export function runsFolder(cwd: string, name: string): string {
   const ignore = join(runs, '.gitignore');
   if (!statSync(ignore, { throwIfNoEntry: false })?.size) writeFileSync(ignore, '*\n');
   return join(runs, name);
+}
+
+/** A file's text, or '' if it cannot be read. */
+export function readOrEmpty(path: string): string {
+  try {
+    return readFileSync(path, 'utf8');
+  } catch {
+    return '';
+  }
 }

@@ -20,7 +20,7 @@ import {
 import { currentScope } from '../scope/Scope';
 import { ProcessTree } from './ProcessTree';
 import { startProgram } from './spawn';
-import { tieToHost } from './tieToHost';
+import { stopWithHost } from './stopWithHost';
 
 /** How long output may go on after the first process has exited: a child of it may hold the pipe. */
 const DRAIN_MS = 1000;
@@ -35,7 +35,6 @@ export interface TimeLimits {
   idleTimeoutMs?: number;
 }
 
-/** A program to run. */
 export interface Command extends TimeLimits {
   file: string;
   args?: readonly string[];
@@ -46,7 +45,7 @@ export interface Command extends TimeLimits {
   stdin?: Readable;
   /** Stops the tree as unsubscribing does, but the `exit` event still comes. */
   stop$?: Observable<unknown>;
-  /** Runs once the tree is gone, however it went. */
+  /** Runs once the tree has exited, for any reason. */
   cleanUp?: () => void;
 }
 
@@ -62,7 +61,7 @@ export interface ProcessExit {
   kind: 'exit';
   code: number | null;
   signal: NodeJS.Signals | null;
-  /** When set, `code` and `signal` only tell how it took being stopped. */
+  /** When this is set, `code` and `signal` only show how the program reacted to being stopped. */
   stopped?: StopReason;
 }
 
@@ -80,7 +79,7 @@ export function runProcess(command: Command): Observable<ProcessOutput | Process
     const abort = (): void => cancel$.next('aborted');
     if (command.signal?.aborted) abort();
     command.signal?.addEventListener('abort', abort);
-    const untie = tieToHost({
+    const unregister = stopWithHost({
       interrupt: () => cancel$.next('interrupted'),
       kill() {
         tree.signal('SIGKILL');
@@ -88,11 +87,11 @@ export function runProcess(command: Command): Observable<ProcessOutput | Process
       },
     });
 
-    const gone = supervise(command, tree, cancel$, (output) => inScope(() => subscriber.next(output)))
+    const exited = supervise(command, tree, cancel$, (output) => inScope(() => subscriber.next(output)))
       .finally(() => command.cleanUp?.())
-      .finally(untie);
-    scope?.hold(gone);
-    gone.then(
+      .finally(unregister);
+    scope?.hold(exited);
+    exited.then(
       (exit) =>
         inScope(() => {
           subscriber.next(exit);
@@ -119,10 +118,10 @@ async function supervise(
   cancel$.subscribe((reason) => (cancelled = reason));
   if (cancelled) return { kind: 'exit', code: null, signal: null, stopped: cancelled };
 
-  const child = startProgram(file, args, { cwd, env: tree.begin(env), hasInput: stdin !== undefined });
+  const child = startProgram(file, args, { cwd, env: tree.prepareEnv(env), hasInput: stdin !== undefined });
   if (child.pid === undefined) throw (await once(child, 'error'))[0];
   tree.leader = child.pid;
-  // It may exit without reading, which its exit tells better than EPIPE does.
+  // The program may exit without reading. Its exit code then says more than EPIPE does.
   if (child.stdin) stdin?.pipe(child.stdin.on('error', noop));
 
   const closed = once(child, 'close');
@@ -145,7 +144,7 @@ async function supervise(
   const ended$ = merge(closed, exited$.pipe(delay(DRAIN_MS))).pipe(map(() => undefined));
   const stopped = await firstValueFrom(merge(ended$, cancel$, limit$.pipe(takeUntil(exited$))));
 
-  // What it says from here on comes too late to count, but a full pipe must not block its way out.
+  // Later output is ignored, but a full pipe must not keep the program from exiting.
   if (stopped) listening.unsubscribe();
   child.stdout.resume();
   child.stderr.resume();
@@ -153,7 +152,7 @@ async function supervise(
   await firstValueFrom(race(closed, timer(DRAIN_MS)));
   child.stdout.destroy();
   child.stderr.destroy();
-  // Where processes cannot be listed, the tree could not tell that this one had stayed.
+  // Where processes cannot be listed, `tree.stop` cannot see that the child survived.
   child.kill('SIGKILL');
   return { kind: 'exit', code: child.exitCode, signal: child.signalCode, stopped: cancelled ?? stopped };
 }

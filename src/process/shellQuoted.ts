@@ -1,10 +1,10 @@
-/** Text that a shell takes as one word. */
+/** Quotes text as one word for a shell. */
 export function shellQuoted(text: string): string {
   if (text.includes('\0')) throw new Error('a name holds a NUL character');
   return `'${text.replaceAll("'", `'\\''`)}'`;
 }
 
-/** One word for a shell, in quotes only if it needs them. */
+/** The same, but only if the text needs quotes. */
 export function forShell(text: string): string {
   return isPlainWord(text) ? text : shellQuoted(text);
 }

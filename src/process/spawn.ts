@@ -10,16 +10,12 @@ export function startProgram(
   args: readonly string[],
   { cwd, env, hasInput }: { cwd: string; env: NodeJS.ProcessEnv; hasInput: boolean },
 ): StartedProgram {
-  return spawn(file, args, {
-    cwd,
-    env,
-    detached: true,
-    stdio: [hasInput ? 'pipe' : 'ignore', 'pipe', 'pipe'],
-  }) as StartedProgram;
+  const stdin = hasInput ? 'pipe' : 'ignore';
+  return spawn(file, args, { cwd, env, detached: true, stdio: [stdin, 'pipe', 'pipe'] }) as StartedProgram;
 }
 
-/** Gives the output of a program, for code that cannot wait, such as an exit handler. */
-export function outputOfSync(file: string, args: readonly string[], env: NodeJS.ProcessEnv): string {
+/** Returns the output of a program, for code that cannot await, such as an exit handler. */
+export function runSync(file: string, args: readonly string[], env: NodeJS.ProcessEnv): string {
   return execFileSync(file, args, {
     env,
     encoding: 'utf8',

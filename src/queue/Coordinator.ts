@@ -1,9 +1,10 @@
-import { setTimeout as sleep } from 'node:timers/promises';
 import { Mutex } from 'async-mutex';
 import type { Queue } from 'bullmq';
 import type { Redis } from 'ioredis';
+import { firstValueFrom, race, timer } from 'rxjs';
 import { HarnessError, toError } from '../events/HarnessError';
 import type { OpenFolder } from '../git/openSnapshots';
+import { status } from '../scope/publish';
 import type { Run } from '../scope/Run';
 import type { Scope } from '../scope/Scope';
 import { openRunSnapshots } from '../workspace/Project';
@@ -11,19 +12,18 @@ import { Worktree } from '../workspace/Worktree';
 import { type Job, QUEUE } from './Job';
 import type { Server } from './Server';
 
-export interface Link {
+export interface Connection {
   redis: Redis;
   queue: Queue<Job>;
 }
 
 /** What the remote calls of one run share. It closes with the run. */
 export class Coordinator {
-  /** Patches are applied one at a time. */
-  readonly turns = new Mutex();
-  private linked?: Promise<Link>;
+  readonly patchMutex = new Mutex();
+  private connecting?: Promise<Connection>;
   private readonly folders = new Map<string, Promise<OpenFolder>>();
-  private readonly chores = new Set<Promise<unknown>>();
-  private readonly saidAt = new Map<string, number>();
+  private readonly pending = new Set<Promise<unknown>>();
+  private readonly reportedAt = new Map<string, number>();
 
   constructor(
     readonly server: Server,
@@ -32,8 +32,8 @@ export class Coordinator {
     run.onClose(() => this.close());
   }
 
-  link(): Promise<Link> {
-    return (this.linked ??= this.server.reach().then(
+  connection(): Promise<Connection> {
+    return (this.connecting ??= this.server.connectOrFail().then(
       (redis) => {
         // Nobody reads BullMQ's own log of events.
         const queue = new this.server.bullmq.Queue<Job>(QUEUE, {
@@ -43,19 +43,19 @@ export class Coordinator {
         return { redis, queue: queue.on('error', () => undefined) };
       },
       (error: unknown) => {
-        this.linked = undefined;
+        this.connecting = undefined;
         throw error;
       },
     ));
   }
 
-  /** The snapshots of a call's workspace. They last, so that a resumed run can still send them. */
-  async filesAt(dir: string, scope: Scope): Promise<OpenFolder> {
+  /** Opens the snapshots of a call's workspace. They outlast the run, so that a resume can still send them. */
+  async openFolder(dir: string, scope: Scope): Promise<OpenFolder> {
     const worktree = Worktree.of(scope);
     if (worktree?.top === dir && worktree.snapshots) {
       return { ...worktree.project, folder: '', snapshots: worktree.snapshots };
     }
-    const opened = this.folders.get(dir) ?? openRunSnapshots(this.run, dir, { lasting: true });
+    const opened = this.folders.get(dir) ?? openRunSnapshots(this.run, dir, { persistent: true });
     this.folders.set(dir, opened);
     return opened.catch((cause: unknown) => {
       const message = `Workers get their files through git, which cannot be done for ${dir}: ${toError(cause).message}.`;
@@ -63,37 +63,35 @@ export class Coordinator {
     });
   }
 
-  /** Many calls notice one fault at once. It is news again after a while. */
-  isNews(message: string): boolean {
-    if (Date.now() - (this.saidAt.get(message) ?? 0) < 30_000) return false;
-    this.saidAt.set(message, Date.now());
-    return true;
-  }
+  /** Publishes a status, at most once in 30 s, since many calls notice the same fault. */
+  readonly reportFault = (message: string): void => {
+    if (Date.now() - (this.reportedAt.get(message) ?? 0) < 30_000) return;
+    this.reportedAt.set(message, Date.now());
+    status(message);
+  };
 
-  /** Keeps the connection open until a call has ended. */
+  /** Keeps the connection open until `work` has settled. */
   track(work: Promise<unknown>): Promise<unknown> {
-    const tracked = work.catch(() => undefined).finally(() => this.chores.delete(tracked));
-    this.chores.add(tracked);
+    const tracked = work.catch(() => undefined).finally(() => this.pending.delete(tracked));
+    this.pending.add(tracked);
     return tracked;
   }
 
-  /** The same for what follows a call, but only for so long: Redis may be gone. */
-  finish(chore: Promise<unknown>, limitMs = 3000): Promise<unknown> {
-    const over = new AbortController();
-    return this.track(
-      Promise.race([chore, sleep(limitMs, undefined, { signal: over.signal })]).finally(() => over.abort()),
-    );
+  /** `track` for cleanup, with a time limit, since Redis may be down. */
+  trackCleanup(cleanup: Promise<unknown>, limitMs = 3000): Promise<unknown> {
+    return this.track(firstValueFrom(race(cleanup, timer(limitMs))));
   }
 
   private async close(): Promise<void> {
-    while (this.chores.size > 0) await Promise.all(this.chores);
+    while (this.pending.size > 0) await Promise.all(this.pending);
     await Promise.allSettled(
       [...this.folders.values()].map(async (opened) => (await opened).snapshots.close()),
     );
-    const link = await this.linked;
-    if (!link) return;
-    if (link.redis.status === 'ready')
-      await this.finish(link.redis.unlink(link.queue.toKey('events')).then(() => link.queue.close()));
-    link.redis.disconnect();
+    const connection = await this.connecting;
+    if (!connection) return;
+    const { redis, queue } = connection;
+    if (redis.status === 'ready')
+      await this.trackCleanup(redis.unlink(queue.toKey('events')).then(() => queue.close()));
+    redis.disconnect();
   }
 }

@@ -1,19 +1,18 @@
 import { HarnessError } from '../events/HarnessError';
-import type { CallLimits } from '../runners/timeToStop';
 import type { AgentRequest } from '../runners/Runner';
+import type { CallLimits } from '../runners/timeToStop';
 
 export const QUEUE = 'harness';
 export const JOB_FORMAT = 'openharness-job';
-/** Covers the job, the messages and the keys. */
+/** The version of the whole protocol: the job, the messages and the keys. */
 export const JOB_VERSION = 1;
 
-/** The files that a call works on. */
 export interface JobFiles {
   tree: string;
   objectFormat: 'sha1' | 'sha256';
   /** The repository's folder name. */
   name: string;
-  /** What the patch covers, and where the agent starts, from the top. */
+  /** Relative to the repository's top: the folder that the patch covers, and the one where the agent starts. */
   workspace: string;
   cwd: string;
   /** The coordinator's own path to the workspace, which a prompt may name. */
@@ -30,14 +29,13 @@ export interface Job extends CallLimits {
   files?: JobFiles;
 }
 
-/** Takes from a job's data what this release knows, and refuses the rest by name. */
-export function readJob(data: unknown): Job {
+/** Validates a job's data, and keeps only the fields that this release knows. */
+export function parseJob(data: unknown): Job {
   const { format, version, request, files, ...limits } = Object(data) as Record<string, unknown>;
-  if (format !== JOB_FORMAT) throw refusal('it is no Open Harness job');
+  if (format !== JOB_FORMAT) throw jobRefused('it is no Open Harness job');
   if (version !== JOB_VERSION) {
-    throw refusal(
-      `it has job version ${String(version)}, and the worker reads version ${JOB_VERSION}. Run the same release of @openharness/sdk on both`,
-    );
+    const why = `it has job version ${String(version)}, and the worker reads version ${JOB_VERSION}`;
+    throw jobRefused(`${why}. Run the same release of @openharness/sdk on both`);
   }
   return {
     format,
@@ -52,31 +50,32 @@ export function readJob(data: unknown): Job {
       agent: isText,
       prompt: isText,
       access: matching(/^(none|read|edit|all)$/),
-      allowedTools: optional(areTexts),
-      addDirs: optional(areTexts),
+      allowedTools: optional(isTextList),
+      addDirs: optional(isTextList),
       systemPrompt: optional(isText),
-      // It becomes an argument of the agent program, and must not pass for a flag.
+      // The model becomes an argument of the agent program, and must not look like a flag.
       model: optional(matching(/^[^\s-]\S*$/)),
       maxCostUsd: optional(isAmount),
       taskId: optional(isText),
       sessionId: optional(isText),
     }),
-    files:
-      files === undefined
-        ? undefined
-        : pick<JobFiles>(files, {
-            tree: matching(/^([\da-f]{40}|[\da-f]{64})$/),
-            objectFormat: matching(/^sha(1|256)$/),
-            name: (name) => isInside(name) && !name.includes('/'),
-            workspace: isInside,
-            cwd: isInside,
-            origin: isText,
-            denyRules: optional(areTexts),
-          }),
+    files: files === undefined ? undefined : parseFiles(files),
   };
 }
 
-export function refusal(why: string): HarnessError {
+function parseFiles(files: unknown): JobFiles {
+  return pick<JobFiles>(files, {
+    tree: matching(/^([\da-f]{40}|[\da-f]{64})$/),
+    objectFormat: matching(/^sha(1|256)$/),
+    name: (name) => isSafeRelativePath(name) && !name.includes('/'),
+    workspace: isSafeRelativePath,
+    cwd: isSafeRelativePath,
+    origin: isText,
+    denyRules: optional(isTextList),
+  });
+}
+
+export function jobRefused(why: string): HarnessError {
   return new HarnessError('QUEUE_JOB_REFUSED', `A worker refused a call: ${why}.`);
 }
 
@@ -85,16 +84,16 @@ type Test = (value: unknown) => boolean;
 function pick<T>(given: unknown, tests: Record<keyof T, Test>): T {
   const fields = Object.entries<Test>(tests).map(([name, test]) => {
     const value = (Object(given) as Record<string, unknown>)[name];
-    if (!test(value)) throw refusal(`its ${name} is not valid`);
+    if (!test(value)) throw jobRefused(`its ${name} is not valid`);
     return [name, value];
   });
   return Object.fromEntries(fields) as T;
 }
 
 const isText = (value: unknown): value is string => typeof value === 'string';
-const areTexts: Test = (value) => Array.isArray(value) && value.every(isText);
+const isTextList: Test = (value) => Array.isArray(value) && value.every(isText);
 const isAmount: Test = (value) => typeof value === 'number' && value >= 0;
-const isInside = (path: unknown): path is string =>
+const isSafeRelativePath = (path: unknown): path is string =>
   isText(path) && !/^\/|(^|\/)(\.\.?|\.git)(\/|$)|\0/i.test(path);
 
 function matching(pattern: RegExp): Test {

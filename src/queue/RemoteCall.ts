@@ -11,24 +11,23 @@ import type { Scope } from '../scope/Scope';
 import { resumedRunIds } from '../steps/Recording';
 import { patchRoot } from '../workspace/captureChanges';
 import { portableDenyRules } from '../workspace/claudeSettings';
-import { keepChanges, keepPatch } from '../workspace/keepPatch';
-import type { Entry, Message } from './Channel';
-import type { Coordinator, Link } from './Coordinator';
+import { saveChanges, savePatch } from '../workspace/savePatch';
+import type { EndMessage, Entry, WorkerMessage } from './Channel';
+import type { Connection, Coordinator } from './Coordinator';
 import { type Job, JOB_FORMAT, JOB_VERSION, type JobFiles } from './Job';
 import { Submission } from './Submission';
 import { Watchdog } from './Watchdog';
 
-/** An agent gets five seconds between SIGTERM and SIGKILL, and its worker must first hear of it. */
+/** An agent gets five seconds between SIGTERM and SIGKILL, after its worker has seen the request to stop. */
 const STOP_MS = 7000;
 const MAX_SUBMISSIONS = 3;
-const PASSED_ON = ['thinking', 'text', 'tool_call', 'tool_progress', 'tool_result'];
-
-type End = Extract<Message, { kind: 'end' }>;
+const NO_RESULT = 'A worker ended a call with no result.';
+const FORWARDED_EVENTS = ['thinking', 'text', 'tool_call', 'tool_progress', 'tool_result'];
 
 /** One call that a worker does: submits it or finds it again, follows it, and applies its patch. */
 export class RemoteCall {
   private readonly workspace: string;
-  private readonly watchdog: Watchdog;
+  readonly watchdog: Watchdog;
   private submission?: Submission;
   private tree?: string;
   private remoteDir?: string;
@@ -42,60 +41,48 @@ export class RemoteCall {
     private readonly emit: (event: RunnerEvent) => void,
   ) {
     this.workspace = patchRoot(scope, request.cwd);
-    this.watchdog = new Watchdog(coordinator, options.patienceMs);
+    this.watchdog = new Watchdog(coordinator.server, options.patienceMs, coordinator.reportFault);
   }
 
   async run(): Promise<SessionEnd> {
-    const link = await this.coordinator.link();
-    const { patch, unconfirmed, result, error } = await this.untilEnd(link);
+    const connection = await this.coordinator.connection();
+    const { patch, unconfirmed, result, error } = await this.submitAndFollow(connection);
     this.isOver = true;
     if (patch && mayEdit(this.request)) await this.apply(patch);
-    if (unconfirmed) await keepChanges(async () => unconfirmed);
+    if (unconfirmed) await saveChanges(async () => unconfirmed);
     if (typeof result?.output === 'string') return { ...withWorkerAdvice(result), kind: 'session_end' };
 
-    const {
-      code = 'AGENT_NO_RESULT',
-      message = 'A worker ended a call with no result.',
-      until,
-      usage,
-    } = error ?? {};
-    throw new HarnessError(code, message, {
-      ...(until && { until: new Date(until) }),
-      ...(usage && { usage }),
-    });
+    const { code = 'AGENT_NO_RESULT', message = NO_RESULT, until, usage } = error ?? {};
+    const details = { ...(until && { until: new Date(until) }), ...(usage && { usage }) };
+    throw new HarnessError(code, message, details);
   }
 
-  /** Ends `run`, if that is still at work. */
-  interrupt(): void {
-    this.watchdog.interrupt();
-  }
-
-  /** Stops the agent, if it is still at work, and takes the job out of Redis. */
+  /** Stops the agent, if it is still running, and removes the job from Redis. */
   clear(): Promise<unknown> {
     const { submission, isOver } = this;
     const deadline = Date.now() + STOP_MS;
     const clearing = async (): Promise<void> => {
       // A full Redis refuses the request to stop. Removal makes room, and stops the agent too.
-      if (!isOver) await submission?.stop(() => Date.now() < deadline).catch(() => undefined);
+      if (!isOver) await submission?.stop(deadline).catch(() => undefined);
       await submission?.remove();
     };
-    return this.coordinator.finish(clearing(), this.watchdog.isSilent ? 0 : STOP_MS + 1000);
+    return this.coordinator.trackCleanup(clearing(), this.watchdog.isSilent ? 0 : STOP_MS + 1000);
   }
 
-  private async untilEnd(link: Link): Promise<End> {
+  private async submitAndFollow(connection: Connection): Promise<EndMessage> {
     const { run } = this.scope;
     const { callId, input, prompt } = this.request;
     const firstRunId = resumedRunIds(run)[0];
     const hash = createHash('sha256').update(JSON.stringify([firstRunId ?? run.id, callId, input ?? prompt]));
     const key = `harness:call:${hash.digest('hex')}`;
 
-    if (firstRunId) this.submission = await this.watchdog.guard(() => Submission.find(link, key));
+    if (firstRunId) this.submission = await this.watchdog.guard(() => Submission.find(connection, key));
     if (this.submission)
       status(`The ${this.request.agent}'s call is still with its worker, and is taken up from there.`);
     for (let count = 1; count <= MAX_SUBMISSIONS; count++) {
       if (!this.submission) {
-        const job = await this.job();
-        await this.watchdog.guard(() => (this.submission = Submission.of(link, key)).submit(job));
+        const job = await this.createJob();
+        await this.watchdog.guard(() => (this.submission = new Submission(connection, key)).submit(job));
       }
       const submission = this.submission as Submission;
       const end = await this.follow(submission);
@@ -103,27 +90,27 @@ export class RemoteCall {
       await this.watchdog.guard(() => submission.remove());
       this.submission = undefined;
     }
-    throw new HarnessError(
-      'QUEUE_JOB_LOST',
-      `${MAX_SUBMISSIONS} workers in turn gave up waiting for the files. Check the network and the load here.`,
-    );
+    const message = `${MAX_SUBMISSIONS} workers in turn gave up waiting for the files. Check the network and the load here.`;
+    throw new HarnessError('QUEUE_JOB_LOST', message);
   }
 
-  private async job(): Promise<Job> {
+  private async createJob(): Promise<Job> {
     const { cwd, signal, input, ...asked } = this.request;
     const request = { ...asked, model: asked.model || undefined, maxCostUsd: finite(asked.maxCostUsd) };
     const { timeoutMs, idleTimeoutMs, backgroundTimeoutMs = BACKGROUND_TIMEOUT_MS } = this.options;
-    const limits = {
+    return {
+      format: JOB_FORMAT,
+      version: JOB_VERSION,
+      request,
+      files: request.access === 'none' ? undefined : await this.snapshotFiles(),
       timeoutMs: finite(timeoutMs),
       idleTimeoutMs: finite(idleTimeoutMs),
       backgroundTimeoutMs: finite(backgroundTimeoutMs),
     };
-    const files = request.access === 'none' ? undefined : await this.files();
-    return { format: JOB_FORMAT, version: JOB_VERSION, request, files, ...limits };
   }
 
-  private async files(): Promise<JobFiles> {
-    const { repository, folder, snapshots } = await this.coordinator.filesAt(this.workspace, this.scope);
+  private async snapshotFiles(): Promise<JobFiles> {
+    const { repository, folder, snapshots } = await this.coordinator.openFolder(this.workspace, this.scope);
     const cwd = resolve(this.scope.run.cwd, this.request.cwd);
     const inner = pathWithin(this.workspace, cwd);
     const place = { top: snapshots.git.workTree, commonDir: repository.commonDir };
@@ -138,19 +125,19 @@ export class RemoteCall {
     };
   }
 
-  /** Gives nothing when the job must be submitted anew. */
-  private async follow(submission: Submission): Promise<End | undefined> {
+  /** Returns `undefined` when the job must be submitted again. */
+  private async follow(submission: Submission): Promise<EndMessage | undefined> {
     const reader = this.coordinator.server.connect();
     try {
       for (;;) {
-        const { entries, hasWorker } = await this.watchdog.guard(() => submission.look(reader));
-        this.watchdog.noteWorkers(hasWorker);
+        const { entries, hasWorker } = await this.watchdog.guard(() => submission.poll(reader));
+        this.watchdog.watchWorkers(hasWorker);
         for (const entry of entries) {
-          const message = this.messageOf(entry);
+          const message = this.parseMessage(entry);
           if (message.kind === 'end') return message;
           if (message.kind === 'abandoned') return undefined;
           // A resumed run reads old requests too, which were answered long ago.
-          if (message.kind !== 'wants') this.tell(message, entry.attempt);
+          if (message.kind !== 'wants') this.forward(message, entry.attempt);
           else if (entry === entries.at(-1)) await this.sendFiles(submission, entry.attempt, message.has);
         }
       }
@@ -159,29 +146,28 @@ export class RemoteCall {
     }
   }
 
-  // The worker's paths become ours, so that narration and the next agent can make sense of them.
-  private messageOf({ json }: Entry): Message {
-    const message = JSON.parse(json) as Message;
+  // Replaces the worker's paths with ours, so that narration and the next agent can use them.
+  private parseMessage({ json }: Entry): WorkerMessage {
+    const message = JSON.parse(json) as WorkerMessage;
     if (!this.remoteDir || (message.kind !== 'event' && message.kind !== 'end')) return message;
-    const [theirs = '', ours = ''] = [this.remoteDir, this.workspace].map((dir) =>
-      JSON.stringify(dir).slice(1, -1),
-    );
+    const escape = (dir: string): string => JSON.stringify(dir).slice(1, -1);
+    const [theirs, ours] = [escape(this.remoteDir), escape(this.workspace)];
     const local = <T>(value: T): T =>
       value && (JSON.parse(JSON.stringify(value).replaceAll(theirs, () => ours)) as T);
     return message.kind === 'event' ? local(message) : { ...message, result: local(message.result) };
   }
 
-  private tell(message: Message, attempt: number): void {
+  private forward(message: WorkerMessage, attempt: number): void {
     if (message.kind === 'ready') this.remoteDir = message.dir;
     if (message.kind === 'status') status(message.message, { importance: message.importance });
-    if (message.kind === 'event' && PASSED_ON.includes(message.event.kind)) this.emit(message.event);
+    if (message.kind === 'event' && FORWARDED_EVENTS.includes(message.event.kind)) this.emit(message.event);
     if (message.kind === 'taken' && attempt > 1) {
       status(`The ${this.request.agent}'s worker was lost, so ${message.worker} starts the call afresh.`);
     }
   }
 
   private async sendFiles(submission: Submission, attempt: number, has: string[]): Promise<void> {
-    const { snapshots } = await this.coordinator.filesAt(this.workspace, this.scope);
+    const { snapshots } = await this.coordinator.openFolder(this.workspace, this.scope);
     // A resumed run makes the job's snapshot again, in case `git gc` has removed it.
     if (!this.tree) await snapshots.take();
     const tree = (this.tree ??= await this.watchdog.guard(() => submission.tree()));
@@ -194,12 +180,12 @@ export class RemoteCall {
   }
 
   private async apply(patch: string): Promise<void> {
-    await this.coordinator.turns
+    await this.coordinator.patchMutex
       .runExclusive(() => applyPatch(this.workspace, patch))
       .catch((cause: unknown) => {
         const why = toError(toError(cause).cause ?? cause).message;
         if (codeOf(cause) !== 'PATCH_FAILED' || !toError(cause).cause) throw cause;
-        const message = `A worker's changes do not fit the files here: ${why}. They are kept in ${keepPatch(patch)}. Give calls that edit at once a worktree each.`;
+        const message = `A worker's changes do not fit the files here: ${why}. They are kept in ${savePatch(patch)}. Give calls that edit at once a worktree each.`;
         throw new HarnessError('PATCH_FAILED', message, { cause });
       });
     this.emit({ kind: 'changes', patch });

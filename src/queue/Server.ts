@@ -1,3 +1,4 @@
+import { once } from 'node:events';
 import type * as BullMQ from 'bullmq';
 import type { Redis } from 'ioredis';
 import { HarnessError, toError } from '../events/HarnessError';
@@ -5,7 +6,8 @@ import { requirePeer } from '../options/requirePeer';
 import { withoutPassword } from './withoutPassword';
 
 const CONNECT_MS = 5000;
-const PEERS = 'bullmq@6 ioredis@6';
+
+const requireQueuePeer = <T>(load: () => T): T => requirePeer(load, 'The queue', 'bullmq@6 ioredis@6');
 
 const REMEDIES: [RegExp, string][] = [
   [
@@ -16,15 +18,11 @@ const REMEDIES: [RegExp, string][] = [
   [/OOM/, 'Give Redis more memory, or raise its maxmemory.'],
 ];
 
-/** The Redis server at a URL. Its password is in nothing that this says. */
+/** The Redis server at a URL. Its password appears in no name or error. */
 export class Server {
   readonly name: string;
-  readonly bullmq = requirePeer(() => require('bullmq') as typeof BullMQ, 'The queue', PEERS);
-  private readonly ioredis = requirePeer(
-    () => require('ioredis') as typeof import('ioredis'),
-    'The queue',
-    PEERS,
-  );
+  readonly bullmq = requireQueuePeer(() => require('bullmq') as typeof BullMQ);
+  private readonly ioredis = requireQueuePeer(() => require('ioredis') as typeof import('ioredis'));
   readonly #url: string;
 
   constructor(url: string) {
@@ -34,44 +32,36 @@ export class Server {
 
   /** A connection that outlasts any outage: commands wait, and are sent again. Call `disconnect()` afterwards. */
   connect(): Redis {
-    const retryStrategy = (tries: number): number => Math.min(tries * 100, 1000);
-    const options = {
+    const redis = new this.ioredis.Redis(this.#url, {
       maxRetriesPerRequest: null,
-      retryStrategy,
+      retryStrategy: (tries) => Math.min(tries * 100, 1000),
       connectTimeout: CONNECT_MS,
       disconnectTimeout: 100,
-    };
-    // An outage is noticed by what does not answer.
-    return new this.ioredis.Redis(this.#url, options).on('error', () => undefined);
+    });
+    // An outage is detected by commands that get no answer.
+    return redis.on('error', () => undefined);
   }
 
   /** The first connection, for which a wrong address or password fails at once. */
-  async reach(): Promise<Redis> {
+  async connectOrFail(): Promise<Redis> {
     const redis = this.connect();
-    let timer: NodeJS.Timeout | undefined;
+    const signal = AbortSignal.timeout(CONNECT_MS);
     try {
-      await new Promise((resolve, reject) => {
-        timer = setTimeout(() => reject(new Error(`no answer in ${CONNECT_MS / 1000} s`)), CONNECT_MS);
-        redis.once('ready', resolve).once('error', reject);
-      });
+      await once(redis, 'ready', { signal });
       return redis;
     } catch (error) {
       redis.disconnect();
-      throw this.failure(error);
-    } finally {
-      clearTimeout(timer);
+      throw this.explainError(signal.aborted ? new Error(`no answer in ${CONNECT_MS / 1000} s`) : error);
     }
   }
 
-  /** No `cause` is kept: the error of a login holds the command, password and all. */
-  failure(error: unknown): HarnessError {
+  /** Adds a remedy to an error of Redis. It keeps no `cause`, since a login error holds the password. */
+  explainError(error: unknown): HarnessError {
     const { message, code } = toError(error) as NodeJS.ErrnoException;
     const remedy =
       REMEDIES.find(([sign]) => sign.test(message))?.[1] ?? 'Check the URL, and that Redis is running.';
-    const why = (message.split(/\s*(?:\n|, with args|script: )/)[0] || (code ?? 'no reason')).replace(
-      /\.$/,
-      '',
-    );
+    const summary = message.split(/\s*(?:\n|, with args|script: )/)[0] || (code ?? 'no reason');
+    const why = summary.replace(/\.$/, '');
     return new HarnessError('QUEUE_UNREACHABLE', `Cannot use Redis at ${this.name}: ${why}. ${remedy}`);
   }
 }

@@ -1,16 +1,20 @@
-import { defer, filter, noop, Observable, take } from 'rxjs';
-import { codeOf, HarnessError } from '../events/HarnessError';
+import { defer, filter, ignoreElements, noop, Observable, take, tap } from 'rxjs';
+import { codeOf } from '../events/HarnessError';
 import type { RunnerEvent } from '../events/RunnerEvent';
+import { defineHarness } from '../harness/defineHarness';
 import { validateTimeLimits } from '../options/rules';
-import { type AgentRequest, refuseSpentBudget, type Runner } from '../runners/Runner';
+import { rule, validate } from '../options/validate';
+import { type AgentRequest, assertBudgetLeft, type Runner } from '../runners/Runner';
 import type { CallLimits } from '../runners/timeToStop';
+import type { Work } from '../scope/body';
 import { requireScope } from '../scope/findScope';
 import type { Run } from '../scope/Run';
 import { currentScope, type Scope } from '../scope/Scope';
 import { Coordinator } from './Coordinator';
-import { inOwnRun } from './inOwnRun';
 import { RemoteCall } from './RemoteCall';
 import { Server } from './Server';
+
+const PATIENCE = rule('milliseconds, up to 24 days', (ms) => Number(ms) > 0 && Number(ms) < 2 ** 31);
 
 export interface QueueRunnerOptions extends CallLimits {
   /** `redis://[user:password@]host[:port][/db]`, or `rediss://` for TLS. */
@@ -27,17 +31,15 @@ export interface QueueRunnerOptions extends CallLimits {
  */
 export function queueRunner({ url, patienceMs = 60_000, ...limits }: QueueRunnerOptions): Runner {
   validateTimeLimits(limits);
-  if (!(patienceMs > 0 && patienceMs < 2 ** 31)) {
-    throw new HarnessError('INVALID_USAGE', `patienceMs is ${patienceMs}. Give milliseconds, up to 24 days.`);
-  }
+  validate({ patienceMs }, { patienceMs: PATIENCE });
   const server = new Server(url);
-  const coordinatorOf = (run: Run): Coordinator => new Coordinator(server, run);
+  const createCoordinator = (run: Run): Coordinator => new Coordinator(server, run);
 
   const call$ = (request: AgentRequest): Observable<RunnerEvent> =>
     new Observable((subscriber) => {
-      refuseSpentBudget(request);
+      assertBudgetLeft(request);
       const scope = requireScope();
-      const coordinator = scope.run.get(coordinatorOf);
+      const coordinator = scope.run.get(createCoordinator);
       const emit = (event: RunnerEvent): void => subscriber.next(event);
       const call = new RemoteCall(coordinator, scope, request, { ...limits, patienceMs }, emit);
       const ended = call.run().then(
@@ -47,13 +49,13 @@ export function queueRunner({ url, patienceMs = 60_000, ...limits }: QueueRunner
           subscriber.complete();
         },
         async (error: unknown) => {
-          // After an outage the job is left as it is, for a resumed run to take up.
+          // After an outage the job stays in Redis, so that a resumed run can continue it.
           if (codeOf(error) !== 'QUEUE_UNREACHABLE') await call.clear();
           subscriber.error(error);
         },
       );
       scope.hold(coordinator.track(ended));
-      return () => call.interrupt();
+      return () => call.watchdog.interrupt();
     });
   return (request) =>
     defer(() => (currentScope() ? call$(request) : inOwnRun(call$(request), request.cwd, request.signal)));
@@ -68,4 +70,13 @@ function whenRecorded({ run, metadata, options, closed }: Scope, clear: () => un
       take(1),
     )
     .subscribe(() => (codeOf(run.root.reason) === 'RECORDING_WRITE_FAILED' ? noop() : clear()));
+}
+
+/** Wraps a call from outside any run in a run of its own, which ends only after its cleanup. */
+function inOwnRun<T>(work$: Observable<T>, cwd: string, signal: AbortSignal): Observable<T> {
+  return new Observable((subscriber) => {
+    const run = (): Work<T> => work$.pipe(tap((value) => subscriber.next(value)));
+    const workflow = defineHarness({ agents: {}, run, cwd, signal, history: false });
+    return workflow.stream().pipe(ignoreElements()).subscribe(subscriber);
+  });
 }

@@ -1,6 +1,6 @@
 import { HarnessError } from '../events/HarnessError';
 
-/** A Redis URL as it may be shown and stored. One that is not valid is refused, and not repeated. */
+/** Validates a Redis URL, and removes its password. The error does not quote the URL, which may hold one. */
 export function withoutPassword(url: string): string {
   const parsed = URL.canParse(url) ? new URL(url) : undefined;
   if (
@@ -8,7 +8,7 @@ export function withoutPassword(url: string): string {
     !/^rediss?:$/.test(parsed.protocol) ||
     !/^\/?\d*$/.test(parsed.pathname) ||
     parsed.hash ||
-    !isEncoded(parsed.username + parsed.password) ||
+    !isPercentEncoded(parsed.username + parsed.password) ||
     url.split('?')[1]?.includes('@')
   ) {
     throw new HarnessError(
@@ -21,7 +21,7 @@ export function withoutPassword(url: string): string {
   return parsed.href;
 }
 
-function isEncoded(text: string): boolean {
+function isPercentEncoded(text: string): boolean {
   try {
     decodeURIComponent(text);
     return true;

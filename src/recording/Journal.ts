@@ -11,7 +11,7 @@ import {
 import { basename, dirname, join, resolve } from 'node:path';
 import { HarnessError, toError } from '../events/HarnessError';
 import type { HarnessEvent } from '../events/HarnessEvent';
-import { writing } from '../process/FolderLock';
+import { guardJournalWrite } from '../process/FolderLock';
 import { runsFolder } from '../process/paths';
 import { earlierPath } from '../steps/Recording';
 import { HEADER } from './format';
@@ -47,7 +47,7 @@ export class Journal {
     const id = new Date().toISOString().replace(/[-:Z]/g, '').replace(/[T.]/g, '-');
     return new Journal(
       cwd,
-      writing(cwd, () => runsFolder(cwd, id)),
+      guardJournalWrite(cwd, () => runsFolder(cwd, id)),
     );
   }
 
@@ -70,7 +70,7 @@ export class Journal {
   }
 
   save(invocation: Invocation): void {
-    writing(this.cwd, () => {
+    guardJournalWrite(this.cwd, () => {
       mkdirSync(this.folder, { recursive: true });
       const stored = { format: FORMAT, version: VERSION, ...invocation };
       writeFileSync(`${this.invocation}.new`, `${JSON.stringify(stored, null, 2)}\n`);

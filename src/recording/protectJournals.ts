@@ -1,6 +1,6 @@
 import { appendFileSync, existsSync, mkdirSync, readFileSync, realpathSync, writeFileSync } from 'node:fs';
 import { join, relative } from 'node:path';
-import { findRepository } from '../git/findRepository';
+import { findRepository } from '../git/repository';
 
 const PATTERN = '**/.harness/runs/';
 

@@ -1,7 +1,7 @@
 import { existsSync, renameSync, rmSync, statSync } from 'node:fs';
 import { HarnessError } from '../events/HarnessError';
 import type { HarnessEvent } from '../events/HarnessEvent';
-import { livingRun } from '../process/liveness';
+import { findLiveRun } from '../process/liveness';
 import { earlierPath } from '../steps/Recording';
 import { HEADER } from './format';
 import { readEvents } from './readEvents';
@@ -25,7 +25,7 @@ export function readEarlier(path: string, recordTo: string | undefined): Recorde
   }
 
   const calls = new RecordedCalls(events());
-  const living = livingRun(calls.runIds.at(-1) ?? '');
+  const living = findLiveRun(calls.runIds.at(-1) ?? '');
   if (living?.recordsTo.includes(path)) {
     throw new HarnessError(
       'RUN_IN_PROGRESS',

@@ -1,7 +1,7 @@
 import { existsSync } from 'node:fs';
 import type { Observable } from 'rxjs';
 import { HarnessError } from '../events/HarnessError';
-import type { Access, RunnerEvent } from '../events/RunnerEvent';
+import type { Access, RunnerEvent, Usage } from '../events/RunnerEvent';
 
 /** One call to an agent. */
 export interface AgentRequest {
@@ -37,22 +37,27 @@ export interface Runner {
   readonly narratorModel?: string;
 }
 
-/** Whether a call may change files. */
 export function mayEdit({ access }: { access: Access }): boolean {
   return access === 'edit' || access === 'all';
 }
 
-/** Every runner refuses a call that has no money left, before it starts an agent. */
-export function refuseSpentBudget({ maxCostUsd = Infinity }: AgentRequest): void {
-  if (maxCostUsd <= 0)
-    throw new HarnessError(
-      'BUDGET_REACHED',
-      'Nothing is left to spend on this call. Raise the budget to go on.',
-    );
+export function assertBudgetLeft({ maxCostUsd = Infinity }: AgentRequest): void {
+  const message = 'Nothing is left to spend on this call. Raise the budget to go on.';
+  if (maxCostUsd <= 0) throw new HarnessError('BUDGET_REACHED', message);
 }
 
-/** A runner that starts a program refuses a folder that is not there. Node would blame the program. */
-export function refuseMissingFolder(cwd: string): void {
+/** Call this before starting a program in `cwd`, or Node reports the program as missing. */
+export function assertFolderExists(cwd: string): void {
   if (!existsSync(cwd))
     throw new HarnessError('INVALID_USAGE', `The folder ${cwd} does not exist. Check the cwd.`);
+}
+
+/** Adds two usages. The sum has a cost only if one of them has. */
+export function addUsage(a: Usage | undefined, b: Usage | undefined): Usage | undefined {
+  if (!a || !b) return a ?? b;
+  return {
+    inputTokens: a.inputTokens + b.inputTokens,
+    outputTokens: a.outputTokens + b.outputTokens,
+    ...((a.costUsd ?? b.costUsd) !== undefined && { costUsd: (a.costUsd ?? 0) + (b.costUsd ?? 0) }),
+  };
 }

@@ -19,10 +19,12 @@ export interface Budget {
 export function budgetGate(
   run: Run,
   { usd = Infinity, tokens = Infinity, calls = Infinity }: Budget,
-  before: Tally,
+  spentEarlier: Tally,
 ): (request: AgentRequest, scope: Scope) => AgentRequest {
   const admitted = new Set<string>();
-  let [spent, started, warned] = [before, before.calls, false];
+  let spent = spentEarlier;
+  let started = spentEarlier.calls;
+  let warned = false;
 
   run.bus.events$.subscribe((event) => {
     if (event.topic !== 'agent:session_end' || !admitted.delete(event.metadata.spanId)) return;
@@ -36,10 +38,11 @@ export function budgetGate(
   return (request, scope) => {
     const { isCounted } = callKind(request);
     const used = spent.inputTokens + spent.outputTokens;
-    if (spent.costUsd >= usd) throw reached(`$${usd}`, `$${+spent.costUsd.toFixed(4)} is spent`, '--budget');
-    if (used >= tokens) throw reached(`${tokens} tokens`, `${used} are used`, 'budget.tokens');
+    if (spent.costUsd >= usd)
+      throw budgetReached(`$${usd}`, `$${+spent.costUsd.toFixed(4)} is spent`, '--budget');
+    if (used >= tokens) throw budgetReached(`${tokens} tokens`, `${used} are used`, 'budget.tokens');
     if (isCounted && started >= calls)
-      throw reached(`${calls} ${calls === 1 ? 'call' : 'calls'}`, `${started} made`, '--max-calls');
+      throw budgetReached(`${calls} ${calls === 1 ? 'call' : 'calls'}`, `${started} made`, '--max-calls');
     if (isCounted) started++;
     admitted.add(scope.metadata.spanId);
     if (usd === Infinity) return request;
@@ -48,9 +51,7 @@ export function budgetGate(
   };
 }
 
-function reached(limit: string, used: string, option: string): HarnessError {
-  return new HarnessError(
-    'BUDGET_REACHED',
-    `The budget of ${limit} is reached: ${used}. Resume with a higher ${option}.`,
-  );
+function budgetReached(limit: string, used: string, option: string): HarnessError {
+  const message = `The budget of ${limit} is reached: ${used}. Resume with a higher ${option}.`;
+  return new HarnessError('BUDGET_REACHED', message);
 }

@@ -6,37 +6,31 @@ import { codeOf, HarnessError, toError } from '../events/HarnessError';
 import type { RunnerEvent } from '../events/RunnerEvent';
 import { tempPrefix } from '../process/paths';
 import { runProcess } from '../process/runProcess';
-import { Tail } from '../process/Tail';
-import { contractOf } from './contractOf';
+import { concludeCall } from './concludeCall';
 import { AgentOutput } from './decoders/AgentOutput';
 import type { Progress } from './decoders/Decoder';
 import type { AgentHarness } from './findAgentHarness';
-import { type AgentRequest, refuseMissingFolder, refuseSpentBudget } from './Runner';
+import { type AgentRequest, assertBudgetLeft, assertFolderExists } from './Runner';
 import { type CallLimits, timeToStop } from './timeToStop';
-import { verdict } from './verdict';
 
-/** One call of an agent harness, with its output decoded. */
+/** Linux allows 128 KiB in one variable or argument, and a script may join both prompts in one. */
+const MAX_BYTES = 127 * 1024;
+
+/** Runs an agent harness for one call, and decodes its output. */
 export function callScript(
   script: AgentHarness,
   request: AgentRequest,
-  {
-    env = process.env,
-    timeoutMs,
-    idleTimeoutMs,
-    backgroundTimeoutMs,
-  }: CallLimits & { env?: NodeJS.ProcessEnv },
+  options: CallLimits & { env?: NodeJS.ProcessEnv },
 ): Observable<RunnerEvent> {
   const cwd = resolve(request.cwd);
-  refuseSpentBudget(request);
-  refuseMissingFolder(cwd);
+  assertBudgetLeft(request);
+  assertFolderExists(cwd);
+  const { env = process.env, timeoutMs, idleTimeoutMs, backgroundTimeoutMs } = options;
   const limits = { timeoutMs, idleTimeoutMs };
   const stem = `${tempPrefix()}prompt-${randomUUID()}`;
   const [promptFile, jsonFile] = [`${stem}.md`, `${stem}.json`];
-  const contract = contractOf(request, promptFile, jsonFile);
-
-  const program = { name: `The agent harness "${script.name}"` };
-  const output = new AgentOutput(program);
-  const stderr = new Tail(4000);
+  const variables = toVariables(request, promptFile, jsonFile);
+  const output = new AgentOutput({ name: `The agent harness "${script.name}"` });
   const progress$ = new Subject<Progress>();
 
   return defer(() => {
@@ -48,24 +42,21 @@ export function callScript(
       file: script.file,
       args: script.args,
       cwd,
-      env: { ...env, PWD: cwd, ...contract },
+      env: { ...env, PWD: cwd, ...variables },
       stop$: timeToStop(progress$, backgroundTimeoutMs),
       cleanUp: () => [promptFile, jsonFile].forEach((file) => rmSync(file, { force: true })),
     });
   }).pipe(
     catchError((error: unknown) => {
-      throw cannotStart(script, error);
+      throw toStartError(script, error);
     }),
     concatMap((event) => {
       if (event.kind === 'exit') {
-        const end$ = defer(() =>
-          of(verdict({ ...limits, request, program, exit: event, output, stderr: stderr.text })),
-        );
+        const end$ = defer(() => of(concludeCall(request, limits, event, output)));
         return concat(output.flush(), end$);
       }
       if (event.kind === 'stderr') {
-        stderr.add(event.data);
-        output.overhear(event.data);
+        output.writeStderr(event.data);
         return [];
       }
       const events = output.write(event.data);
@@ -75,10 +66,46 @@ export function callScript(
   );
 }
 
-function cannotStart({ path }: AgentHarness, cause: unknown): HarnessError {
+function toStartError({ path }: AgentHarness, cause: unknown): HarnessError {
   const problem = `The agent harness ${path} could not start (${toError(cause).message}).`;
   const isSpawn = String((cause as NodeJS.ErrnoException).syscall).includes('spawn');
   return isSpawn && ['ENOENT', 'EACCES', 'ENOEXEC'].includes(codeOf(cause) ?? '')
     ? new HarnessError('AGENT_HARNESS_INVALID', `${problem} Check the program on its #! line.`, { cause })
     : new HarnessError('AGENT_FAILED', problem, { cause });
+}
+
+/** Each variable is always set, so that none is inherited from an outer run. */
+function toVariables(request: AgentRequest, promptFile: string, jsonFile: string): NodeJS.ProcessEnv {
+  const { prompt, systemPrompt = '', maxCostUsd } = request;
+  const room = MAX_BYTES - Buffer.byteLength(systemPrompt);
+  if (room < 0) {
+    throw new HarnessError(
+      'INVALID_USAGE',
+      `The system prompt is over ${MAX_BYTES / 1024} KiB, which is more than a script can be given. Move some of it into the prompt.`,
+    );
+  }
+
+  const fits = Buffer.byteLength(prompt) <= room && !prompt.includes('\0');
+  const variables = {
+    KO_PROMPT: fits
+      ? prompt
+      : `Your instructions are in the file ${promptFile}. Read all of it, and follow them.`,
+    KO_PROMPT_FILE: promptFile,
+    KO_PROMPT_JSON_FILE: jsonFile,
+    KO_SYSTEM_PROMPT: systemPrompt,
+    KO_MODEL: request.model ?? '',
+    KO_ACCESS: request.access,
+    KO_ALLOW_ALL: String(request.access === 'all'),
+    KO_ALLOWED_TOOLS: request.allowedTools?.join(',') ?? '',
+    KO_ADD_DIRS: request.addDirs?.join('\n') ?? '',
+    KO_MAX_COST_USD: Number.isFinite(maxCostUsd) ? String(maxCostUsd) : '',
+    KO_AGENT: request.agent,
+    KO_TASK_ID: request.taskId ?? '',
+  };
+  const [invalid] = Object.entries(variables).find(([, value]) => value.includes('\0')) ?? [];
+  if (invalid) {
+    const message = `${invalid} cannot hold a NUL character. Remove it from the request.`;
+    throw new HarnessError('INVALID_USAGE', message);
+  }
+  return variables;
 }

@@ -8,56 +8,51 @@ const BUILT_INS = join(__dirname, 'agent-harnesses');
 const EXTENSION = /\.(sh|ya?ml)$/i;
 const SAFE_NAME = /^[\p{L}\p{N}_][\p{L}\p{N}_.+@ -]*$/u;
 
-/** A script that runs an agent, and the command that starts it. */
-export interface AgentHarness {
+export interface AgentHarnessFile {
   name: string;
   origin: 'project' | 'user' | 'built-in';
   path: string;
-  file: string;
-  args: string[];
 }
+
+/** The script, and the command that starts it. */
+export type AgentHarness = AgentHarnessFile & { file: string; args: string[] };
 
 /** Looks in the project at `cwd`, then in the user's home, then among the built-ins. */
 export function findAgentHarness(name: string, cwd: string, env = process.env): AgentHarness {
-  const folders = foldersOf(cwd, env);
+  const folders = searchFolders(cwd, env);
 
   // The name is only ever compared with what a folder lists, so it cannot lead out of one.
   for (const [origin, folder] of folders) {
-    const entries = list(folder);
+    const entries = listFolder(folder);
     const path = join(folder, name);
     if (entries.includes(name)) return { name, origin, path, ...commandFor(path) };
     const misnamed = entries.find((entry) => entry.replace(EXTENSION, '') === name);
     if (!misnamed) continue;
     const found = join(folder, misnamed);
-    if (/ml$/i.test(misnamed)) throw leftoverYaml(found, path);
+    if (/ml$/i.test(misnamed)) throw unsupportedYaml(found, path);
     throw invalid(found, `must have no extension. Rename it: mv ${forShell(found)} ${forShell(path)}`);
   }
 
-  if (list(BUILT_INS).includes(`${name}.sh`)) {
-    // Through sh, since packaging can lose the run bit.
+  if (listFolder(BUILT_INS).includes(`${name}.sh`)) {
+    // Run by sh, since packaging can lose the executable bit.
     const path = join(BUILT_INS, `${name}.sh`);
     return { name, origin: 'built-in', path, file: '/bin/sh', args: [path] };
   }
-  const names = knownAgentHarnesses(cwd, env)
-    .map((known) => known.name)
-    .join(', ');
+  const names = knownAgentHarnesses(cwd, env).map((known) => known.name);
   const remedy = SAFE_NAME.test(name)
     ? `To add it, write the script ${join(folders[0][1], name)}.`
     : 'Give a name, not a path.';
   throw new HarnessError(
     'AGENT_UNKNOWN',
-    `No agent harness is called ${JSON.stringify(name)}. The known ones are: ${names}. ${remedy}`,
+    `No agent harness is called ${JSON.stringify(name)}. The known ones are: ${names.join(', ')}. ${remedy}`,
   );
 }
 
-/** Each name once, in order, with the first file that claims it. That file may be unable to run. */
-export function knownAgentHarnesses(
-  cwd: string,
-  env = process.env,
-): Pick<AgentHarness, 'name' | 'origin' | 'path'>[] {
-  return [...foldersOf(cwd, env), ['built-in', BUILT_INS] as const]
+/** Lists each name once, sorted, with the file that takes precedence. That file may be unable to run. */
+export function knownAgentHarnesses(cwd: string, env = process.env): AgentHarnessFile[] {
+  return [...searchFolders(cwd, env), ['built-in', BUILT_INS] as const]
     .flatMap(([origin, folder]) =>
-      list(folder)
+      listFolder(folder)
         .filter((entry) => origin !== 'built-in' || entry.endsWith('.sh'))
         .map((entry) => ({ name: entry.replace(EXTENSION, ''), origin, path: join(folder, entry) })),
     )
@@ -65,14 +60,14 @@ export function knownAgentHarnesses(
     .sort((a, b) => (a.name < b.name ? -1 : 1));
 }
 
-function foldersOf(cwd: string, env: NodeJS.ProcessEnv): [['project', string], ['user', string]] {
+function searchFolders(cwd: string, env: NodeJS.ProcessEnv): [['project', string], ['user', string]] {
   return [
     ['project', resolve(cwd, '.ko', 'agent-harnesses')],
     ['user', resolve(env.HOME || homedir(), '.config', 'knockout', 'agent-harnesses')],
   ];
 }
 
-function list(folder: string): string[] {
+function listFolder(folder: string): string[] {
   try {
     return readdirSync(folder).filter((entry) => !entry.startsWith('.'));
   } catch (cause) {
@@ -83,14 +78,14 @@ function list(folder: string): string[] {
 }
 
 function commandFor(path: string): Pick<AgentHarness, 'file' | 'args'> {
-  const head = headOf(path);
+  const head = readHead(path);
   const hasShebang = head.startsWith('#!');
   const isShellText = !hasShebang && !head.includes('\0');
 
   if (/^(\xef\xbb\xbf|\xff\xfe|\xfe\xff)/.test(head)) {
     throw invalid(path, 'starts with a byte order mark. Save it as UTF-8 without one.');
   }
-  if (isShellText && /^binary:\s/m.test(head)) throw leftoverYaml(path, path);
+  if (isShellText && /^binary:\s/m.test(head)) throw unsupportedYaml(path, path);
   if ((hasShebang || isShellText) && head.includes('\r\n')) {
     throw invalid(path, `has CRLF line ends. Convert them to LF: perl -pi -e 's/\\r$//' ${forShell(path)}`);
   }
@@ -102,7 +97,7 @@ function commandFor(path: string): Pick<AgentHarness, 'file' | 'args'> {
   return isShellText ? { file: '/bin/sh', args: [path] } : { file: path, args: [] };
 }
 
-function headOf(path: string): string {
+function readHead(path: string): string {
   let file: number | undefined;
   try {
     if (!statSync(path).isFile()) throw new Error('it is not a file');
@@ -115,11 +110,9 @@ function headOf(path: string): string {
   }
 }
 
-function leftoverYaml(yaml: string, script: string): HarnessError {
-  return invalid(
-    yaml,
-    `is in YAML, which is not supported. Replace it with an executable shell script at ${script} that gives "$KO_PROMPT" to your agent.`,
-  );
+function unsupportedYaml(yaml: string, script: string): HarnessError {
+  const remedy = `Replace it with an executable shell script at ${script} that gives "$KO_PROMPT" to your agent.`;
+  return invalid(yaml, `is in YAML, which is not supported. ${remedy}`);
 }
 
 function invalid(path: string, problem: string): HarnessError {

@@ -1,25 +1,24 @@
+import { readFileSync } from 'node:fs';
 import { resolve } from 'node:path';
 import which from 'which';
 import { toError } from '../events/HarnessError';
-import { type AgentHarness, findAgentHarness, knownAgentHarnesses } from './findAgentHarness';
-import { programsOf } from './programsOf';
+import { type AgentHarnessFile, findAgentHarness, knownAgentHarnesses } from './findAgentHarness';
 
-/** An agent harness, and whether it can start. */
-export interface ListedAgentHarness extends Pick<AgentHarness, 'name' | 'origin' | 'path'> {
+export interface ListedAgentHarness extends AgentHarnessFile {
   /** `unknown`: the script can run, but does not show which program it needs. */
   status: 'ready' | 'missing' | 'invalid' | 'unknown';
-  /** Where its program is. */
+  /** The path of its agent program. */
   program?: string;
   problem?: string;
 }
 
-/** Every name that can be given in this folder, with the script that it stands for. */
+/** Lists every name that `--agent` accepts in this folder. */
 export function listAgentHarnesses(): ListedAgentHarness[] {
   const cwd = process.cwd();
   return knownAgentHarnesses(cwd).map((known) => {
     try {
       const { name, origin, path } = findAgentHarness(known.name, cwd);
-      return { name, origin, path, ...findProgram(programsOf(path)) };
+      return { name, origin, path, ...findProgram(guessPrograms(path)) };
     } catch (error) {
       return { ...known, status: 'invalid', problem: toError(error).message };
     }
@@ -32,4 +31,41 @@ function findProgram(programs: string[]): Pick<ListedAgentHarness, 'status' | 'p
   return program
     ? { status: 'ready', program: resolve(program) }
     : { status: 'missing', problem: `${programs.join(' or ')} is not on your PATH` };
+}
+
+const COMMAND_LOOKUP = /\bcommand -v ([\w./-]+)/g;
+const HERE_DOCUMENT = /<<-? *['"]?(\w+)['"]?(.*)\n([^]*?)^\t*\1$/gm;
+const QUOTED = /"(?:\\[^]|[^"\\])*"|'[^']*'/g;
+/** Words that can precede a program's name. */
+const PREFIX = /^(if|then|else|do|exec|env|command|nice|nohup|timeout|[!{]|\w+=.*|-.*|\d+[smh]?|)$/;
+/** Commands that only pass a prompt on to the agent. */
+const PLUMBING = /^(echo|printf|test|set|case|for|export|local|eval|cat|cp|tee|sed|awk|tr|grep|head|wc|jq)$/;
+
+/**
+ * Guesses the programs of which an agent harness needs one: those that it starts with `exec` or the prompt,
+ * or else those that it looks for with `command -v`. The script is never run, since that could cost money.
+ */
+export function guessPrograms(script: string): string[] {
+  const source = readFileSync(script, 'latin1');
+  if (source.includes('\0') || /^#!(?!.*sh\b)/.test(source)) return [];
+  const code = source.replace(/(?<!\S)#.*/g, '').replaceAll('\\\n', ' ');
+  const lookedFor = [...code.matchAll(COMMAND_LOOKUP)].map(([, name = '']) => name);
+  const started = findStartedPrograms(code);
+  return [...new Set(started.length > 0 ? started : lookedFor)];
+}
+
+function findStartedPrograms(code: string): string[] {
+  const toPlaceholder = (text: string): string => (text.includes('KO_PROMPT') ? '$KO_PROMPT' : '$text');
+  return code
+    .replace(HERE_DOCUMENT, (_, __, rest: string, text: string) => `${toPlaceholder(text)}${rest}`)
+    .replace(QUOTED, toPlaceholder)
+    .split(/[\n;]|&&|\|\|/)
+    .filter((pipeline) => /\bexec |KO_PROMPT/.test(pipeline))
+    .flatMap((pipeline) => {
+      const names = pipeline
+        .split('|')
+        .map((command) => command.split(/\s/).find((word) => !PREFIX.test(word)));
+      return names.find((name) => !PLUMBING.test(name ?? '')) ?? [];
+    })
+    .filter((name) => /^[\w./-]+$/.test(name) && !code.includes(`${name}()`));
 }

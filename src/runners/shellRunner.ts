@@ -23,17 +23,15 @@ export function shellRunner(name: string, options: ShellRunnerOptions = {}): Run
   validateTimeLimits(options);
   validate(options, { env: rule('an object of variables, such as process.env', isKeyed) });
   // The code that finds and starts programs is loaded on first use, since a test or a replay starts none.
-  const script = ({ cwd }: { cwd: string }): AgentHarness =>
-    (require('./findAgentHarness') as typeof import('./findAgentHarness')).findAgentHarness(
-      name,
-      cwd,
-      options.env,
-    );
+  const findScript = ({ cwd }: { cwd: string }): AgentHarness => {
+    const { findAgentHarness } = require('./findAgentHarness') as typeof import('./findAgentHarness');
+    return findAgentHarness(name, cwd, options.env);
+  };
   const runner: Runner = (request) =>
     defer(() => {
       const { callScript } = require('./callScript') as typeof import('./callScript');
       // A run looks the script up once, in its own directory.
-      return callScript(currentScope()?.run.get(script) ?? script(request), request, options);
+      return callScript(currentScope()?.run.get(findScript) ?? findScript(request), request, options);
     });
   return name === 'claude' ? Object.assign(runner, { narratorModel: 'haiku' }) : runner;
 }

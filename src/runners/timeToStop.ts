@@ -21,7 +21,7 @@ export function timeToStop(
     offline: timer(3 * 60_000),
     background: after(backgroundTimeoutMs, 'asked'),
     finished: timer(3000),
-    hopeless: of(0),
+    failed: of(0),
   };
   return progress$.pipe(
     distinctUntilChanged(),

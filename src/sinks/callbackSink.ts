@@ -24,7 +24,7 @@ const TOPICS = {
 
 type Callback = (event: HarnessEvent, result: unknown) => unknown;
 
-/** Each gets its event. Those for a phase or task that completes also get its result. */
+/** Each callback gets its event. `onPhaseComplete` and `onTaskComplete` also get the result. */
 export type Callbacks = {
   [Name in keyof typeof TOPICS]?: (event: Selected<(typeof TOPICS)[Name]>, result: unknown) => unknown;
 };

@@ -1,7 +1,7 @@
 import type { Writable } from 'node:stream';
 import type { WriteStream } from 'node:tty';
 import { concatMap, connect, map, merge } from 'rxjs';
-import { linesOf } from './linesOf';
+import { consoleLines } from './consoleLines';
 import { printable } from './printable';
 import type { Sink } from './Sink';
 import { summary } from './summary';
@@ -12,7 +12,7 @@ export interface ConsoleSinkOptions {
   stream?: Writable;
   /** Also shows what agents say, and the tools that they use. */
   verbose?: boolean;
-  /** Whether to keep the work in progress in a live area. By default it does on a terminal. */
+  /** Shows the work in progress in a live area. Default: true on a terminal. */
   live?: boolean;
 }
 
@@ -29,7 +29,7 @@ export function consoleSink({
   return (events$) =>
     events$.pipe(
       connect((shared$) =>
-        merge(shared$.pipe(concatMap((event) => linesOf(event, verbose))), shared$.pipe(summary())),
+        merge(shared$.pipe(concatMap((event) => consoleLines(event, verbose))), shared$.pipe(summary())),
       ),
       map((line) => `${printable(line)}\n`),
       writeTo(stream),

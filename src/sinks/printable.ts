@@ -1,6 +1,6 @@
 import { stripVTControlCharacters } from 'node:util';
 
-/** Text from a user or an agent, with nothing left in it that a terminal would obey. */
+/** Strips control characters and escape codes, so that untrusted text is safe on a terminal. */
 export function printable(text: string): string {
   return stripVTControlCharacters(text)
     .replace(/\r\n?/g, '\n')
@@ -8,12 +8,9 @@ export function printable(text: string): string {
     .replace(/[^\P{Cc}\n]|[\u202a-\u202e\u2066-\u2069]/gu, '');
 }
 
-/** The start of such text, on one line. */
+/** The start of a text, printable and on one line. */
 export function excerpt(text: string, length: number): string {
-  const characters = [
-    ...printable(text.slice(0, length * 4))
-      .replace(/\s+/g, ' ')
-      .trim(),
-  ];
+  const start = printable(text.slice(0, length * 4));
+  const characters = [...start.replace(/\s+/g, ' ').trim()];
   return characters.length > length ? `${characters.slice(0, length - 1).join('')}…` : characters.join('');
 }

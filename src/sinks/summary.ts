@@ -1,7 +1,6 @@
 import {
   concatMap,
   connect,
-  defer,
   filter,
   forkJoin,
   map,
@@ -15,25 +14,27 @@ import {
 } from 'rxjs';
 import { codeOf } from '../events/HarnessError';
 import type { HarnessEvent, TaskEvent } from '../events/HarnessEvent';
-import { NOTHING_USED, addToTally, type Tally } from '../events/Tally';
+import { addToTally, NOTHING_USED, type Tally } from '../events/Tally';
 import { ofType } from '../operators/ofType';
 import { type Progress, progress } from '../operators/progress';
 import { usage } from '../operators/usage';
-import { cost, duration, tokens } from './figures';
+import { formatCost, formatDuration, formatTokens } from './figures';
 import { excerpt } from './printable';
-import { type TaskIdentity, withTask } from './withTask';
+import { type EventWithTask, type TaskIdentity, withTask } from './withTask';
 
 export const RULE = `\n${'═'.repeat(50)}`;
 
 interface Row {
   ms: number;
-  /** When the time was last brought up to date. */
-  since: number;
+  /** When `ms` was last updated. */
+  updatedAt: number;
   starts: number;
   attempt: number;
   passed: boolean;
   used?: Tally;
 }
+
+type Rows = Map<TaskIdentity, Row>;
 
 interface Counts {
   tasks: Progress;
@@ -41,25 +42,19 @@ interface Counts {
   stopped: number;
 }
 
-type Rows = Map<TaskIdentity, Row>;
-
-/** When the run ends: time, attempts, tokens and cost for each task that made a call, then the count. */
+/** When the run ends: time, attempts, tokens and cost for each task that made a call, then the totals. */
 export function summary(): OperatorFunction<HarnessEvent, string> {
   return connect((events$) =>
     forkJoin({
-      counts: countsOf(events$),
-      rows: rowsOf(events$),
+      counts: countTasks(events$),
+      rows: events$.pipe(withTask(), reduce(addToRows, new Map() as Rows)),
       warnings: events$.pipe(
         ofType('harness:status'),
         filter(({ metadata }) => metadata.importance === 'critical'),
         map(({ message }) => `  ! ${message}`),
         toArray(),
       ),
-      used: events$.pipe(
-        usage(),
-        map(({ total }) => total),
-        startWith(NOTHING_USED),
-      ),
+      used: totalUsage(events$),
     }).pipe(
       filter(({ counts }) => counts.tasks.total > 0),
       concatMap(({ counts: { tasks, rejected, stopped }, rows, used, warnings }) => {
@@ -70,20 +65,24 @@ export function summary(): OperatorFunction<HarnessEvent, string> {
           `${Math.max(0, failed - stopped) + rejected} failed`,
           stopped > 0 && `${Math.min(stopped, failed)} stopped`,
           left > 0 && `${left} not run`,
-        ];
-        return [
-          RULE,
-          ...tableOf(rows, used),
-          ...warnings,
-          `  Summary: ${verdict.filter(Boolean).join(', ')}`,
-        ];
+        ].filter(Boolean);
+        return [RULE, ...formatTable(rows, used), ...warnings, `  Summary: ${verdict.join(', ')}`];
       }),
     ),
   );
 }
 
-/** Goes by the events that changed the progress, which leaves out unplanned tasks inside others. */
-function countsOf(events$: Observable<HarnessEvent>): Observable<Counts> {
+/** The run's usage so far, starting at zero. */
+export function totalUsage(events$: Observable<HarnessEvent>): Observable<Tally> {
+  return events$.pipe(
+    usage(),
+    map(({ total }) => total),
+    startWith(NOTHING_USED),
+  );
+}
+
+/** Counts only the events that change the progress, and so skips unplanned tasks inside other tasks. */
+function countTasks(events$: Observable<HarnessEvent>): Observable<Counts> {
   return events$.pipe(
     progress(),
     withLatestFrom(events$),
@@ -107,37 +106,26 @@ function isRejection(data: unknown): boolean {
   return (data as { passed?: unknown } | null | undefined)?.passed === false;
 }
 
-function rowsOf(events$: Observable<HarnessEvent>): Observable<Rows> {
-  return defer(() =>
-    events$.pipe(
-      withTask(),
-      reduce((rows, [event, task]) => {
-        if (!task) return rows;
-        const row = rows.get(task) ?? { ms: 0, since: 0, starts: 0, attempt: 1, passed: false };
-        note(row, event);
-        // A task that passed with no call has no row, and so takes no memory.
-        if (event.topic === 'task:complete' && !row.used) rows.delete(task);
-        else rows.set(task, row);
-        return rows;
-      }, new Map() as Rows),
-    ),
-  );
-}
-
-function note(row: Row, event: HarnessEvent): void {
+function addToRows(rows: Rows, [event, task]: EventWithTask): Rows {
+  if (!task) return rows;
+  const row = rows.get(task) ?? { ms: 0, updatedAt: 0, starts: 0, attempt: 1, passed: false };
   if (event.topic === 'task:start') row.starts++;
-  else row.ms += +event.timestamp - row.since;
-  row.since = +event.timestamp;
+  else row.ms += +event.timestamp - row.updatedAt;
+  row.updatedAt = +event.timestamp;
   if (event.topic === 'task:complete') row.passed = !isRejection(event.data);
   if (event.topic === 'harness:status') row.attempt = event.attempt ?? row.attempt;
   if (event.topic === 'agent:session_end') row.used = addToTally(row.used ?? NOTHING_USED, event);
+  // A task that completed without a call keeps no row, to save memory.
+  if (event.topic === 'task:complete' && !row.used) rows.delete(task);
+  else rows.set(task, row);
+  return rows;
 }
 
-function tableOf(rows: Rows, total: Tally): string[] {
-  const figures = (used: Tally): string[] => [tokens(used), cost(used) || '-'];
+function formatTable(rows: Rows, total: Tally): string[] {
+  const figures = (used: Tally): string[] => [formatTokens(used), formatCost(used) || '-'];
   const body = [...rows].flatMap(([{ id }, { ms, starts, attempt, passed, used }]) => {
     const name = `${passed ? '●' : '✗'} ${excerpt(id, 30)}`;
-    return used ? [[name, duration(ms), String(Math.max(starts, attempt)), ...figures(used)]] : [];
+    return used ? [[name, formatDuration(ms), String(Math.max(starts, attempt)), ...figures(used)]] : [];
   });
   if (body.length === 0) return [];
   const table = [

@@ -1,18 +1,8 @@
 import type { Writable } from 'node:stream';
-import {
-  catchError,
-  defer,
-  EMPTY,
-  mergeMap,
-  noop,
-  Observable,
-  type OperatorFunction,
-  tap,
-  throwError,
-} from 'rxjs';
+import { catchError, defer, EMPTY, mergeMap, noop, Observable, type OperatorFunction, tap } from 'rxjs';
 import { codeOf } from '../events/HarnessError';
 
-/** Writes text to a stream, and completes once all is flushed. A reader that left (`| head`) is no failure. */
+/** Writes text to a stream, and completes once all is flushed. A closed pipe (`| head`) is not an error. */
 export function writeTo(stream: Writable): OperatorFunction<string, never> {
   const write = (text: string): Observable<never> =>
     new Observable((subscriber) => {
@@ -20,12 +10,15 @@ export function writeTo(stream: Writable): OperatorFunction<string, never> {
     });
   return (text$) =>
     defer(() => {
-      // A failed write is also emitted, a moment later. Unheard, that would end the process.
+      // A failed write also emits 'error' a moment later, which would end the process if nothing listened.
       stream.once('error', noop);
       return text$.pipe(
         mergeMap(write),
         tap({ complete: () => stream.off('error', noop), unsubscribe: () => stream.off('error', noop) }),
-        catchError((error: unknown) => (codeOf(error) === 'EPIPE' ? EMPTY : throwError(() => error))),
+        catchError((error: unknown) => {
+          if (codeOf(error) === 'EPIPE') return EMPTY;
+          throw error;
+        }),
       );
     });
 }

@@ -96,7 +96,7 @@ export class Memo<T> {
  * One of the runtime's own memos. `subject` tells apart those of one name.
  *
  * @example
- * const parent = await memo<string>('parent').run(() => headOf(repository));
+ * const parent = await memo<string>('parent').run(() => readHead(repository));
  */
 export function memo<T>(name: keyof typeof STORED_STEPS, subject?: string | number): Memo<T> {
   return new Memo(subject === undefined ? name : `${name} ${subject}`, STORED_STEPS[name]);

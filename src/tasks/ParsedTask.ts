@@ -2,18 +2,18 @@
 export interface ParsedTask {
   /** As written, such as `T001` or `2.10`. Ids may repeat. A task without one gets one such as `t-3fa9`. */
   id: string;
-  /** Its text on one line, wrapped lines included, less the id and `[P]`. */
+  /** Its text on one line, wrapped lines included, without the id and `[P]`. */
   description: string;
   status: 'pending' | 'complete';
   /** The heading above it. */
   phase: string | null;
-  /** Marked `[P]`: it may run beside its `[P]` neighbours of the same phase. */
+  /** Marked `[P]`: it may run in parallel with its `[P]` neighbours of the same phase. */
   parallel: boolean;
   /** Marked `[ ]*`. */
   optional: boolean;
-  /** From 1. */
+  /** Its line in the file, from 1. */
   line: number;
-  /** What stands under it, as Markdown, less its child tasks. Empty when nothing does. */
+  /** The Markdown under it, without its child tasks. May be empty. */
   details: string;
   /** Its parent's index in the file's list of tasks. A parent always comes before its children. */
   parent?: number;

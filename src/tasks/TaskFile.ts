@@ -5,7 +5,6 @@ const MAX_BYTES = 10 * 1024 * 1024;
 
 type Encoding = 'utf-8' | 'utf-16le' | 'utf-16be';
 
-/** A task file as it is on disk, and as text. */
 export interface TaskFile {
   bytes: Buffer;
   encoding: Encoding;
@@ -15,9 +14,10 @@ export interface TaskFile {
 /** Reads a text file, or says why it cannot be a task file. */
 export function readTaskFile(path: string): TaskFile {
   const bytes = readBytes(path);
-  const encoding = encodingOf(bytes);
+  const encoding = detectEncoding(bytes);
   const text = decode(bytes, encoding);
-  if (text.includes('\0')) throw unreadable(`${path} is not text. Save it as Markdown, in UTF-8 or UTF-16.`);
+  if (text.includes('\0'))
+    throw unreadableError(`${path} is not text. Save it as Markdown, in UTF-8 or UTF-16.`);
   return { bytes, encoding, text };
 }
 
@@ -33,7 +33,9 @@ export function withMarks({ bytes, encoding, text }: TaskFile, marks: ReadonlyMa
     if (mark === undefined) continue;
     // `scanLines` and `outline` accept a box only as the first bracket of its line.
     const open = content.indexOf('[') + 1;
-    parts.push(bytes.subarray(copied, (index + open) * width), encode(mark, encoding));
+    const encoded = Buffer.from(mark, width === 1 ? 'utf-8' : 'utf-16le');
+    if (encoding === 'utf-16be') encoded.swap16();
+    parts.push(bytes.subarray(copied, (index + open) * width), encoded);
     copied = (index + content.indexOf(']', open)) * width;
   }
   return Buffer.concat([...parts, bytes.subarray(copied)]);
@@ -44,32 +46,28 @@ function readBytes(path: string): Buffer {
     const stats = statSync(path);
     if (!stats.isFile()) {
       const what = stats.isDirectory() ? 'a folder' : 'not a regular file';
-      throw unreadable(`${path} is ${what}. Name a Markdown file, such as tasks.md.`);
+      throw unreadableError(`${path} is ${what}. Name a Markdown file, such as tasks.md.`);
     }
     if (stats.size > MAX_BYTES) {
-      throw new HarnessError(
-        'TASK_FILE_TOO_LARGE',
-        `${path} is over the limit of 10 MB. Split it into smaller files.`,
-      );
+      const message = `${path} is over the limit of 10 MB. Split it into smaller files.`;
+      throw new HarnessError('TASK_FILE_TOO_LARGE', message);
     }
     return readFileSync(path);
   } catch (cause) {
     if (cause instanceof HarnessError) throw cause;
-    if (codeOf(cause) === 'ENOENT') throw unreadable(`${path} does not exist. Check the path.`, cause);
-    throw unreadable(
-      `${path} cannot be read (${toError(cause).message}). Check its path and permissions.`,
-      cause,
-    );
+    if (codeOf(cause) === 'ENOENT') throw unreadableError(`${path} does not exist. Check the path.`, cause);
+    const reason = toError(cause).message;
+    throw unreadableError(`${path} cannot be read (${reason}). Check its path and permissions.`, cause);
   }
 }
 
-function unreadable(message: string, cause?: unknown): HarnessError {
+function unreadableError(message: string, cause?: unknown): HarnessError {
   return new HarnessError('TASK_FILE_UNREADABLE', message, { cause });
 }
 
 // A tick must be written in the file's encoding. Libraries know UTF-16 only by its byte order mark, which a file may
-// lack: then it shows in the zero half of the first character.
-function encodingOf([first, second]: Buffer): Encoding {
+// lack: then the zero byte of the first character gives it away.
+function detectEncoding([first, second]: Buffer): Encoding {
   if ((first === 0xff && second === 0xfe) || (first && second === 0)) return 'utf-16le';
   if ((first === 0xfe && second === 0xff) || (first === 0 && second)) return 'utf-16be';
   return 'utf-8';
@@ -79,6 +77,9 @@ export function decode(bytes: Buffer, encoding: Encoding): string {
   return new TextDecoder(encoding, { ignoreBOM: true }).decode(bytes);
 }
 
-function encode(text: string, encoding: Encoding): Buffer {
-  return encoding === 'utf-16be' ? Buffer.from(text, 'utf-16le').swap16() : Buffer.from(text, encoding);
+export const EXPECTED_FORM = 'Write each task as a checkbox item, such as "- [ ] T001 Add the login page".';
+
+/** The error for a file that would be misread. `index` counts lines from 0. */
+export function unsupported(name: string, index: number, cause: string, remedy = EXPECTED_FORM): Error {
+  return new HarnessError('TASK_FILE_UNSUPPORTED', `${name}, line ${index + 1}: ${cause}. ${remedy}`);
 }

@@ -16,17 +16,13 @@ const LEADING_P =
 const TRAILING_P = / (\*{0,2})\[P\]\1((?: \[[^\]]{1,30}\]){0,8})$/;
 
 /** Makes tasks of the checkboxes that have an id of these kinds, or of all when there are no kinds. */
-export function buildTasks(
-  lines: readonly Line[],
-  entries: readonly Entry[],
-  kinds: ReadonlySet<IdKind>,
-): ParsedTask[] {
+export function buildTasks(lines: Line[], entries: Entry[], kinds: Set<IdKind>): ParsedTask[] {
   const tasks: ParsedTask[] = [];
   const details: Entry[][] = [];
-  const generateId = idGenerator();
-  const latest = new Map<string, number>();
+  const generateId = createIdGenerator();
+  const indexById = new Map<string, number>();
   let owners: Owner[] = [];
-  // The task above, while its list goes on: it takes the items that are not indented under any.
+  // The details of the task above, until its list ends. They take the items that have no owner.
   let above: Entry[] | undefined;
   let phase: string | null = null;
 
@@ -42,15 +38,15 @@ export function buildTasks(
     const id = entry.id && kinds.has(entry.id.kind) ? entry.id : undefined;
 
     if (entry.kind === 'box' && (kinds.size > 0 ? id : entry.text)) {
-      const task = taskOf(entry, id?.rest ?? entry.text, phase, (text) => id?.id ?? generateId(text));
+      const task = toTask(entry, id?.rest ?? entry.text, phase, (text) => id?.id ?? generateId(text));
       if (!id) task.generatedId = true;
       // Only the outermost owner can be a plain bullet.
-      const parent = Math.max(owner?.index ?? -1, id ? dottedParent(task, tasks, latest) : -1);
+      const parent = Math.max(owner?.index ?? -1, id ? findDottedParent(task, tasks, indexById) : -1);
       if (parent >= 0) task.parent = parent;
       // Some files describe a task under a plain bullet, and end that with its checkbox.
       above =
         owner && owner.index === undefined && owner.entry.id?.id === task.id ? owner.details.splice(0) : [];
-      latest.set(task.id, tasks.length);
+      indexById.set(task.id, tasks.length);
       owners.push({ entry, index: tasks.length, details: above });
       details.push(above);
       tasks.push(task);
@@ -65,22 +61,22 @@ export function buildTasks(
       above?.push(entry);
     }
   }
-  tasks.forEach((task, index) => (task.details = markdownOf(details[index]!, lines)));
+  tasks.forEach((task, index) => (task.details = toMarkdown(details[index]!, lines)));
   return tasks;
 }
 
-function taskOf(
+function toTask(
   entry: Entry,
   text: string,
   phase: string | null,
-  idOf: (text: string) => string,
+  toId: (text: string) => string,
 ): ParsedTask {
   const { mark, optional } = entry.box!;
   const unmarked = text.includes('[P]') ? text.replace(LEADING_P, '$1').replace(TRAILING_P, '$2') : text;
   const description = unmarked.trim();
   const done = mark === 'x' || mark === 'X';
   const task: ParsedTask = {
-    id: idOf(description),
+    id: toId(description),
     description,
     status: done ? 'complete' : 'pending',
     phase,
@@ -93,8 +89,8 @@ function taskOf(
   return task;
 }
 
-/** Ids made from the text, so that they outlast ticking and edits to other tasks. */
-function idGenerator(): (description: string) => string {
+/** Ids made from the text, so that they survive ticking and edits to other tasks. */
+function createIdGenerator(): (description: string) => string {
   const counts = new Map<string, number>();
   return (description) => {
     const id = `t-${createHash('sha256').update(description).digest('hex').slice(0, 4)}`;
@@ -105,21 +101,21 @@ function idGenerator(): (description: string) => string {
 }
 
 /** The index of 17 or 17.0 for 17.1, or -1. */
-function dottedParent(task: ParsedTask, tasks: ParsedTask[], latest: Map<string, number>): number {
+function findDottedParent(task: ParsedTask, tasks: ParsedTask[], indexById: Map<string, number>): number {
   const parts = task.id.split('.');
   if (parts.at(-1) === '0') parts.pop();
   while (parts.pop() && parts.length > 0) {
     const stem = parts.join('.');
-    const index = Math.max(latest.get(stem) ?? -1, latest.get(`${stem}.0`) ?? -1);
+    const index = Math.max(indexById.get(stem) ?? -1, indexById.get(`${stem}.0`) ?? -1);
     if (index < 0) continue;
-    // Numbers may start again under a new heading, so there the family must be unbroken.
+    // Numbers may start again under a new heading, so there the parent and its children must be adjacent.
     const unbroken = `${tasks.at(-1)!.id}.`.startsWith(`${stem}.`);
     if (unbroken || tasks[index]!.phase === task.phase) return index;
   }
   return -1;
 }
 
-function markdownOf(entries: Entry[], lines: readonly Line[]): string {
+function toMarkdown(entries: Entry[], lines: readonly Line[]): string {
   const texts = entries.flatMap(({ kind, start, end }, index) => {
     const own = lines.slice(start, end).map((line) => line.text.trimEnd());
     if (kind === 'box' || kind === 'bullet') {

@@ -5,11 +5,11 @@ export type IdKind = 'task' | 'number' | 'key';
 export interface LeadingId {
   id: string;
   kind: IdKind;
-  /** False where it could be a word of the text, as in "2.5 seconds" or "UTF-8 support". */
-  sure: boolean;
+  /** False where the id could be a word of the text, as in "2.5 seconds" or "UTF-8 support". */
+  isCertain: boolean;
   /** Written after the word "Task". */
   labelled: boolean;
-  /** The text without it. */
+  /** The text without the id. */
   rest: string;
 }
 
@@ -25,7 +25,7 @@ const ID = new RegExp(
 );
 
 /** The id that a text starts with: plain, bold, in backticks or brackets, or after the word "Task". */
-export function leadingId(text: string): LeadingId | undefined {
+export function parseLeadingId(text: string): LeadingId | undefined {
   const match = ID.exec(text);
   if (!match) return undefined;
   const { before = '', open = '', bracket, label, task, number, key, link, close = '' } = match.groups!;
@@ -35,22 +35,21 @@ export function leadingId(text: string): LeadingId | undefined {
   if (number && !number.includes('.') && !label && !/[.)]/.test(close)) return undefined;
 
   let rest = text.slice(match[0].length);
-  // "2.5 seconds" and "1.5倍" go on as a sentence does. A list starts at 1.1 in any case.
+  // "2.5 seconds" and "1.5倍" continue as a sentence does. 1.1 always counts, since lists start with it.
   const runsOn = /^(?: \p{Ll}|[^ ：])/u.test(rest) && !/^(?:1\.1|T1|\D+\d\d.*)$/.test(id);
   const wrapped = open !== '' && /[*_~`]/.test(close);
   // The emphasis may end after the title: "**T001 Title**: more".
   if (open && !wrapped) rest = rest.replace([...open].reverse().join(''), '');
   return {
     id,
-    kind: kindOf(id),
-    sure: !key && (punctuated || wrapped || Boolean(label) || !runsOn),
+    kind: classifyId(id),
+    isCertain: !key && (punctuated || wrapped || Boolean(label) || !runsOn),
     labelled: Boolean(label),
     rest: before + rest.replace(/^ ?(?:[:：]|[-–—·|] )? ?/, ''),
   };
 }
 
-/** The kind of an id that `leadingId` found. */
-export function kindOf(id: string): IdKind {
+export function classifyId(id: string): IdKind {
   if (/^\d/.test(id)) return 'number';
   return /^T(?:ASK)?[-_]?\d/i.test(id) ? 'task' : 'key';
 }

@@ -1,41 +1,41 @@
 import type { ParsedTask } from './ParsedTask';
 
 /** A task of either list, and its place among the tasks that are matched so far. */
-interface Side {
+interface Candidate {
   task: ParsedTask;
   /** The id as written: a generated one says no more than the text does. */
   id: string;
   parent: string;
   /** Its index in the first-read list, once it is matched. */
-  pair?: number;
-  /** The pairs of its nearest matched neighbours. */
+  match?: number;
+  /** The `match` of its nearest matched neighbours. */
   before?: number;
   after?: number;
 }
 
 interface Rule {
-  key: (side: Side) => unknown[] | undefined;
+  key: (item: Candidate) => unknown[] | undefined;
   /** Also pairs several tasks with one key, in order, when both lists have as many. */
   inOrder?: boolean;
   accepts?: (first: ParsedTask, present: ParsedTask) => boolean;
 }
 
-const same = ({ id, task }: Side): unknown[] => [id, task.description];
-const placed = (side: Side): unknown[] => [...same(side), side.task.phase, side.parent];
+const byText = ({ id, task }: Candidate): unknown[] => [id, task.description];
+const byPlace = (item: Candidate): unknown[] => [...byText(item), item.task.phase, item.parent];
 
 /** From the strongest evidence to the weakest. Each rule sees only what the earlier ones left. */
 const RULES: Rule[] = [
-  { key: (side) => [...placed(side), side.task.details] },
-  { key: placed },
-  // Twins, told apart by their neighbours or their order.
-  { key: (side) => [...placed(side), side.before, side.after], inOrder: true },
-  { key: placed, inOrder: true },
-  { key: (side) => [...placed(side), side.before] },
-  { key: (side) => [...placed(side), side.after] },
+  { key: (item) => [...byPlace(item), item.task.details] },
+  { key: byPlace },
+  // Identical tasks, told apart by their neighbours or their order.
+  { key: (item) => [...byPlace(item), item.before, item.after], inOrder: true },
+  { key: byPlace, inOrder: true },
+  { key: (item) => [...byPlace(item), item.before] },
+  { key: (item) => [...byPlace(item), item.after] },
   // Moved, or its heading or parent was reworded.
-  { key: (side) => [...same(side), side.task.phase], inOrder: true },
-  { key: (side) => [...same(side), side.before, side.after], inOrder: true },
-  { key: same, inOrder: true },
+  { key: (item) => [...byText(item), item.task.phase], inOrder: true },
+  { key: (item) => [...byText(item), item.before, item.after], inOrder: true },
+  { key: byText, inOrder: true },
   // Renumbered. This comes before rewording, since its old id may now be another task's.
   { key: ({ task }) => [task.description, task.phase] },
   { key: ({ task }) => [task.description] },
@@ -43,34 +43,34 @@ const RULES: Rule[] = [
   { key: ({ id, task }) => (id ? [id, task.phase] : undefined) },
   { key: ({ id, before, after }) => (id ? [id, before, after] : undefined) },
   { key: ({ id }) => (id ? [id] : undefined) },
-  // With no id, only a note added in place can be told from another task.
+  // With no id, a reworded task is recognised only if it stays in place and keeps its words.
   {
     key: ({ id, before, after }) => (id ? undefined : [before, after]),
     inOrder: true,
-    accepts: (first, present) => ` ${wordsOf(present)} `.includes(` ${wordsOf(first)} `),
+    accepts: (first, present) => ` ${toPlainWords(present)} `.includes(` ${toPlainWords(first)} `),
   },
 ];
 
-/** For each task as first read, the same task in the present list: none if it is gone or in doubt. */
+/** For each task as first read, the same task in the present list: none if it is gone or ambiguous. */
 export function matchTasks(
   first: readonly ParsedTask[],
   present: readonly ParsedTask[],
 ): (ParsedTask | undefined)[] {
   if (isUnedited(first, present)) return [...present];
   const matches = first.map((): ParsedTask | undefined => undefined);
-  const [olds, news] = [sidesOf(first), sidesOf(present)];
-  const indexes = new Map(olds.map((side, index) => [side, index]));
+  const [olds, news] = [toCandidates(first), toCandidates(present)];
+  const indexes = new Map(olds.map((item, index) => [item, index]));
 
   for (const { key, inOrder, accepts } of RULES) {
-    const candidates = groups(news, key);
-    for (const [name, group] of groups(olds, key)) {
-      const others = candidates.get(name);
+    const newGroups = groupUnmatched(news, key);
+    for (const [name, group] of groupUnmatched(olds, key)) {
+      const others = newGroups.get(name);
       if (others?.length !== group.length || (group.length > 1 && !inOrder)) continue;
       group.forEach((old, at) => {
         const other = others[at]!;
         if (accepts && !accepts(old.task, other.task)) return;
-        old.pair = other.pair = indexes.get(old)!;
-        matches[old.pair] = other.task;
+        old.match = other.match = indexes.get(old)!;
+        matches[old.match] = other.task;
       });
     }
   }
@@ -85,7 +85,7 @@ function isUnedited(first: readonly ParsedTask[], present: readonly ParsedTask[]
   );
 }
 
-function sidesOf(tasks: readonly ParsedTask[]): Side[] {
+function toCandidates(tasks: readonly ParsedTask[]): Candidate[] {
   return tasks.map((task) => ({
     task,
     id: task.generatedId ? '' : task.id,
@@ -94,21 +94,20 @@ function sidesOf(tasks: readonly ParsedTask[]): Side[] {
 }
 
 /** The unmatched tasks by key, with their neighbours brought up to date. */
-function groups(sides: Side[], key: Rule['key']): Map<string, Side[]> {
-  sides.forEach((side, at) => (side.before = sides[at - 1]?.pair ?? sides[at - 1]?.before));
-  for (let at = sides.length - 2; at >= 0; at--)
-    sides[at]!.after = sides[at + 1]!.pair ?? sides[at + 1]!.after;
+function groupUnmatched(list: Candidate[], key: Rule['key']): Map<string, Candidate[]> {
+  list.forEach((item, at) => (item.before = list[at - 1]?.match ?? list[at - 1]?.before));
+  for (let at = list.length - 2; at >= 0; at--) list[at]!.after = list[at + 1]!.match ?? list[at + 1]!.after;
 
-  const found = new Map<string, Side[]>();
-  for (const side of sides) {
-    const parts = side.pair === undefined ? key(side) : undefined;
+  const found = new Map<string, Candidate[]>();
+  for (const item of list) {
+    const parts = item.match === undefined ? key(item) : undefined;
     if (!parts) continue;
     const name = JSON.stringify(parts);
-    if (!found.get(name)?.push(side)) found.set(name, [side]);
+    if (!found.get(name)?.push(item)) found.set(name, [item]);
   }
   return found;
 }
 
-function wordsOf({ description }: ParsedTask): string {
+function toPlainWords({ description }: ParsedTask): string {
   return description.replace(/[^\p{L}\p{N}]+/gu, ' ').trim();
 }

@@ -1,4 +1,4 @@
-import { leadingId, type LeadingId } from './leadingId';
+import { parseLeadingId, type LeadingId } from './leadingId';
 import type { Line } from './scanLines';
 
 /** A line that is not blank, with the lines that wrap it when it is a checkbox. */
@@ -9,7 +9,7 @@ export interface Entry {
   end: number;
   /** In columns. */
   indent: number;
-  /** On one line, less the bullet and the box. */
+  /** On one line, without the bullet and the box. */
   text: string;
   id?: LeadingId;
   box?: { mark: string; optional: boolean };
@@ -23,7 +23,7 @@ const OWN_LINE = /^(?:[-*_= ]{3,}$|\||#{1,6} |<\/?(?:details|summary|div)\b|[*_]
 
 /**
  * Finds the list items and their indentation. CommonMark folds an item that is indented too far into the
- * text above it, where its author meant a child, so items are told by their own line.
+ * text above it, where its author meant a child, so each item is recognised by its own line.
  */
 export function outline(lines: readonly Line[]): Entry[] {
   const entries: Entry[] = [];
@@ -34,8 +34,8 @@ export function outline(lines: readonly Line[]): Entry[] {
       .replace(/\s{2,}|[^\S ]/g, ' ')
       .trimEnd();
     if (text === '' && line.kind !== 'heading') return;
-    const entry: Entry = { kind: line.kind, start, end: start + 1, indent: widthOf(margin), text };
-    if (line.kind === 'text' || line.kind === 'sample') readItem(entry);
+    const entry: Entry = { kind: line.kind, start, end: start + 1, indent: countColumns(margin), text };
+    if (line.kind === 'text' || line.kind === 'sample') parseListItem(entry);
 
     const above = entries.at(-1);
     const adjoins = above?.kind === 'box' && above.end === start;
@@ -48,20 +48,20 @@ export function outline(lines: readonly Line[]): Entry[] {
   });
   for (const entry of entries) {
     entry.text = entry.text.trimStart();
-    if (entry.kind !== 'code') entry.id = leadingId(entry.text);
+    if (entry.kind !== 'code') entry.id = parseLeadingId(entry.text);
   }
   return entries;
 }
 
-function readItem(entry: Entry): void {
+function parseListItem(entry: Entry): void {
   if (/^[-* ]{3,}$/.test(entry.text)) return;
   const bullet = BULLET.exec(entry.text)?.[0] ?? '';
   const item = entry.text.slice(bullet.length);
   const [box = '', mark = '', star] = BOX.exec(item) ?? [];
   const text = item.slice(box.length).trimStart();
-  // "[P]" and "[1]" are labels. Another letter, or a box with no bullet, needs an id to be believed.
+  // "[P]" and "[1]" are labels. Another letter, or a box with no bullet, counts only before an id.
   const plain = bullet !== '' && !/[^\P{L}xX]/u.test(mark);
-  if (box && !/[P\d]/.test(mark) && (plain || leadingId(text)?.sure)) {
+  if (box && !/[P\d]/.test(mark) && (plain || parseLeadingId(text)?.isCertain)) {
     entry.box = { mark: mark.trim(), optional: star !== undefined };
   }
   if (entry.kind === 'sample' || !(entry.box || bullet)) return;
@@ -69,7 +69,7 @@ function readItem(entry: Entry): void {
   entry.text = entry.box ? text : item;
 }
 
-function widthOf(margin: string): number {
+function countColumns(margin: string): number {
   let width = 0;
   for (const character of margin) width += character === '\t' ? 4 - (width % 4) : 1;
   return width;

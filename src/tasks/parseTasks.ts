@@ -1,11 +1,11 @@
 import { HarnessError } from '../events/HarnessError';
 import { buildTasks } from './buildTasks';
-import { idKinds } from './idKinds';
-import { outline } from './outline';
+import type { IdKind } from './leadingId';
+import { type Entry, outline } from './outline';
 import type { ParsedTask } from './ParsedTask';
 import { refuseOtherForms } from './refuseOtherForms';
 import { scanLines } from './scanLines';
-import { EXPECTED_FORM, unsupported } from './unsupported';
+import { EXPECTED_FORM, readTaskFile, unsupported } from './TaskFile';
 
 /** What a task file holds. */
 export interface TaskList {
@@ -19,7 +19,7 @@ export interface TaskList {
 export function parseTasks(markdown: string, name = 'The task list'): TaskList {
   const lines = scanLines(markdown, name);
   const entries = outline(lines);
-  const tasks = buildTasks(lines, entries, idKinds(entries));
+  const tasks = buildTasks(lines, entries, findIdKinds(entries));
   refuseOtherForms(entries, tasks, name);
   const boxes = entries.filter((entry) => entry.box);
   if (tasks.length > 0) return { tasks, leftOut: boxes.length - tasks.length };
@@ -29,4 +29,35 @@ export function parseTasks(markdown: string, name = 'The task list'): TaskList {
     throw unsupported(name, sample.start, 'this list is indented as code', 'Move it to the margin.');
   const aside = /\[[ xX]\] +\S/.test(markdown) ? ' Checkboxes in code and comments are examples.' : '';
   throw new HarnessError('TASK_FILE_EMPTY', `${name} has no tasks.${aside} ${EXPECTED_FORM}`);
+}
+
+/** Reads the tasks in a Markdown file of up to 10 MB, in UTF-8 or UTF-16. */
+export function readTasks(path: string): TaskList {
+  return parseTasks(readTaskFile(path).text, path);
+}
+
+/**
+ * The kinds of id that a file uses; none when it has no ids. One "UTF-8 support" in a plain list must not
+ * turn all the other items into details, so doubtful ids count only where most items have one.
+ */
+function findIdKinds(entries: readonly Entry[]): Set<IdKind> {
+  const kinds = new Set<IdKind>();
+  const outermost: Entry[] = [];
+  let indent = Infinity;
+  for (const entry of entries) {
+    if (entry.kind === 'heading') indent = Infinity;
+    if (entry.kind !== 'box') continue;
+    if (entry.id?.isCertain) kinds.add(entry.id.kind);
+    if (entry.indent > indent) continue;
+    indent = entry.indent;
+    outermost.push(entry);
+  }
+  if (outermost.some((entry) => entry.id?.isCertain)) return kinds;
+
+  for (const kind of ['task', 'number', 'key'] as const) {
+    // Counted once each, since a label such as "P1" repeats and an id seldom does.
+    const ids = new Set(outermost.flatMap(({ id }) => (id?.kind === kind ? [id.id] : [])));
+    if (ids.size > Math.max(outermost.length / 2, kind === 'key' ? 1 : 0)) kinds.add(kind);
+  }
+  return kinds;
 }

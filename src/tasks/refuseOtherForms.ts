@@ -1,7 +1,7 @@
-import { leadingId, type LeadingId } from './leadingId';
+import { type LeadingId, parseLeadingId } from './leadingId';
 import type { Entry } from './outline';
 import type { ParsedTask } from './ParsedTask';
-import { unsupported } from './unsupported';
+import { unsupported } from './TaskFile';
 
 const BOX = /^[*`]{0,2}\[[ xX~-]\]/;
 const SECTION = /^(?:PHASE|SPRINT|STAGE|WEEK|MILESTONE|EPIC)/;
@@ -10,15 +10,11 @@ const SECTION = /^(?:PHASE|SPRINT|STAGE|WEEK|MILESTONE|EPIC)/;
  * Refuses a file that keeps tasks in headings, table rows or plain items. Its checkboxes, if it has any,
  * are then only a part of the work, and to run them would be to misread it.
  */
-export function refuseOtherForms(
-  entries: readonly Entry[],
-  tasks: readonly ParsedTask[],
-  name: string,
-): void {
+export function refuseOtherForms(entries: Entry[], tasks: ParsedTask[], name: string): void {
   const written = new Set(tasks.flatMap((task) => (task.generatedId ? [] : [task.id])));
-  const known = (id: string): boolean => written.has(id) || written.has(id.replace(/(?<=\d)\D.*/, ''));
-  const keyed = entries.filter((entry) => entry.kind === 'heading' && isTicket(entry.id)).length > 1;
-  const covered = headingsOverTasks(entries, tasks);
+  const hasCheckbox = (id: string): boolean => written.has(id) || written.has(id.replace(/(?<=\d)\D.*/, ''));
+  const hasTickets = entries.filter((entry) => entry.kind === 'heading' && isTicket(entry.id)).length > 1;
+  const covered = findHeadingsOverTasks(entries, tasks);
   let inTaskTable = false;
 
   for (const entry of entries) {
@@ -27,17 +23,17 @@ export function refuseOtherForms(
     const cells = row ? entry.text.split('|', 30).map((cell) => cell.trim()) : [entry.text];
     inTaskTable =
       row && (inTaskTable || cells.some((cell) => /^\W*(?:task|task id|task name)\W*$/i.test(cell)));
-    const id = cells.slice(0, 3).map(idIn).find(Boolean);
-    const boxed = cells.some((cell) => BOX.test(cell) || BOX.test(leadingId(cell)?.rest ?? ''));
-    const named = id !== undefined && id.sure && (id.kind === 'task' || id.labelled);
+    const id = cells.slice(0, 3).map(findId).find(Boolean);
+    const boxed = cells.some((cell) => BOX.test(cell) || BOX.test(parseLeadingId(cell)?.rest ?? ''));
+    const named = id !== undefined && id.isCertain && (id.kind === 'task' || id.labelled);
 
     let isTask: boolean;
     if (written.size > 0) {
-      // Notes and indexes name tasks too, so only one that no checkbox stands for is a stray.
+      // Notes and indexes name tasks too, so only a task that has no checkbox is refused.
       const bare = entry.kind === 'heading' ? !covered.has(entry) && (named || boxed) : boxed;
-      isTask = bare && id !== undefined && !known(id.id);
+      isTask = bare && id !== undefined && !hasCheckbox(id.id);
     } else if (entry.kind === 'heading') {
-      isTask = named || boxed || (keyed && isTicket(id)) || (tasks.length === 0 && id?.kind === 'key');
+      isTask = named || boxed || (hasTickets && isTicket(id)) || (tasks.length === 0 && id?.kind === 'key');
     } else if (row) {
       isTask =
         named || (inTaskTable && (id !== undefined || boxed)) || (tasks.length === 0 && (boxed || !!id));
@@ -53,8 +49,8 @@ export function refuseOtherForms(
   }
 }
 
-function idIn(text: string): LeadingId | undefined {
-  return leadingId(text.replace(BOX, '').trimStart());
+function findId(text: string): LeadingId | undefined {
+  return parseLeadingId(text.replace(BOX, '').trimStart());
 }
 
 function isTicket(id: LeadingId | undefined): boolean {
@@ -62,12 +58,12 @@ function isTicket(id: LeadingId | undefined): boolean {
 }
 
 /** The headings with an id that have a task under them, before the next such heading. */
-function headingsOverTasks(entries: readonly Entry[], tasks: readonly ParsedTask[]): Set<Entry> {
+function findHeadingsOverTasks(entries: readonly Entry[], tasks: readonly ParsedTask[]): Set<Entry> {
   const lines = new Set(tasks.map((task) => task.line - 1));
   const covered = new Set<Entry>();
   let heading: Entry | undefined;
   for (const entry of entries) {
-    const id = entry.kind === 'heading' ? idIn(entry.text) : undefined;
+    const id = entry.kind === 'heading' ? findId(entry.text) : undefined;
     if (id && (id.kind === 'task' || id.labelled || BOX.test(entry.text))) heading = entry;
     else if (heading && lines.has(entry.start)) covered.add(heading);
   }

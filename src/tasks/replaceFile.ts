@@ -9,9 +9,9 @@ import { codeOf } from '../events/HarnessError';
 export function replaceFile(path: string, bytes: Buffer): void {
   const target = fs.realpathSync(path);
   const { mode, uid, gid } = fs.statSync(target);
-  checkReplaceable(target);
+  assertReplaceable(target);
 
-  removeStaleDrafts(dirname(target));
+  removeStaleTempFiles(dirname(target));
   const temporary = join(dirname(target), `.harness-${process.pid}.tmp`);
   try {
     fs.writeFileSync(temporary, bytes, { flag: 'wx', mode, flush: true });
@@ -28,22 +28,22 @@ export function replaceFile(path: string, bytes: Buffer): void {
 }
 
 /** Throws what `replaceFile` would for lack of permission. */
-export function checkReplaceable(path: string): void {
-  // A rename asks only the folder's leave, and `access` lets root write anything.
+export function assertReplaceable(path: string): void {
+  // A rename needs only write access to the folder, and `access` lets root write anything.
   if ((fs.statSync(path).mode & 0o222) === 0) throw new Error('the file is read-only');
   fs.accessSync(path, fs.constants.W_OK);
   fs.accessSync(dirname(fs.realpathSync(path)), fs.constants.W_OK);
 }
 
-// A process that was killed before its rename leaves its draft in the user's project.
-function removeStaleDrafts(folder: string): void {
+// A process that was killed before its rename leaves its temporary file in the user's project.
+function removeStaleTempFiles(folder: string): void {
   for (const name of fs.readdirSync(folder)) {
     const pid = Number(/^\.harness-(\d+)\.tmp$/.exec(name)?.[1]);
-    if (pid && (pid === process.pid || !exists(pid))) fs.rmSync(join(folder, name), { force: true });
+    if (pid && (pid === process.pid || !isRunning(pid))) fs.rmSync(join(folder, name), { force: true });
   }
 }
 
-function exists(pid: number): boolean {
+function isRunning(pid: number): boolean {
   try {
     return process.kill(pid, 0);
   } catch (error) {

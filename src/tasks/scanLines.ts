@@ -1,17 +1,19 @@
 import type MarkdownIt from 'markdown-it';
 import { HarnessError, toError } from '../events/HarnessError';
-import { unsupported } from './unsupported';
+import { unsupported } from './TaskFile';
 
 /** A line of a task file. `code` is fenced; `sample` is an indented block that prose introduces. */
 export interface Line {
   kind: 'text' | 'heading' | 'code' | 'sample';
-  /** Without comments. A heading's is its title. */
+  /** Without comments. For a heading, its title. */
   text: string;
 }
 
 type Token = ReturnType<MarkdownIt['parse']>[number];
+/** A block's token, the type of the token before it, and a heading's content. */
+type Block = { token: Token; before?: string; after?: Token };
 
-// Time and memory go by lines and list items, and 10 MB can hold millions of either.
+// Time and memory grow with lines and list items, and 10 MB can hold millions of either.
 const MAX_ITEMS = 300_000;
 // A list and its item are a level each.
 const MAX_NESTING = 200;
@@ -22,7 +24,7 @@ const FRONT_MATTER = /^---[ \t]*\n[\w-]+:.*\n(?:(?:[\w-]+:|[ \t]|- (?!\[)).*\n){
 
 let parser: MarkdownIt | undefined;
 
-/** Says what each line is, so that examples and comments are never taken for tasks. */
+/** Classifies each line, so that examples and comments are never taken for tasks. */
 export function scanLines(markdown: string, name: string): Line[] {
   FRONT_MATTER.lastIndex = 0;
   const source = markdown
@@ -30,11 +32,11 @@ export function scanLines(markdown: string, name: string): Line[] {
     .replace(/\r\n?/g, '\n')
     .replace(FRONT_MATTER, (matter) => matter.replace(/.+/g, ''));
   const texts = source.split('\n', MAX_ITEMS + 2);
-  if (texts.length - (texts.at(-1) ? 0 : 1) > MAX_ITEMS) throw tooMany(name, 'lines');
+  if (texts.length - (texts.at(-1) ? 0 : 1) > MAX_ITEMS) throw tooManyError(name, 'lines');
   const lines = texts.map((text): Line => ({ kind: 'text', text }));
   let unclosed: number | undefined;
 
-  for (const { token, before, after } of blocksOf(source, texts, name)) {
+  for (const { token, before, after } of parseBlocks(source, texts, name)) {
     const [start, end] = token.map!;
     const block = lines.slice(start, end);
     if (token.type === 'heading_open') {
@@ -45,7 +47,7 @@ export function scanLines(markdown: string, name: string): Line[] {
       if (token.level === 0 && before === 'paragraph_close') block.forEach((line) => (line.kind = 'sample'));
     } else if (token.type === 'fence') {
       // The end of a fence that its list item cut short is read as the start of the next one.
-      const closed = block.length > 1 && closes(block.at(-1)!.text, token.markup);
+      const closed = block.length > 1 && closesFence(block.at(-1)!.text, token.markup);
       const fault = closed ? (token.info ? undefined : unclosed) : (unclosed ?? start);
       if (fault !== undefined) refuseIfHiding(block, name, fault, 'code fence');
       unclosed = closed ? undefined : start;
@@ -58,30 +60,21 @@ export function scanLines(markdown: string, name: string): Line[] {
   return lines;
 }
 
-interface Block {
-  token: Token;
-  before?: string;
-  after?: Token;
-}
-
-function blocksOf(source: string, texts: string[], name: string): Block[] {
+function parseBlocks(source: string, texts: string[], name: string): Block[] {
   const Parser = require('markdown-it') as typeof MarkdownIt;
   // Quotes and tables are read by line: their rules are not linear on every input.
-  parser ??= new Parser({ html: true, maxNesting: MAX_NESTING } as object).disable([
-    'blockquote',
-    'table',
-    'reference',
-  ]);
+  const disabled = ['blockquote', 'table', 'reference'];
+  parser ??= new Parser({ html: true, maxNesting: MAX_NESTING } as object).disable(disabled);
   const blocks: Block[] = [];
   let last: Token | undefined;
   let items = 0;
-  // Tokens are sifted as they come: keeping those of a 10 MB list can take gigabytes.
+  // Tokens are filtered as they come: keeping those of a 10 MB list can take gigabytes.
   const push = (token: Token): void => {
     // Past its limit the parser skips the rest of the file in silence.
     if (last?.type === 'list_item_open' && last.level + 1 >= MAX_NESTING) {
       throw unsupported(name, last.map![0], `lists are nested ${MAX_NESTING / 2} deep`, 'Flatten them.');
     }
-    if (token.type === 'list_item_open' && ++items > MAX_ITEMS) throw tooMany(name, 'list items');
+    if (token.type === 'list_item_open' && ++items > MAX_ITEMS) throw tooManyError(name, 'list items');
     if (last?.type === 'heading_open') blocks.at(-1)!.after = token;
     if (BLOCKS.has(token.type)) blocks.push({ token, before: last?.type });
     last = token;
@@ -97,21 +90,19 @@ function blocksOf(source: string, texts: string[], name: string): Block[] {
   return blocks;
 }
 
-function tooMany(name: string, what: string): HarnessError {
-  return new HarnessError(
-    'TASK_FILE_TOO_LARGE',
-    `${name} is over the limit of ${MAX_ITEMS.toLocaleString('en')} ${what}. Split it into smaller files.`,
-  );
+function tooManyError(name: string, what: string): HarnessError {
+  const message = `${name} is over the limit of ${MAX_ITEMS.toLocaleString('en')} ${what}. Split it into smaller files.`;
+  return new HarnessError('TASK_FILE_TOO_LARGE', message);
 }
 
-/** Comments, and the fences that CommonMark does not see: indented too far, quoted, or inside HTML. */
+/** Hides comments, and the fences that CommonMark does not see: indented too far, quoted, or inside HTML. */
 function hideLooseExamples(lines: Line[], name: string): void {
   for (let at = 0; at < lines.length; at++) {
     const line = lines[at]!;
     if (line.kind === 'code') continue;
     const fence = line.kind === 'text' ? FENCE.exec(line.text)?.[1] : undefined;
     if (fence) {
-      const end = indexFrom(lines, at + 1, (text) => closes(text, fence));
+      const end = findLineFrom(lines, at + 1, (text) => closesFence(text, fence));
       if (end === lines.length) refuseIfHiding(lines.slice(at), name, at, 'code fence');
       lines.slice(at, end + 1).forEach((inside) => (inside.kind = 'code'));
       at = end;
@@ -132,32 +123,32 @@ function hideComments(lines: Line[], at: number, name: string): void {
     // After text, `<!--` may be only a mention: it counts if it is closed before a blank line.
     const inline = rest.trim() !== '';
     const stop = inline ? /-->|<!--|^\s*$/ : /-->/;
-    const end = indexFrom(lines, at + 1, (text) => stop.test(text));
+    const end = findLineFrom(lines, at + 1, (text) => stop.test(text));
     const closing = lines[end]?.text ?? '';
     const close = closing.indexOf('-->');
     if (inline && (close < 0 || closing.slice(0, close).includes('<!--'))) return;
     if (close < 0) refuseIfHiding(lines.slice(at), name, at, 'comment');
     lines.fill({ kind: 'text', text: '' }, at + 1, end);
     if (close >= 0)
-      lines[end] = { kind: 'text', text: visible(closing, closing.slice(close + 3), name, end) };
+      lines[end] = { kind: 'text', text: keepVisible(closing, closing.slice(close + 3), name, end) };
   }
-  line.text = visible(line.text, rest, name, at);
+  line.text = keepVisible(line.text, rest, name, at);
 }
 
-/** Ticking takes the first bracket of a line for its box, so no comment may stand before one. */
-function visible(whole: string, rest: string, name: string, at: number): string {
+/** Ticking takes the first bracket of a line for its box, so no comment may precede a box. */
+function keepVisible(whole: string, rest: string, name: string, at: number): string {
   const box = /^[\s>*+•\d.)-]*\[[^\]]{0,4}\]/.exec(rest)?.[0];
   if (box === undefined || whole.startsWith(box)) return rest.trimEnd();
   throw unsupported(name, at, 'a comment stands before this checkbox', 'Move it to a line of its own.');
 }
 
-function indexFrom(lines: Line[], from: number, fits: (text: string) => boolean): number {
+function findLineFrom(lines: Line[], from: number, fits: (text: string) => boolean): number {
   let at = from;
   while (at < lines.length && !fits(lines[at]!.text)) at++;
   return at;
 }
 
-function closes(text: string, fence: string): boolean {
+function closesFence(text: string, fence: string): boolean {
   return /^[\s>]*(`+|~+)\s*$/.exec(text)?.[1]!.startsWith(fence) ?? false;
 }
 

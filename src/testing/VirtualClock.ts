@@ -10,15 +10,15 @@ const CLEARING = ['clearTimeout', 'clearInterval', 'clearImmediate'] as const;
 
 let installed = false;
 
-/** Stands in for the timers and clocks of the process, from its making until `restore()`. */
+/** Stands in for the timers and clocks of the process, from construction until `restore()`. */
 export class VirtualClock {
   private readonly clock: FakeTimers.Clock;
   private readonly start = Date.now();
   private readonly realTimeout = AbortSignal.timeout;
 
   constructor() {
-    refuseSecondClock();
-    // Loaded after that check, since it takes whatever `Date` it finds for the real one.
+    assertRealTimers();
+    // Loaded only now, since the library treats whatever `Date` it finds as the real one.
     const { install } = require('@sinonjs/fake-timers') as typeof FakeTimers;
     this.clock = install({
       now: this.start,
@@ -27,7 +27,7 @@ export class VirtualClock {
       shouldClearNativeTimers: true,
     });
     installed = true;
-    for (const method of SCHEDULING) this.bindCallbacksOf(method);
+    for (const method of SCHEDULING) this.bindCallbacks(method);
     AbortSignal.timeout = timeoutSignal;
     syncBuiltinESMExports();
   }
@@ -46,7 +46,7 @@ export class VirtualClock {
     this.clock.next();
   }
 
-  /** Drops the timers that are left. */
+  /** Restores the real timers, and drops the pending fake ones. */
   restore(): void {
     this.clock.uninstall();
     AbortSignal.timeout = this.realTimeout;
@@ -55,11 +55,11 @@ export class VirtualClock {
   }
 
   // A fake timer would fire in the async context of the clock, and its events would lose their task.
-  private bindCallbacksOf(method: (typeof SCHEDULING)[number]): void {
+  private bindCallbacks(method: (typeof SCHEDULING)[number]): void {
     const schedule = this.clock[method] as (callback: Callback, ...rest: unknown[]) => unknown;
     const bound = (callback: Callback, ...rest: unknown[]): unknown => {
       const fire: Callback = (...args) => {
-        // Or a delay of 0 that is set by a timer would take a frame, which under TestScheduler it does not.
+        // Otherwise a 0 ms delay set inside a timer would take a frame, unlike under TestScheduler.
         Object.assign(this.clock, { duringTick: false });
         callback(...args);
       };
@@ -76,7 +76,7 @@ function timeoutSignal(ms: number): AbortSignal {
   return controller.signal;
 }
 
-function refuseSecondClock(): void {
+function assertRealTimers(): void {
   if (installed) {
     throw new HarnessError(
       'INVALID_USAGE',

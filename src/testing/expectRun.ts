@@ -2,10 +2,9 @@ import { HarnessError } from '../events/HarnessError';
 import type { HarnessEvent } from '../events/HarnessEvent';
 import { matcher, type Selector } from '../events/Selector';
 import type { Harness } from '../harness/Harness';
-import { checkHarness } from './checkHarness';
-import { mismatch, type Seen } from './mismatch';
+import { describeMismatch, type TimedEvent } from './describeMismatch';
 import { type MarbleValues, parseMarbles } from './parseMarbles';
-import { type RunOutcome, runVirtually } from './runVirtually';
+import { type RunOutcome, runVirtually, validateHarness } from './runVirtually';
 
 export interface RunExpectation<State, Result> {
   /** Runs the harness, and rejects unless its events are as drawn. `|` is its end, failed or not. */
@@ -32,16 +31,16 @@ export function expectRun<State extends object, Input, Result>(
 
   return {
     async toBe(marbles, values = {}) {
-      checkHarness(harness, 'The first argument of expectRun()');
+      validateHarness(harness, 'The first argument of expectRun()');
       const expected = parseMarbles(marbles, values);
       const outcome = await runVirtually(harness);
       const { events, duration, error } = outcome;
       const start = Number(events[0]?.timestamp);
-      const seen: Seen[] = events
+      const seen: TimedEvent[] = events
         .filter(isSelected)
         .map((event) => ({ frame: +event.timestamp - start, event }));
 
-      const problem = mismatch(expected, [...seen, { frame: duration }], values);
+      const problem = describeMismatch(expected, [...seen, { frame: duration }], values);
       if (!problem) return outcome;
       const failure = error ? `\n\nThe run failed: ${error.message}` : '';
       throw new HarnessError('MARBLE_MISMATCH', problem + failure, { cause: error });

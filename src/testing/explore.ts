@@ -1,19 +1,19 @@
+import { createHash } from 'node:crypto';
+import { concatMap, defer, dematerialize, map, materialize, of, throwError, timer } from 'rxjs';
 import { HarnessError, toError } from '../events/HarnessError';
 import type { Harness } from '../harness/Harness';
 import { callSettings } from '../runners/call';
+import type { Runner } from '../runners/Runner';
 import { requireScope } from '../scope/findScope';
-import { checkHarness } from './checkHarness';
-import { checkLaws } from './checkLaws';
-import { disturb, type Disturbance, type DisturbOptions } from './disturb';
-import { type RunOutcome, runVirtually } from './runVirtually';
-import { seededRandom } from './seededRandom';
-import { timeText } from './timeText';
+import { assertLaws } from './assertLaws';
+import { formatTime } from './format';
+import { type RunOutcome, runVirtually, validateHarness } from './runVirtually';
 
 const MAX_TIMER = 2 ** 31 - 1;
 const CALLS_SHOWN = 20;
 
 export interface ExploreOptions {
-  /** How many, counting from 1, or which. Default 100. */
+  /** A list of seeds, or a count of them, starting at 1. Default 100. */
   seeds?: number | readonly number[];
   /** The most that a call is delayed, in milliseconds. Default 60,000. */
   maxDelay?: number;
@@ -27,6 +27,12 @@ export interface Exploration {
   failedRuns: number;
   calls: number;
   injectedFailures: number;
+}
+
+/** The run of one seed, and the faults that were injected into its calls. */
+interface Trial extends Required<Omit<ExploreOptions, 'seeds'>> {
+  seed: number;
+  log: { callId: string; delay: number; fails: boolean }[];
 }
 
 /**
@@ -44,41 +50,40 @@ export async function explore<State extends object, Input, Result>(
   check: (outcome: RunOutcome<State, Result> & { seed: number }) => unknown = () => true,
   { seeds = 100, maxDelay = 60_000, failureRate = 0.1 }: ExploreOptions = {},
 ): Promise<Exploration> {
-  checkArguments(makeHarness, check, { seeds, maxDelay, failureRate });
+  validateArguments(makeHarness, check, { seeds, maxDelay, failureRate });
   const total: Exploration = { runs: 0, failedRuns: 0, calls: 0, injectedFailures: 0 };
 
   for (const seed of typeof seeds === 'number' ? Array.from({ length: seeds }, (_, at) => at + 1) : seeds) {
     const harness = await makeHarness(seed);
-    checkHarness(harness, 'What the first argument of explore() returns');
-    const log: Disturbance[] = [];
+    validateHarness(harness, 'What the first argument of explore() returns');
+    const trial: Trial = { seed, maxDelay, failureRate, log: [] };
     let outcome: RunOutcome<State, Result> | undefined;
     try {
-      outcome = await runDisturbed(harness, { seed, maxDelay, failureRate }, log);
-      checkLaws(outcome.events);
+      outcome = await runTrial(harness, trial);
+      assertLaws(outcome.events);
       if ((await check({ ...outcome, seed })) === false) throw new Error('The check returned false.');
     } catch (cause) {
       const isMisuse = !outcome && cause instanceof HarnessError && cause.code === 'INVALID_USAGE';
-      throw isMisuse ? cause : seedFailure(seed, cause, log, outcome?.error);
+      throw isMisuse ? cause : seedFailure(trial, cause, outcome?.error);
     }
     total.runs++;
     total.failedRuns += outcome.error ? 1 : 0;
-    total.calls += log.length;
-    total.injectedFailures += log.filter(({ fails }) => fails).length;
+    total.calls += trial.log.length;
+    total.injectedFailures += trial.log.filter(({ fails }) => fails).length;
   }
   return total;
 }
 
-async function runDisturbed<State extends object, Input, Result>(
+async function runTrial<State extends object, Input, Result>(
   harness: Harness<State, Input, Result>,
-  options: DisturbOptions,
-  log: Disturbance[],
+  trial: Trial,
 ): Promise<RunOutcome<State, Result>> {
   let realRandom: typeof Math.random | undefined;
   // By its first event a run has chosen its runner, and has not yet called it.
   harness.on('harness:start', () => {
-    requireScope().run.get(callSettings).intercept = (runner) => disturb(runner, options, log);
+    requireScope().run.get(callSettings).intercept = (runner) => injectFaults(runner, trial);
     // A back-off with jitter must also be the same in a rerun.
-    [realRandom, Math.random] = [Math.random, seededRandom(String(options.seed))];
+    [realRandom, Math.random] = [Math.random, seededRandom(String(trial.seed))];
   });
   try {
     return await runVirtually(harness);
@@ -87,13 +92,10 @@ async function runDisturbed<State extends object, Input, Result>(
   }
 }
 
-function seedFailure(seed: number, cause: unknown, log: Disturbance[], runError?: Error): HarnessError {
-  const calls = log
-    .slice(-CALLS_SHOWN)
-    .map(
-      ({ callId, delay, fails }) =>
-        `\n  ${callId}: ${fails ? 'failed after' : 'delayed by'} ${timeText(delay)}`,
-    );
+function seedFailure({ seed, log }: Trial, cause: unknown, runError?: Error): HarnessError {
+  const calls = log.slice(-CALLS_SHOWN).map(({ callId, delay, fails }) => {
+    return `\n  ${callId}: ${fails ? 'failed after' : 'delayed by'} ${formatTime(delay)}`;
+  });
   const which = log.length > CALLS_SHOWN ? `last ${CALLS_SHOWN} calls` : 'calls';
   const message = [
     `Seed ${seed} fails. To rerun it alone, set { seeds: [${seed}] } and keep the other options.`,
@@ -105,7 +107,7 @@ function seedFailure(seed: number, cause: unknown, log: Disturbance[], runError?
   return Object.assign(error, { seed });
 }
 
-function checkArguments(makeHarness: unknown, check: unknown, options: Required<ExploreOptions>): void {
+function validateArguments(makeHarness: unknown, check: unknown, options: Required<ExploreOptions>): void {
   const { seeds, maxDelay, failureRate } = options;
   const demand = (holds: boolean, what: string): void => {
     if (!holds) throw new HarnessError('INVALID_USAGE', `explore() needs ${what}.`);
@@ -120,4 +122,36 @@ function checkArguments(makeHarness: unknown, check: unknown, options: Required<
   );
   demand(maxDelay >= 0 && maxDelay <= MAX_TIMER, `maxDelay to be from 0 to ${MAX_TIMER} milliseconds`);
   demand(failureRate >= 0 && failureRate <= 1, 'failureRate to be from 0 to 1');
+}
+
+/** Delays the end of each call, or fails the call before it reaches the runner. Logs each fault. */
+function injectFaults(runner: Runner, { seed, maxDelay, failureRate, log }: Trial): Runner {
+  return (request) =>
+    defer(() => {
+      // Seeded by the call's id, so that a change elsewhere in the workflow does not affect this call.
+      const { callId } = request;
+      const random = seededRandom(`${seed} ${callId}`);
+      // Cubed, for a mix of near ties and long waits.
+      const delay = Math.round(maxDelay * random() ** 3);
+      const fails = random() < failureRate;
+      log.push({ callId, delay, fails });
+
+      const failure = (): Error =>
+        new HarnessError('AGENT_FAILED', `Seed ${seed} made the call ${callId} fail.`);
+      return (fails ? throwError(failure) : runner(request)).pipe(
+        materialize(),
+        concatMap((next) =>
+          next.kind === 'N' && next.value.kind !== 'session_end'
+            ? of(next)
+            : timer(delay).pipe(map(() => next)),
+        ),
+        dematerialize(),
+      );
+    });
+}
+
+/** A `Math.random` whose sequence depends only on the key. */
+export function seededRandom(key: string): () => number {
+  let drawn = 0;
+  return () => createHash('sha256').update(`${drawn++} ${key}`).digest().readUInt32BE() / 2 ** 32;
 }

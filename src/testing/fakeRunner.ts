@@ -4,7 +4,7 @@ import { HarnessError } from '../events/HarnessError';
 import type { RunnerEvent } from '../events/RunnerEvent';
 import type { AgentRequest, Runner } from '../runners/Runner';
 import { findScope } from '../scope/findScope';
-import { valueText } from './eventText';
+import { formatValue } from './format';
 import { type Reply, reply } from './reply';
 
 type Respond = (request: AgentRequest) => Reply | undefined;
@@ -13,12 +13,12 @@ type Respond = (request: AgentRequest) => Reply | undefined;
 export type Script = Readonly<Record<string, Respond | Reply | readonly (Respond | Reply)[]>>;
 
 export interface FakeRunner extends Runner {
-  /** The requests that it got, in order. */
+  /** The requests received, in order. */
   readonly requests: readonly AgentRequest[];
 }
 
 /**
- * A runner that answers from a script. It touches no promise unless the script gives it one. A call for
+ * A runner that answers from a script. It is synchronous unless the script gives a promise. A call for
  * which the script has no reply ends the whole run, so that no `catch` or `retry` can hide it.
  *
  * @example
@@ -40,7 +40,7 @@ export function fakeRunner(script: Script): FakeRunner {
       const answer = typeof next === 'function' ? (next as Respond)(request) : next;
       const play = (given: unknown): Observable<RunnerEvent> => {
         if (given !== undefined && given !== null) return reply(given);
-        const error = unscripted(request, turn, scripts);
+        const error = unscriptedError(request, turn, scripts);
         findScope(undefined, subscriber)?.run.root.cancel(error);
         throw error;
       };
@@ -49,7 +49,7 @@ export function fakeRunner(script: Script): FakeRunner {
   return Object.assign(runner, { requests });
 }
 
-function unscripted(request: AgentRequest, turn: number, scripts: Map<string, unknown>): HarnessError {
+function unscriptedError(request: AgentRequest, turn: number, scripts: Map<string, unknown>): HarnessError {
   const { agent, callId, input, prompt } = request;
   const replies = scripts.get(agent);
   const remedy = !scripts.has(agent)
@@ -59,6 +59,6 @@ function unscripted(request: AgentRequest, turn: number, scripts: Map<string, un
       : 'Its script gave nothing: return a reply.';
   return new HarnessError(
     'UNSCRIPTED_CALL',
-    `The fake runner has no reply for call ${turn + 1} of the ${agent} (${callId}), which asks ${valueText(input ?? prompt)}. ${remedy}`,
+    `The fake runner has no reply for call ${turn + 1} of the ${agent} (${callId}), which asks ${formatValue(input ?? prompt)}. ${remedy}`,
   );
 }

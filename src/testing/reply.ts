@@ -44,13 +44,11 @@ export function reply(
   answer: Reply,
   { tools = [], delay, usage }: ReplyOptions = {},
 ): Observable<RunnerEvent> {
-  return concat(...tools.map(toolUse), pause(delay), ending(answer, usage));
+  return concat(...tools.map(useTool), pause(delay), finish(answer, usage));
 }
 
-function toolUse(
-  { name, input = {}, output = '', isError = false, delay }: ToolUse,
-  index: number,
-): Observable<RunnerEvent> {
+function useTool(tool: ToolUse, index: number): Observable<RunnerEvent> {
+  const { name, input = {}, output = '', isError = false, delay } = tool;
   const id = `tool-${index + 1}`;
   return concat(
     of<RunnerEvent>({ kind: 'tool_call', id, name, input }),
@@ -59,7 +57,7 @@ function toolUse(
   );
 }
 
-function ending(answer: Reply, usage?: Usage): Observable<RunnerEvent> {
+function finish(answer: Reply, usage?: Usage): Observable<RunnerEvent> {
   if (isObservable(answer)) return answer as Observable<RunnerEvent>;
   if (answer instanceof Error || types.isNativeError(answer))
     return throwError(() => Object.assign(answer, usage && { usage }));

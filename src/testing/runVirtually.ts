@@ -1,31 +1,31 @@
+import { createHook } from 'node:async_hooks';
 import timers from 'node:timers';
 import { codeOf, HarnessError, toError } from '../events/HarnessError';
 import type { HarnessEvent } from '../events/HarnessEvent';
+import { ENDINGS, OPENINGS } from '../events/Selector';
 import type { Harness } from '../harness/Harness';
-import { eventText } from './eventText';
-import { RealIo } from './RealIo';
-import { timeText } from './timeText';
+import { formatEvent, formatTime } from './format';
 import { VirtualClock } from './VirtualClock';
 
 const MAX_TIMERS = 100_000;
-/** Real waits of a millisecond. Counted, not timed, so that a busy machine is given longer. */
+/** Real 1 ms waits before a run counts as stuck. Counted, not timed, so that a busy machine gets longer. */
 const MAX_WAITS = 2000;
 /** How many timers an abandoned run gets for its `finally` blocks. */
 const MAX_LAST_TIMERS = 1000;
 
-// Taken now: the virtual clock replaces them, in this module too.
+// Saved at load time, since the virtual clock replaces them in this module too.
 const { setImmediate: realImmediate, setTimeout: realTimeout } = timers;
 const promisesDrained = (): Promise<void> => new Promise((resolve) => realImmediate(resolve));
 const realMillisecond = (): Promise<void> => new Promise((resolve) => realTimeout(resolve, 1));
 
 /** How a run on the virtual clock ended. */
 export interface RunOutcome<State, Result> {
-  /** Unless the run failed. */
+  /** Absent if the run failed. */
   result?: Result;
   /** What the run failed with. */
   error?: Error;
   state: State;
-  /** All of them, whatever the `history` option says. */
+  /** All events, whatever the `history` option says. */
   events: HarnessEvent[];
   /** In virtual milliseconds. */
   duration: number;
@@ -46,7 +46,7 @@ export async function runVirtually<State extends object, Input, Result>(
       (error: unknown) => (ending = { error: toError(error) }),
     );
     const stuck = await advance(clock, realIo, () => ending !== undefined);
-    if (stuck) throw new HarnessError('RUN_STUCK', `${stuck}${stillOpen(events)}`);
+    if (stuck) throw new HarnessError('RUN_STUCK', `${stuck}${listOpenSpans(events)}`);
   } catch (error) {
     harness.abort(error);
     await windDown(clock, () => ending !== undefined);
@@ -63,21 +63,21 @@ export async function runVirtually<State extends object, Input, Result>(
   return { ...outcome, duration: +last.timestamp - +first.timestamp };
 }
 
-/** Moves the clock whenever nothing else can move. Gives the reason if the run does not end. */
+/** Advances the clock whenever no promise or I/O is pending. Returns the reason if the run is stuck. */
 async function advance(
   clock: VirtualClock,
-  realIo: RealIo,
+  io: RealIo,
   hasEnded: () => boolean,
 ): Promise<string | undefined> {
   let [fired, waits] = [0, 0];
   for (await promisesDrained(); !hasEnded(); await promisesDrained()) {
-    const io = realIo.list();
-    if (io.length === 0 && clock.hasTimers) {
-      if (fired++ === MAX_TIMERS) return endless(clock.frame);
+    const pending = io.list();
+    if (pending.length === 0 && clock.hasTimers) {
+      if (fired++ === MAX_TIMERS) return endlessMessage(clock.frame);
       waits = 0;
       clock.next();
     } else {
-      if (waits++ === MAX_WAITS) return io.length > 0 ? slowIo(clock.frame, io) : idle(clock.frame);
+      if (waits++ === MAX_WAITS) return stalledMessage(clock.frame, pending);
       await realMillisecond();
     }
   }
@@ -96,22 +96,64 @@ async function windDown(clock: VirtualClock, hasEnded: () => boolean): Promise<v
   }
 }
 
-const endless = (frame: number): string =>
-  `The run has not ended after ${MAX_TIMERS} timers and ${timeText(frame)} of virtual time. Look for an interval, a poll or a retry that never stops.`;
+const endlessMessage = (frame: number): string =>
+  `The run has not ended after ${MAX_TIMERS} timers and ${formatTime(frame)} of virtual time. Look for an interval, a poll or a retry that never stops.`;
 
-const slowIo = (frame: number, io: string[]): string =>
-  `At ${timeText(frame)}, the run has waited two real seconds for real I/O (${[...new Set(io)].join(', ')}), and the virtual clock cannot skip that. Give it a fakeRunner(), and stand in for slow processes and the network.`;
+function stalledMessage(frame: number, io: string[]): string {
+  return io.length > 0
+    ? `At ${formatTime(frame)}, the run has waited two real seconds for real I/O (${[...new Set(io)].join(', ')}), and the virtual clock cannot skip that. Give it a fakeRunner(), and stand in for slow processes and the network.`
+    : `At ${formatTime(frame)}, the run can never finish: no timer is set, and nothing happened for two real seconds. Look for a promise that never settles, an Observable that never completes, or a timer from before the run.`;
+}
 
-const idle = (frame: number): string =>
-  `At ${timeText(frame)}, the run can never finish: no timer is set, and nothing happened for two real seconds. Look for a promise that never settles, an Observable that never completes, or a timer from before the run.`;
-
-function stillOpen(events: HarnessEvent[]): string {
+function listOpenSpans(events: HarnessEvent[]): string {
   const open = new Map<string, HarnessEvent>();
   for (const event of events) {
-    if (/^(phase:|task:|agent:session_)start$/.test(event.topic)) open.set(event.metadata.spanId, event);
-    if (/^((phase|task):(complete|failed)|agent:session_end)$/.test(event.topic))
-      open.delete(event.metadata.spanId);
+    if (OPENINGS.has(event.topic)) open.set(event.metadata.spanId, event);
+    if (ENDINGS.has(event.topic)) open.delete(event.metadata.spanId);
   }
-  const lines = [...open.values()].slice(-10).map((event) => `\n  ${eventText(event)}`);
+  const lines = [...open.values()].slice(-10).map((event) => `\n  ${formatEvent(event)}`);
   return lines.length > 0 ? `\nStill open:${lines.join('')}` : '';
+}
+
+/** Throws unless given a harness. A common mistake is to pass the workflow itself. */
+export function validateHarness(given: unknown, where: string): void {
+  if ((given as Partial<Harness> | undefined)?.events$) return;
+  throw new HarnessError(
+    'INVALID_USAGE',
+    `${where} is not a harness. Give it Workflow.create(input, options), and do not call run() on that.`,
+  );
+}
+
+// The names that process.getActiveResourcesInfo() gives.
+const REQUEST = /^(FSReq|CloseReq|Get(Addr|Name)InfoReq|ConnectWrap)/;
+const HANDLE = /^(ProcessWrap|PipeWrap|TCPSocketWrap)$/;
+
+/** Tracks pending real I/O: file operations, and new processes and sockets. Call `stop()` afterwards. */
+class RealIo {
+  private readonly before: string[];
+  // Node 26 does readFile and writeFile as one job each, which only a hook can see.
+  private readonly fileJobs = new Set<number>();
+  private readonly hook = createHook({
+    init: (id, type) => type === 'FSREQCALLBACK' && this.fileJobs.add(id),
+    before: (id) => this.fileJobs.delete(id),
+  }).enable();
+
+  constructor() {
+    // These open on first use, and must not be mistaken for the run's own pipes.
+    void [process.stdout, process.stderr];
+    this.before = process.getActiveResourcesInfo();
+  }
+
+  /** The kinds of I/O that are pending now. */
+  list(): string[] {
+    const now = process.getActiveResourcesInfo();
+    const count = (kinds: string[], kind: string): number => kinds.filter((other) => other === kind).length;
+    const isNew = (kind: string): boolean => count(now, kind) > count(this.before, kind);
+    const listed = now.filter((kind) => REQUEST.test(kind) || (HANDLE.test(kind) && isNew(kind)));
+    return this.fileJobs.size > 0 ? [...listed, 'FSReqCallback'] : listed;
+  }
+
+  stop(): void {
+    this.hook.disable();
+  }
 }

@@ -1,17 +1,16 @@
-/** What is known of a run beyond its events. */
-export interface Standing {
+/** What the events cannot say about a run. Sent only once the page has all events so far. */
+export interface RunStatus {
   kind: 'standing';
-  /** The process that writes the recording lives. */
+  /** Whether the process that writes the recording is alive. */
   alive: boolean;
   /** Why the recording cannot be read any further. */
   problem?: string;
 }
 
-/** What a page is told, whether by the server or by the file that it is. Each is one line of JSON. */
+/** One line of JSON for the page, sent by the server or embedded in a saved file. */
 export type Message =
-  /** Forget all: what follows is a run from its start. */
+  /** Discard everything: a run follows from its start. */
   | { kind: 'reset' }
   /** Lines of the recording. */
   | { kind: 'events'; events: unknown[] }
-  /** All that the recording holds for now has been sent. */
-  | Standing;
+  | RunStatus;

@@ -1,18 +1,17 @@
-import { closeSync, openSync, readSync, statSync } from 'node:fs';
-import { parseEvent } from '../recording/format';
-import { damaged } from '../recording/readEvents';
-import { runIdIn } from './runIdIn';
+import { closeSync, openSync, readFileSync, readSync, statSync } from 'node:fs';
+import { parseEvent, HEADER } from '../recording/format';
+import { damaged, readEvents } from '../recording/readEvents';
 
 const BATCH_BYTES = 256 * 1024;
 
-/** Reads a recording a batch at a time, while another process adds to it or starts it afresh. */
+/** Reads a recording a batch at a time, while another process appends to it or rewrites it. */
 export class RecordingTail {
   private offset = 0;
   /** How many line ends lie before `offset`. */
   private lines = 0;
   runId?: string;
 
-  /** @param bookmark That of an earlier tail, to go on from there. */
+  /** @param bookmark An earlier tail's bookmark, to continue from. */
   constructor(
     private readonly path: string,
     bookmark = '',
@@ -31,24 +30,24 @@ export class RecordingTail {
     return this.offset === 0;
   }
 
-  /** The next message as JSON, or nothing while the file holds no more. */
+  /** The next message as JSON, or `undefined` if the file has nothing new. */
   next(): string | undefined {
-    const runId = runIdIn(this.path);
+    const runId = readRunId(this.path);
     if (runId === undefined) return undefined;
     if (runId !== this.runId || statSync(this.path).size < this.offset) {
       [this.runId, this.offset, this.lines] = [runId, 0, 0];
       return '{"kind":"reset"}';
     }
     const bytes = this.read();
-    // A resume may have emptied the file since we looked, and then these bytes are another run's.
-    if (runIdIn(this.path) !== runId) return this.next();
+    // A resume may have emptied the file meanwhile, and then these bytes belong to another run.
+    if (readRunId(this.path) !== runId) return this.next();
 
     const before = this.offset;
-    const events = this.take(bytes);
+    const events = this.consumeLines(bytes);
     return this.offset === before ? undefined : `{"kind":"events","events":[${events.join(',')}]}`;
   }
 
-  /** Whole lines, or else what there is of the last. */
+  /** Reads whole lines or, at the end of the file, a partial one. */
   private read(): Buffer {
     const fd = openSync(this.path, 'r');
     try {
@@ -64,7 +63,7 @@ export class RecordingTail {
     }
   }
 
-  private take(bytes: Buffer): string[] {
+  private consumeLines(bytes: Buffer): string[] {
     const events: string[] = [];
     for (let start = 0; start < bytes.length;) {
       const end = bytes.indexOf('\n', start) + 1;
@@ -82,4 +81,14 @@ export class RecordingTail {
     }
     return events;
   }
+}
+
+/** The id of the run in a recording, if a run has begun. Throws if the file is not a recording. */
+export function readRunId(path: string): string | undefined {
+  const size = statSync(path, { throwIfNoEntry: false })?.size;
+  if (size === undefined) return undefined;
+  const isHeaderUnfinished = size < HEADER.length && HEADER.startsWith(readFileSync(path, 'utf8'));
+  if (isHeaderUnfinished) return undefined;
+  for (const event of readEvents(path)) return String(event.metadata.runId);
+  return undefined;
 }

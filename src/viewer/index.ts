@@ -1,3 +1,3 @@
-export { recordingOf } from './recordingOf';
+export { findRecording } from './findRecording';
 export { savePage } from './savePage';
 export { servePage } from './servePage';

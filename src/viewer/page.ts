@@ -2,31 +2,25 @@ import { createHash } from 'node:crypto';
 import { readFileSync } from 'node:fs';
 import { join } from 'node:path';
 
-/** How every page begins. */
-export const OPENING = '<!doctype html>\n<!-- Open Harness timeline -->\n';
+/** The first lines of every page, by which a saved timeline is recognised. */
+export const PREAMBLE = '<!doctype html>\n<!-- Open Harness timeline -->\n';
 
 const ICON = `<svg xmlns='http://www.w3.org/2000/svg' viewBox='0 0 16 16'><path d='M0 8h16' stroke='gray' stroke-width='2'/><circle cx='8' cy='8' r='5' fill='royalblue'/></svg>`;
 
-/** The whole page, in two halves. A saved page has its messages between them. */
-export interface Page {
-  policy: string;
-  before: string;
-  after: string;
-}
-
-export function page(feed: 'server' | 'file'): Page {
+/** Builds the page's security policy, and its HTML in two halves. A saved page has its messages between them. */
+export function buildPage(feed: 'server' | 'file'): { policy: string; before: string; after: string } {
   const bundled = (name: string): string => readFileSync(join(__dirname, 'bundle', name), 'utf8');
   const [script, style] = [bundled('main.js'), bundled('main.css')];
   const policy = [
     "default-src 'none'",
-    `script-src ${hashOf(script)}`,
-    `style-src ${hashOf(style)}`,
+    `script-src ${cspHash(script)}`,
+    `style-src ${cspHash(style)}`,
     `connect-src ${feed === 'server' ? "'self'" : "'none'"}`,
     'img-src data:',
     "base-uri 'none'",
     "form-action 'none'",
   ].join('; ');
-  const before = `${OPENING}<html lang="en" data-feed="${feed}">
+  const before = `${PREAMBLE}<html lang="en" data-feed="${feed}">
 <head>
 <meta charset="utf-8">
 <meta http-equiv="Content-Security-Policy" content="${policy}">
@@ -42,11 +36,6 @@ export function page(feed: 'server' | 'file'): Page {
   return { policy, before, after: `<script>${script}</script>\n</body>\n</html>\n` };
 }
 
-/** A message as an element. With no `<` left in it, no text can end the element or open a comment. */
-export function embedded(json: string): string {
-  return `<script type="application/json">${json.replaceAll('<', '\\u003c')}</script>\n`;
-}
-
-function hashOf(text: string): string {
+function cspHash(text: string): string {
   return `'sha256-${createHash('sha256').update(text).digest('base64')}'`;
 }

@@ -1,6 +1,7 @@
+import type { ParsedTask } from '../tasks/ParsedTask';
 import type { CodingResult } from '../agents/CodingAgent';
 import { codeOf, HarnessError, toError } from '../events/HarnessError';
-import { kindOf } from '../runners/failures';
+import { failureKind } from '../runners/failures';
 import { awaited } from '../scope/body';
 import { status } from '../scope/publish';
 import { memo } from '../steps/Memo';
@@ -9,88 +10,65 @@ import type { CodingContext, CodingInput } from './CodingInput';
 import type { TaskWork } from './guard/TaskWork';
 import type { TaskBoard } from './TaskBoard';
 
-/** What a task that passed completes with. */
 export interface Passed {
   passed: true;
   attempts: number;
   summary: string;
 }
 
-/** The attempts at one task. Options are remembered as they are used, since a resume may change them. */
+/** The attempts at one task. Each option is recorded as it is used, because a resume may change the options. */
 export class Attempts {
-  /** What the Coder is told of its last attempt. */
+  /** Tells the Coder why its last attempt was rejected. */
   feedback?: string;
   private count = 1;
-  private last: number;
+  private maxAttempts: number;
+  /** Set when the user has rewritten work that had passed: the next attempt skips the Coder. */
+  private resultToRecheck?: CodingResult;
+  private readonly task: ParsedTask;
+  private readonly background: string;
 
   constructor(
     private readonly context: CodingContext,
     private readonly board: TaskBoard,
     private readonly index: number,
     private readonly work: TaskWork,
-    private readonly options: CodingInput,
+    private readonly input: CodingInput,
   ) {
-    this.last = this.allowance;
+    this.maxAttempts = this.attemptsPerRound;
+    this.task = board.tree.at(index);
+    this.background = [input.background, board.tree.describeContext(index)].filter(Boolean).join('\n');
   }
 
-  /** Codes, checks and reviews until the task passes, or fails with `TASK_FAILED`. */
+  /** Codes, checks and reviews until the task passes. Fails with `TASK_FAILED` when the retries run out. */
   async untilPassed(): Promise<Passed> {
-    const guarded = <T>(call: Promise<T>): Promise<T> =>
-      call.finally(async () => {
-        await this.work.beforePuttingBack();
-        this.board.putBack(this.index);
-      });
-    const { coder, reviewer } = this.context.agents;
-    const task = this.board.tree.at(this.index);
-    const context = [this.options.background, this.board.tree.contextOf(this.index)]
-      .filter(Boolean)
-      .join('\n');
-
-    const code = async (): Promise<CodingResult> => {
-      const result = unchecked ?? (await coder.execute(task, { context, feedback: this.feedback }));
-      unchecked = undefined;
-      await this.work.afterCoder();
-      return result;
-    };
-
-    /** Work that the user has rewritten since it passed. */
-    let unchecked: CodingResult | undefined;
     for (;;) {
       let problem: string | undefined;
       try {
-        const result = await guarded(code());
-        const { success, summary } = result;
-        problem = success ? await guarded(this.firstFailedCheck()) : summary;
-        if (problem === undefined) await this.work.afterChecks(Boolean(this.options.checks?.length));
-        if (problem === undefined && (await memo<boolean>('review').run(() => this.options.review ?? true))) {
-          const { passed, feedback } = await guarded(reviewer.review(task, summary, { context }));
-          if (!passed) problem = feedback;
-        }
+        const result = await this.thenRestoreBoxes(this.code());
+        problem = await this.checkAndReview(result);
         const missing = problem === undefined ? await this.work.findMissing() : undefined;
         if (missing?.redo) {
-          if (missing.redo === 'checking') unchecked = result;
+          if (missing.redo === 'checking') this.resultToRecheck = result;
           else this.feedback = missing.problem;
-          status(
-            `${missing.problem} ${task.id} is ${unchecked ? 'checked and reviewed' : 'done'} again, with no retry used.`,
-          );
+          const redone = this.resultToRecheck ? 'checked and reviewed' : 'done';
+          status(`${missing.problem} ${this.task.id} is ${redone} again, with no retry used.`);
           continue;
         }
         problem ??= missing?.problem;
-        if (problem === undefined) return { passed: true, attempts: this.count, summary };
+        if (problem === undefined) return { passed: true, attempts: this.count, summary: result.summary };
         this.feedback = problem ||= 'No reason was given.';
       } catch (error) {
-        const cause = codeOf(error) ?? 'AGENT_FAILED';
-        // The runner waits overload out, so it gets here only from a recording in which it used a retry.
-        if (kindOf(cause) !== 'task' && cause !== 'AGENT_OVERLOADED') throw error;
+        const code = codeOf(error) ?? 'AGENT_FAILED';
+        // The runner waits out an overload, so that code comes only from a recording in which it used a retry.
+        if (failureKind(code) !== 'task' && code !== 'AGENT_OVERLOADED') throw error;
         problem = toError(error).message;
       }
       await this.useRetry(problem);
     }
   }
 
-  /** Runs the checks in order, and tells of the first that fails. */
-  async firstFailedCheck(): Promise<string | undefined> {
-    const { checks = [], timeoutMs } = this.options;
+  async findFailedCheck(): Promise<string | undefined> {
+    const { checks = [], timeoutMs } = this.input;
     for (const command of await memo<readonly string[]>('checks').run(() => checks)) {
       const { passed, output } = await awaited(check$(command, { timeoutMs }));
       if (!passed) return `The check \`${command}\` failed:\n${output}`;
@@ -98,30 +76,54 @@ export class Attempts {
     return undefined;
   }
 
-  /** Fails with `TASK_FAILED` when none is left. */
   async useRetry(problem: string): Promise<void> {
-    const { id } = this.board.tree.at(this.index);
-    const last = await memo<number>('attempts').run(() => this.last);
-    if (this.count >= last) {
-      const tries = this.count === 1 ? '1 attempt' : `${this.count} attempts`;
-      throw new HarnessError('TASK_FAILED', `${id} did not pass in ${tries}: ${problem}`);
+    const { id } = this.task;
+    const max = await memo<number>('attempts').run(() => this.maxAttempts);
+    if (this.count >= max) {
+      const used = this.count === 1 ? '1 attempt' : `${this.count} attempts`;
+      throw new HarnessError('TASK_FAILED', `${id} did not pass in ${used}: ${problem}`);
     }
-    this.announce(`${id} goes back to the Coder (attempt ${this.count + 1} of ${last}): ${problem}`);
+    this.startNext(`${id} goes back to the Coder (attempt ${this.count + 1} of ${max}): ${problem}`);
   }
 
-  /** Gives a task that has failed as many attempts again. */
+  /** Gives a task that failed before a resume a full set of new attempts. */
   renew(): void {
-    this.last = this.count + this.allowance;
-    this.announce(
-      `${this.board.tree.at(this.index).id} failed before the run was resumed, and is tried again.`,
-    );
+    this.maxAttempts = this.count + this.attemptsPerRound;
+    this.startNext(`${this.task.id} failed before the run was resumed, and is tried again.`);
   }
 
-  private get allowance(): number {
-    return (this.options.retries ?? 2) + 1;
+  private async code(): Promise<CodingResult> {
+    const options = { context: this.background, feedback: this.feedback };
+    const result = this.resultToRecheck ?? (await this.context.agents.coder.execute(this.task, options));
+    this.resultToRecheck = undefined;
+    await this.work.afterCoder();
+    return result;
   }
 
-  private announce(message: string): void {
+  /** Returns the reason to reject the Coder's work, if there is one. */
+  private async checkAndReview({ success, summary }: CodingResult): Promise<string | undefined> {
+    const problem = success ? await this.thenRestoreBoxes(this.findFailedCheck()) : summary;
+    if (problem !== undefined) return problem;
+    await this.work.afterChecks(Boolean(this.input.checks?.length));
+    if (!(await memo<boolean>('review').run(() => this.input.review ?? true))) return undefined;
+    const review = this.context.agents.reviewer.review(this.task, summary, { context: this.background });
+    const { passed, feedback } = await this.thenRestoreBoxes(review);
+    return passed ? undefined : feedback;
+  }
+
+  /** Agents and checks can edit the task file, but only the workflow may tick. */
+  private thenRestoreBoxes<T>(step: Promise<T>): Promise<T> {
+    return step.finally(async () => {
+      await this.work.beforeRestoringBoxes();
+      if (!this.board.wasTickedBeforeResume(this.index)) this.board.restoreBoxes();
+    });
+  }
+
+  private get attemptsPerRound(): number {
+    return (this.input.retries ?? 2) + 1;
+  }
+
+  private startNext(message: string): void {
     this.context.emit('harness:status', { message, attempt: ++this.count });
   }
 }

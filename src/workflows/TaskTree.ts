@@ -8,15 +8,15 @@ export interface Selection {
   limit?: number;
 }
 
-/** Which tasks of a list are work, and which only gather others. Tasks go by index, as ids may repeat. */
+/** The tasks of a file with their nesting. Agents do only the leaves. Tasks go by index, as ids may repeat. */
 export class TaskTree {
-  private readonly required: number[][];
+  private readonly subtasks: number[][];
   private readonly keys: string[];
 
   constructor(readonly tasks: readonly ParsedTask[]) {
-    this.required = tasks.map(() => []);
+    this.subtasks = tasks.map(() => []);
     tasks.forEach(({ parent, optional }, index) => {
-      if (parent !== undefined && !optional) this.required[parent]?.push(index);
+      if (parent !== undefined && !optional) this.subtasks[parent]?.push(index);
     });
     const seen = new Map<string, number>();
     this.keys = tasks.map(({ id }) => {
@@ -26,7 +26,7 @@ export class TaskTree {
     });
   }
 
-  /** A task's id, made unique, for what is recorded about it. */
+  /** A task's id, made unique, for the names of its memos. */
   keyOf(index: number): string {
     return this.keys[index] as string;
   }
@@ -39,9 +39,9 @@ export class TaskTree {
     return indexes.map((index) => this.at(index).id);
   }
 
-  /** The children that make up a task. With none, optional ones aside, the task is work itself. */
-  partsOf(index: number): readonly number[] {
-    return this.required[index] ?? [];
+  /** The children that are not optional. A task that has none is a leaf. */
+  subtasksOf(index: number): readonly number[] {
+    return this.subtasks[index] ?? [];
   }
 
   /** Nearest first. */
@@ -52,21 +52,20 @@ export class TaskTree {
 
   /** The open tasks that agents are to do, in order. */
   select({ only, limit }: Selection = {}): number[] {
-    return this.wanted(only)
-      .filter((index) => this.at(index).status === 'pending' && this.partsOf(index).length === 0)
+    return this.matching(only)
+      .filter((index) => this.at(index).status === 'pending' && this.subtasksOf(index).length === 0)
       .slice(0, limit);
   }
 
-  /** Every task that `only` reaches, done or not. */
-  wanted(only?: readonly string[]): number[] {
-    const named = new Set(only?.map((id) => id.toLowerCase().replace(/\.$/, '')));
+  /** The tasks that `only` names and their subtasks, done or not. */
+  matching(only?: readonly string[]): number[] {
+    const normalize = (id: string): string => id.toLowerCase().replace(/\.$/, '');
+    const named = new Set(only?.map(normalize));
     const known = new Set(this.tasks.map(({ id }) => id.toLowerCase()));
-    const unknown = only?.find((id) => !known.has(id.toLowerCase().replace(/\.$/, '')));
+    const unknown = only?.find((id) => !known.has(normalize(id)));
     if (unknown !== undefined) {
-      throw new HarnessError(
-        'INVALID_USAGE',
-        `No task has the id "${unknown}". \`harness tasks FILE\` lists the ids.`,
-      );
+      const message = `No task has the id "${unknown}". \`harness tasks FILE\` lists the ids.`;
+      throw new HarnessError('INVALID_USAGE', message);
     }
     const isWanted = (index: number): boolean => {
       const { id, optional, parent } = this.at(index);
@@ -76,17 +75,12 @@ export class TaskTree {
     return [...this.tasks.keys()].filter(isWanted);
   }
 
-  /** What an agent should know of a task's surroundings. */
-  contextOf(index: number): string {
+  describeContext(index: number): string {
     const { phase } = this.at(index);
-    const parents = this.ancestorsOf(index)
+    const parents = this.ancestorsOf(index).map((at) => this.at(at));
+    const lines = parents
       .reverse()
-      .map((at) => this.at(at));
-    return [
-      phase && `Phase: ${phase}`,
-      ...parents.flatMap(({ id, description, details }) => [`Part of: ${id} ${description}`, details]),
-    ]
-      .filter(Boolean)
-      .join('\n');
+      .flatMap(({ id, description, details }) => [`Part of: ${id} ${description}`, details]);
+    return [phase && `Phase: ${phase}`, ...lines].filter(Boolean).join('\n');
   }
 }

@@ -25,7 +25,7 @@ export const codingWorkflow = withOutageWaits(
       if (!input?.tasksPath)
         refuse('tasksPath', input?.tasksPath, "a path, as in create({ tasksPath: 'tasks.md' })");
       validateInput(input, { tasksPath: TEXT, background: TEXT });
-      // Loaded on first use, with all the git code.
+      // Loaded on first use, because it pulls in all the git code.
       const { executeTasks } = require('./executeTasks') as typeof import('./executeTasks');
       let tasks: ParsedTask[] = [];
       await context.phase('Parsing', async () => {

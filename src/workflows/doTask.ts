@@ -1,7 +1,6 @@
 import { codeOf } from '../events/HarnessError';
-import type { Change } from '../git/trees';
 import { memo } from '../steps/Memo';
-import { inWorktree, type WorktreeOptions } from '../workspace/inWorktree';
+import { inWorktree } from '../workspace/inWorktree';
 import { PendingCommit } from '../workspace/PendingCommit';
 import { Attempts, type Passed } from './Attempts';
 import type { CodingContext, CodingInput } from './CodingInput';
@@ -9,13 +8,14 @@ import { TaskWork } from './guard/TaskWork';
 import type { WorkGuard } from './guard/WorkGuard';
 import type { TaskBoard } from './TaskBoard';
 
-/** How a task is done. It is recorded as the task begins, and holds for it in a resumed run. */
+/** How a task is done. It is recorded as the task begins, so a resume cannot change it. */
 export interface TaskMode {
+  /** In a worktree, and not in the user's folder. */
   isolated: boolean;
   commit: boolean;
 }
 
-export interface Job extends TaskMode {
+interface PlannedTask extends TaskMode {
   board: TaskBoard;
   guard?: WorkGuard;
   index: number;
@@ -23,104 +23,104 @@ export interface Job extends TaskMode {
   round: number;
 }
 
-type Merging = Pick<WorktreeOptions<Passed>, 'beforeMerge' | 'confirm' | 'onMerged'>;
+const CHANGES_GONE = 'Its changes are not in these files, so start from what you see.';
+
+class FailedAfterMerge extends Error {}
 
 /** Takes one task from its first attempt to its tick and its commit. */
-export async function doTask(context: CodingContext, job: Job, input: CodingInput): Promise<Passed> {
-  const { board, index, round } = job;
+export async function doTask(context: CodingContext, task: PlannedTask, input: CodingInput): Promise<Passed> {
+  const { board, index, round } = task;
   const { id, description } = board.tree.at(index);
-  // A task that was finished before a resume only repeats its events, and perhaps makes its commit.
-  const guard = board.isFinished(index) ? undefined : job.guard;
+  // Such a task only repeats its recorded events, and perhaps makes its commit.
+  const isRepeat = board.wasTickedBeforeResume(index);
+  const guard = isRepeat ? undefined : task.guard;
   const work = new TaskWork(guard, index);
   const attempts = new Attempts(context, board, index, work, input);
-  const commit = job.commit ? new PendingCommit() : undefined;
-  const committed = async <T>(work: () => T | Promise<T>, only?: string): Promise<T> =>
-    commit ? commit.during(work, only) : work();
+  const commit = task.commit ? new PendingCommit() : undefined;
 
-  const checkCommit = async (): Promise<void> => {
-    if (commit && !board.isFinished(index)) await PendingCommit.checkReady();
-  };
-  const beforeTick = async (merged?: Change): Promise<void> => {
-    await work.beforeTick(merged, job.commit);
-    await checkCommit();
-  };
-  const finish = async (): Promise<void> => {
-    await committed(() => board.tick(index), board.path);
-    await commit?.make(commitMessage(`${id} ${description}`));
-    await job.guard?.recordCommit(index);
-  };
-  const inPlace = async (): Promise<Passed> => {
-    const passed = await committed(async () => {
-      await checkCommit();
-      const result = await attempts.untilPassed();
-      await beforeTick();
-      return result;
-    }).catch(async (error: unknown) => {
-      await guard?.lookAfterFailure('worked');
-      throw error;
-    });
-    await finish();
-    return passed;
-  };
-  const merging: Merging = {
-    async beforeMerge() {
-      await guard?.look('idle');
-      await checkCommit();
-    },
-    async confirm(merged) {
-      const missing = await work.findUnmerged(merged);
-      if (missing) throw new FailedOnceMerged(missing.problem);
-    },
-    async onMerged(merged) {
-      commit?.add(merged);
-      await beforeTick(merged);
-      await finish();
-    },
-  };
-
-  if (!job.isolated) await work.beginInPlace();
+  if (!task.isolated) await work.beginInPlace();
   for (;;) {
     try {
-      return await (job.isolated ? isolated(attempts, input, merging) : inPlace());
+      return await (task.isolated ? doInWorktree() : doInPlace());
     } catch (error) {
+      // A failure from an earlier round is only being repeated by a resume, which then tries the task again.
       if (codeOf(error) !== 'TASK_FAILED' || (await memo('failed in').run(() => round)) === round)
         throw error;
       attempts.renew();
-      if (job.isolated) attempts.feedback &&= `${GONE}\n${attempts.feedback}`;
+      if (task.isolated) attempts.feedback &&= `${CHANGES_GONE}\n${attempts.feedback}`;
     }
+  }
+
+  async function doInPlace(): Promise<Passed> {
+    const passed = await addToCommit(async () => {
+      await assertCanCommit();
+      const result = await attempts.untilPassed();
+      await work.beforeTick(task.commit);
+      await assertCanCommit();
+      return result;
+    }).catch(async (error: unknown) => {
+      await guard?.inspectAfterFailure('afterTask');
+      throw error;
+    });
+    await tickAndCommit();
+    return passed;
+  }
+
+  async function doInWorktree(): Promise<Passed> {
+    const attempt = ({ conflicts }: { conflicts?: string[] }): Promise<Passed> => {
+      if (conflicts) attempts.feedback = undefined;
+      return attempts.untilPassed();
+    };
+    for (;;) {
+      try {
+        return await inWorktree(attempt, {
+          setup: input.setup,
+          timeoutMs: input.timeoutMs,
+          exclude: [input.tasksPath],
+          async beforeMerge() {
+            await guard?.inspect('whileIdle');
+            await assertCanCommit();
+          },
+          async verify() {
+            const problem = await attempts.findFailedCheck();
+            if (problem)
+              throw new FailedAfterMerge(`It passed alone, but not once it was merged. ${problem}`);
+          },
+          async confirm(merged) {
+            const missing = await work.findUnmerged(merged);
+            if (missing) throw new FailedAfterMerge(missing.problem);
+          },
+          async onMerged(merged) {
+            commit?.add(merged);
+            await work.beforeTick(task.commit, merged);
+            await assertCanCommit();
+            await tickAndCommit();
+          },
+        });
+      } catch (error) {
+        if (!(error instanceof FailedAfterMerge)) throw error;
+        attempts.feedback = `${CHANGES_GONE}\n${error.message}`;
+        await attempts.useRetry(error.message);
+      }
+    }
+  }
+
+  async function tickAndCommit(): Promise<void> {
+    await addToCommit(() => board.tick(index), board.path);
+    await commit?.make(formatCommitMessage(`${id} ${description}`));
+    await task.guard?.recordCommit(index);
+  }
+
+  async function addToCommit<T>(change: () => T | Promise<T>, onlyPath?: string): Promise<T> {
+    return commit ? commit.during(change, onlyPath) : change();
+  }
+
+  async function assertCanCommit(): Promise<void> {
+    if (commit && !isRepeat) await PendingCommit.assertReady();
   }
 }
 
-const GONE = 'Its changes are not in these files, so start from what you see.';
-
-class FailedOnceMerged extends Error {}
-
-async function isolated(
-  attempts: Attempts,
-  { setup, timeoutMs, tasksPath }: CodingInput,
-  merging: Merging,
-): Promise<Passed> {
-  const verify = async (): Promise<void> => {
-    const problem = await attempts.firstFailedCheck();
-    if (problem) throw new FailedOnceMerged(`It passed alone, but not once it was merged. ${problem}`);
-  };
-  const body = ({ conflicts }: { conflicts?: string[] }): Promise<Passed> => {
-    if (conflicts) attempts.feedback = undefined;
-    return attempts.untilPassed();
-  };
-
-  for (;;) {
-    try {
-      return await inWorktree(body, { setup, timeoutMs, exclude: [tasksPath], verify, ...merging });
-    } catch (error) {
-      if (!(error instanceof FailedOnceMerged)) throw error;
-      attempts.feedback = `${GONE}\n${error.message}`;
-      await attempts.useRetry(error.message);
-    }
-  }
-}
-
-function commitMessage(text: string): string {
+function formatCommitMessage(text: string): string {
   const characters = [...text];
   return characters.length > 72 ? `${characters.slice(0, 71).join('')}…\n\n${text}` : text;
 }

@@ -8,16 +8,15 @@ import {
   rmSync,
   writeFileSync,
 } from 'node:fs';
-import { appendFile, readFile, rm } from 'node:fs/promises';
+import { readFile, rm } from 'node:fs/promises';
 import { basename, dirname, join, relative, resolve } from 'node:path';
 import { HarnessError, toError } from '../events/HarnessError';
 import { copyIndex } from '../git/borrowIndex';
-import type { Repository } from '../git/findRepository';
-import { latin1, readable } from '../git/gitPaths';
+import { fromLatin1, toLatin1 } from '../git/gitPaths';
 import { PrivateGit } from '../git/PrivateGit';
+import { declaredSubmodules, type Repository } from '../git/repository';
 import { Snapshots } from '../git/Snapshots';
-import { sharedWith, splitPatch } from '../git/splitPatch';
-import { declaredSubmodules } from '../git/submodules';
+import { limitToFilesOf, splitPatch } from '../git/splitPatch';
 import { type Entries, isSubmodule, readTree } from '../git/trees';
 import { isFolder, pathWithin, tempPrefix } from '../process/paths';
 import { runUnrecorded } from './runShell';
@@ -26,13 +25,13 @@ const IDENTITY = '[user]\n  name = Open Harness\n  email = harness@localhost\n';
 
 /** A repository whose objects a checkout borrows, and adds its snapshots to. */
 export type ObjectStore = Pick<Repository, 'commonDir' | 'objectFormat' | 'fileSettings'> & {
-  /** Where the objects are that the repository itself lacks. */
+  /** A folder with the objects that the repository itself lacks. */
   alternate?: string;
 };
 
-export interface Filling {
+interface FillOptions {
   tree: string;
-  /** The commit that the files are put on top of, for the agent's `git log`. */
+  /** The parent of the checkout's commit, for the agent's `git log`. */
   parent?: string;
   /** Paths, from the top, whose changes are never reported. */
   exclude?: readonly string[];
@@ -45,17 +44,17 @@ export interface Filling {
 export class Checkout {
   readonly top: string;
   readonly cwd: string;
-  /** Set once it is filled. */
+  /** Set by `fill`. */
   snapshots?: Snapshots;
-  /** The files after the setup, as the work finds them. */
+  /** The snapshot after the setup, from which the work starts. */
   start?: string;
-  /** The files that it was filled with. */
+  /** The checked-out files, without submodules. */
   protected files: Entries = new Map();
   private submodules: string[] = [];
-  /** The files before the setup. */
+  /** The snapshot before the setup. */
   private base = '';
 
-  /** `folder` is where work is done, from the top. */
+  /** `folder` is the working directory, from the top. */
   constructor(
     private readonly store: ObjectStore,
     name: string,
@@ -66,50 +65,41 @@ export class Checkout {
   }
 
   /** Checks the tree out as a commit, so that `git diff` there shows only the work. */
-  async fill({ tree, parent, exclude = [] }: Filling): Promise<void> {
+  async fill({ tree, parent, exclude = [] }: FillOptions): Promise<void> {
     const { commonDir, objectFormat, fileSettings, alternate } = this.store;
-    const own = PrivateGit.create(this.top, objectFormat, {}, join(this.top, '.git'));
-    const git = PrivateGit.create(
-      this.top,
-      objectFormat,
-      fileSettings,
-      join(dirname(this.top), '.snapshots'),
-    );
+    const agentGit = PrivateGit.create(this.top, objectFormat, {}, join(this.top, '.git'));
+    const snapshotsDir = join(dirname(this.top), '.snapshots');
+    const git = PrivateGit.create(this.top, objectFormat, fileSettings, snapshotsDir);
     [git.objects, git.alternate] = [join(commonDir, 'objects'), alternate];
-    // In its settings, since an agent may commit here too.
-    await appendFile(join(own.gitDir, 'config'), IDENTITY);
-    own.write('objects/info/alternates', `${git.objects}\n${alternate ?? ''}\n`);
+    // The identity goes into the config file, since an agent may commit here too.
+    appendFileSync(join(agentGit.gitDir, 'config'), IDENTITY);
+    agentGit.write('objects/info/alternates', `${git.objects}\n${alternate ?? ''}\n`);
     for (const name of ['info/exclude', 'shallow'].filter((name) => existsSync(join(commonDir, name)))) {
-      for (const copy of [own, git]) copy.write(name, await readFile(join(commonDir, name)));
+      for (const copy of [agentGit, git]) copy.write(name, await readFile(join(commonDir, name)));
     }
+    const parentArgs = parent ? ['-p', parent] : [];
     const [entries, commit] = await Promise.all([
       readTree(git.runWithoutIndex, tree),
-      own.run([
-        'commit-tree',
-        tree,
-        ...(parent ? ['-p', parent] : []),
-        '-m',
-        'The files as the task found them',
-      ]),
-      own.run(['read-tree', '--reset', '-u', tree]),
+      agentGit.run(['commit-tree', tree, ...parentArgs, '-m', 'The files as the task found them']),
+      agentGit.run(['read-tree', '--reset', '-u', tree]),
     ]);
-    own.write('HEAD', commit);
-    await copyIndex(own.gitDir, git.gitDir);
+    agentGit.write('HEAD', commit);
+    await copyIndex(agentGit.gitDir, git.gitDir);
     makeFolder(this.top, this.cwd);
 
     this.files = new Map([...entries].filter(([, entry]) => !isSubmodule(entry)));
     this.submodules = [...entries.keys()].filter((path) => !this.files.has(path));
     this.snapshots = new Snapshots({
       git,
-      checkedOut: { tree, files: this.files, filledAt: lstatSync(join(own.gitDir, 'HEAD')).mtimeMs },
+      checkedOut: { tree, files: this.files, filledAt: lstatSync(join(agentGit.gitDir, 'HEAD')).mtimeMs },
       exclude: exclude.map((path) => join(this.top, path)),
     });
-    await this.snapshots.enter(this.submodules);
+    await this.snapshots.flattenSubmodules(this.submodules);
     this.base = tree;
     await this.begin(this.submodules.length > 0);
   }
 
-  /** Runs a line of shell whose changes are not the work's. */
+  /** Runs the setup command. What it changes does not count as work. */
   async setUp(setup: string, timeoutMs?: number): Promise<void> {
     this.start = undefined;
     const { passed, output } = await runUnrecorded(setup, this.cwd, { timeoutMs });
@@ -118,84 +108,73 @@ export class Checkout {
     await this.begin(true);
   }
 
-  /** Writes a file that is in no snapshot and no patch. Gives false where a link would take it out of the checkout. */
+  /** Writes a file that no snapshot or patch holds. Returns false if a link would lead out of the checkout. */
   writeIgnoredFile(path: string, content: string): boolean {
     const folder = dirname(path);
-    const isThere = lstatSync(folder, { throwIfNoEntry: false }) !== undefined;
-    if (isThere && !isFolder(folder)) return false;
-    const real = join(isThere ? realpathSync(folder) : folder, basename(path));
+    const folderExists = lstatSync(folder, { throwIfNoEntry: false }) !== undefined;
+    if (folderExists && !isFolder(folder)) return false;
+    const real = join(folderExists ? realpathSync(folder) : folder, basename(path));
     const inside = pathWithin(this.top, real);
     if (inside === undefined || lstatSync(real, { throwIfNoEntry: false })?.isFile() === false) return false;
 
     for (const dir of [dirname(real), join(this.top, '.git/info')]) mkdirSync(dir, { recursive: true });
-    // For the agent's own git.
+    // So that the agent's own git ignores it too.
     appendFileSync(join(this.top, '.git/info/exclude'), `\n${basename(path)}\n`);
-    // A setup may have made it a hard link to the user's own.
+    // The setup may have made it a hard link to the user's own file.
     rmSync(real, { force: true });
     writeFileSync(real, content, { mode: 0o600 });
     this.snapshots?.exclude(inside);
     return true;
   }
 
-  /** From here on, what changes is the work's. */
+  /** Marks the start of the work. `hasChanged` says whether files may have changed since `fill`. */
   async begin(hasChanged: boolean): Promise<void> {
     this.start = hasChanged ? await this.snapshots?.take({ protectsIgnored: true }) : this.base;
   }
 
-  /** The work's changes under a folder, and relative to it. */
+  /** The work's changes under `folder`, as a patch relative to that folder. */
   async changes(folder = ''): Promise<string> {
     const { snapshots, base, start } = this;
     if (!snapshots || !start) return '';
     const now = await snapshots.take();
     if (start === base) return snapshots.diff(start, now, folder);
-    // The user's files lack what the setup wrote. Where the work built on that, it must come along.
-    const alone = await snapshots.merge(base, await snapshots.diff(start, now));
-    return typeof alone === 'string'
-      ? snapshots.diff(base, alone, folder)
-      : withSetup(snapshots, { base, start, now }, folder);
+    // The user's files lack what the setup wrote, so include that where the work builds on it.
+    const withoutSetup = await snapshots.merge(base, await snapshots.diff(start, now));
+    return typeof withoutSetup === 'string'
+      ? snapshots.diff(base, withoutSetup, folder)
+      : limitToFilesOf(await snapshots.diff(start, now, folder), await snapshots.diff(base, now, folder));
   }
 
-  /** `changes`, for when that has failed. It needs no index, and is to be kept, never merged. */
+  /** The fallback for when `changes` fails. It needs no index. Save its patch, but never merge it. */
   async changesWithoutIndex(folder = ''): Promise<string> {
     const { snapshots, base, start } = this;
     if (!snapshots || !start) return '';
-    return withSetup(snapshots, { base, start, now: await snapshots.takeWithoutIndex(start) }, folder);
+    const now = await snapshots.takeWithoutIndex(start);
+    return limitToFilesOf(await snapshots.diff(start, now, folder), await snapshots.diff(base, now, folder));
   }
 
   /**
-   * A submodule that a patch from `changes` writes into, or adds. A patch cannot carry a repository, and the
-   * files of one that was there are not here, so no such patch can be trusted.
+   * Finds a submodule that a patch from `changes` adds or writes into. Such a patch cannot be trusted: it cannot carry
+   * a repository, and a checkout lacks the files of existing submodules.
    */
-  async submoduleIn(patch: string, folder = ''): Promise<string | undefined> {
-    const paths = splitPatch(patch).map(({ path }) => join(latin1(folder), path));
+  async findSubmodule(patch: string, folder = ''): Promise<string | undefined> {
+    const paths = splitPatch(patch).map(({ path }) => join(toLatin1(folder), path));
     const entered = [...this.submodules, ...(await declaredSubmodules(this.top))].find((dir) =>
       paths.some((path) => path.startsWith(`${dir}/`)),
     );
-    return entered && readable(entered);
+    return entered && fromLatin1(entered);
   }
 
   async remove(): Promise<void> {
     await this.snapshots?.close();
     await rm(dirname(this.top), { recursive: true, force: true, maxRetries: 3 }).catch((cause: unknown) => {
-      throw new HarnessError(
-        'GIT_FAILED',
-        `The worktree ${this.top} cannot be removed: ${toError(cause).message}`,
-        { cause },
-      );
+      const message = `The worktree ${this.top} cannot be removed: ${toError(cause).message}`;
+      throw new HarnessError('GIT_FAILED', message, { cause });
     });
   }
 }
 
-/** The files that the work changed, with what the setup wrote in them. */
-async function withSetup(
-  snapshots: Snapshots,
-  { base, start, now }: Record<'base' | 'start' | 'now', string>,
-  folder: string,
-): Promise<string> {
-  return sharedWith(await snapshots.diff(start, now, folder), await snapshots.diff(base, now, folder));
-}
-
-// Git keeps no empty folder. A link on the way could lead out of the checkout.
+// Creates the working directory, as git keeps no empty folder. Refuses a link, which could lead out of the checkout.
 function makeFolder(top: string, path: string): void {
   if (path === top) return;
   makeFolder(top, dirname(path));

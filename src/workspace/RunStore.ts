@@ -10,13 +10,13 @@ import {
   writeFileSync,
 } from 'node:fs';
 import { basename, dirname, join, resolve } from 'node:path';
-import type { Repository } from '../git/findRepository';
-import { git, type Git, patient } from '../git/git';
+import { git, type Git, outputOrEmpty, withLockRetry } from '../git/git';
+import type { Repository } from '../git/repository';
 import { pathWithin } from '../process/paths';
 import type { Run } from '../scope/Run';
 import { recordingPaths, resumedRunIds } from '../steps/Recording';
 
-/** The folder's name is the version of all that is stored in it. */
+/** `v1` is the version of the stored format. */
 const STORES = 'harness/v1';
 
 /**
@@ -29,7 +29,7 @@ export class RunStore {
   /** Whether the first snapshot outlasts a complete run. */
   keepsStart = false;
   private readonly name: string;
-  /** From the top of the repository if it lies there, so that the project can be moved. */
+  /** The recording's path. Relative to the top if it is in the repository, so that the project can be moved. */
   private readonly recording?: string;
   private readonly isResumed: boolean;
   private readonly git: Git;
@@ -39,24 +39,22 @@ export class RunStore {
     private readonly run: Run,
   ) {
     const { top, gitDir, commonDir } = repository;
-    const path = run
-      .get(recordingPaths)
-      .filter((file) => existsSync(file))
-      .map((file) => realpathSync(file))[0];
+    const file = run.get(recordingPaths).find((file) => existsSync(file));
+    const path = file && realpathSync(file);
     this.recording = path && (pathWithin(top, path) ?? path);
     this.isRecorded = path !== undefined;
     this.isResumed = resumedRunIds(run).length > 0;
-    // Linked worktrees share their refs.
+    // Linked worktrees share their refs, so the name includes the git directory.
     const hash = createHash('sha1').update(`${pathWithin(commonDir, gitDir)} ${this.recording}`);
     const label = basename(dirname(this.recording ?? '')).replace(/[^\w-]/g, '');
     this.name = path ? `${label || 'run'}-${hash.digest('hex').slice(0, 6)}` : run.id;
     this.folder = join(gitDir, STORES, this.name);
-    this.git = patient((args, options) =>
+    this.git = withLockRetry((args, options) =>
       repository.git(args, { ...options, config: { 'core.hooksPath': '/dev/null' } }),
     );
   }
 
-  /** Makes the store, and removes those whose recordings are gone. */
+  /** Creates the store, and removes the stores whose recordings are gone. */
   async open(): Promise<void> {
     if (this.recording === undefined) return;
     const stores = dirname(this.folder);
@@ -71,21 +69,21 @@ export class RunStore {
     this.write('recording.json', JSON.stringify(this.recording));
   }
 
-  /** Points one of the run's refs at an object, and gives its full name. */
+  /** Points one of the run's refs at an object, and returns the ref's full name. */
   async setRef(name: string, id: string): Promise<string> {
     const ref = `refs/harness/${this.name}/${name}`;
     await this.git(['update-ref', '--no-deref', ref, id]);
     return ref;
   }
 
-  /** For a run that is complete: drops what only a resume needs, and the first snapshot unless that is wanted. */
+  /** Drops the refs that only a resume needs, and the first snapshot unless `keepsStart` is set. */
   async complete(): Promise<void> {
     const names = this.keepsStart ? ['resume/'] : ['resume/', 'start'];
     await this.deleteRefs(...names.map((name) => `refs/harness/${this.name}/${name}`));
   }
 
   /** The ignored files that the run has withheld from its snapshots so far, also before it was resumed. */
-  withheld(): string[] {
+  readWithheld(): string[] {
     const saved = this.read<{ runId: string; paths: string[] }>('withheld.json');
     return saved && (this.isResumed || saved.runId === this.run.id) ? saved.paths : [];
   }
@@ -94,7 +92,7 @@ export class RunStore {
     if (this.isRecorded) this.write('withheld.json', JSON.stringify({ runId: this.run.id, paths }));
   }
 
-  /** Writes a file of the store whole or not at all. */
+  /** Writes a file of the store atomically. */
   private write(name: string, content: string): void {
     const path = join(this.folder, name);
     mkdirSync(dirname(path), { recursive: true });
@@ -116,12 +114,10 @@ export class RunStore {
   }
 }
 
-/** The ref of the first snapshot of the run whose journal has this id, if that differs from the commit at HEAD. */
-export async function uncommittedStart(cwd: string, journalId: string): Promise<string | undefined> {
-  const ask = async (...args: string[]): Promise<string> =>
-    String(await git(cwd, args).catch(() => '')).trim();
-  const [tree, ref] = (
-    await ask('for-each-ref', '--format=%(objectname) %(refname)', `refs/harness/${journalId}-*/start`)
-  ).split(' ');
-  return tree === (await ask('rev-parse', 'HEAD^{tree}')) ? undefined : ref;
+/** The ref of a run's first snapshot, if that snapshot differs from the commit at HEAD. */
+export async function findUncommittedStart(cwd: string, journalId: string): Promise<string | undefined> {
+  const pattern = `refs/harness/${journalId}-*/start`;
+  const found = await outputOrEmpty(git(cwd, ['for-each-ref', '--format=%(objectname) %(refname)', pattern]));
+  const [tree, ref] = found.split(' ');
+  return tree === (await outputOrEmpty(git(cwd, ['rev-parse', 'HEAD^{tree}']))) ? undefined : ref;
 }

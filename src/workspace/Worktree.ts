@@ -5,13 +5,14 @@ import { UnresumableError } from '../events/HarnessError';
 import { applyPatch } from '../git/applyPatch';
 import { git } from '../git/git';
 import type { OpenFolder } from '../git/openSnapshots';
-import { createdBy, splitPatch } from '../git/splitPatch';
+import { resolveRevision } from '../git/repository';
+import { createdPaths } from '../git/splitPatch';
 import { pathWithin } from '../process/paths';
 import type { Scope } from '../scope/Scope';
 import { enclosingWorktree } from '../steps/files';
 import type { ChangeChain } from './ChangeChain';
 import { Checkout } from './Checkout';
-import { emptiedSnapshotError } from './emptiedSnapshots';
+import { assertPatchNotEmptied } from './emptiedSnapshots';
 
 const SOMETHING_MISSING =
   /cannot find|could not (find|resolve)|not found|no such file|no module named|ENOENT|exit code 127/i;
@@ -22,7 +23,7 @@ export class Worktree extends Checkout {
   /** Captures the changes of the steps in it, when the run is recorded. */
   chain?: ChangeChain;
 
-  /** The worktree that a scope lies in, unless that has no files. */
+  /** The worktree that encloses a scope, unless it has no files. */
   static of(scope: Scope): Worktree | undefined {
     const worktree = scope.get(enclosingWorktree);
     return worktree instanceof Worktree ? worktree : undefined;
@@ -36,16 +37,13 @@ export class Worktree extends Checkout {
   /** `exclude` names files, relative to the run's directory, whose changes are never merged. */
   async startFrom(tree: string, exclude: readonly string[] = []): Promise<void> {
     const { repository, folder, snapshots } = this.project;
-    const head = await git(repository.top, ['rev-parse', '--quiet', '--verify', 'HEAD'], { tolerate: 1 });
-    const originals = await Promise.all(
-      exclude
-        .map((path) => resolve(repository.top, folder, path))
-        .map((path) => realpath(path).catch(() => path)),
-    );
+    const parent = await resolveRevision(repository.git, 'HEAD');
+    const paths = exclude.map((path) => resolve(repository.top, folder, path));
+    const realPaths = await Promise.all(paths.map((path) => realpath(path).catch(() => path)));
     await this.fill({
       tree: await snapshots.withLargeFiles(tree),
-      parent: String(head).trim(),
-      exclude: originals.flatMap((path) => pathWithin(repository.top, path) ?? []),
+      parent,
+      exclude: realPaths.flatMap((path) => pathWithin(repository.top, path) ?? []),
     });
   }
 
@@ -56,8 +54,8 @@ export class Worktree extends Checkout {
   }
 
   /** Fails for changes that no merge could bring back. */
-  async checkMergeable(patch: string): Promise<void> {
-    const submodule = await this.submoduleIn(patch);
+  async assertMergeable(patch: string): Promise<void> {
+    const submodule = await this.findSubmodule(patch);
     if (!submodule) return;
     throw new UnresumableError(
       'TASK_FAILED',
@@ -67,24 +65,16 @@ export class Worktree extends Checkout {
 
   /** Applies a patch from the journal. */
   async apply(dir: string, patch: string): Promise<void> {
-    const parts = splitPatch(patch);
-    const deletesAll = parts.every(({ deleted, path }) => deleted && this.files.has(path));
-    if (deletesAll && parts.length === this.files.size) throw emptiedSnapshotError();
+    assertPatchNotEmptied(patch, this.files);
     await applyPatch(dir, patch);
-    if (dir === this.top) await this.snapshots?.follow(createdBy(patch));
+    if (dir === this.top) await this.snapshots?.follow(createdPaths(patch));
   }
 
-  /** Why a command may have failed here and not in the user's folder. */
-  async explain(failure: string): Promise<string | undefined> {
+  /** A hint for a command that may have failed only because the worktree lacks ignored files. */
+  async explainFailure(failure: string): Promise<string | undefined> {
     const dir = resolve(this.project.repository.top, this.project.folder);
-    const listing = await git(dir, [
-      'ls-files',
-      '-z',
-      '--others',
-      '--ignored',
-      '--exclude-standard',
-      '--directory',
-    ]);
+    const args = ['ls-files', '-z', '--others', '--ignored', '--exclude-standard', '--directory'];
+    const listing = await git(dir, args);
     const absent = String(listing)
       .split('\0')
       .filter((path) => path && !path.startsWith('.harness/') && !existsSync(join(this.cwd, path)));

@@ -1,21 +1,15 @@
 import { resolve } from 'node:path';
-import { defer, Observable } from 'rxjs';
+import { Observable } from 'rxjs';
 import { codeOf, HarnessError } from '../events/HarnessError';
 import type { Snapshots } from '../git/Snapshots';
 import { isWithin } from '../process/paths';
 import { status } from '../scope/publish';
 import type { Run } from '../scope/Run';
 import type { Scope } from '../scope/Scope';
-import { type Capture, type Changes, isChanges } from '../steps/files';
-import { ChangeChain, type Link } from './ChangeChain';
+import { type Changes, isChanges } from '../steps/files';
+import { ChangeChain, type TrackedStep } from './ChangeChain';
 import { openRunSnapshots } from './Project';
 import { Worktree } from './Worktree';
-
-/**
- * The capture of a recorded run: each step that may change files reports what it did, just before it ends or fails.
- * Paths in a patch are relative to `patchRoot`.
- */
-export const captureChanges: Capture = (scope, work$) => defer(() => captured(work$, chainOf(scope), scope));
 
 /** The directory that a step's patch covers: the top of its worktree, the run's directory, or else its own. */
 export function patchRoot(scope: Scope, cwd = scope.cwd): string {
@@ -31,31 +25,31 @@ function chainsByFolder(run: Run): Map<string, ChangeChain> {
   return chains;
 }
 
-const messagesSaid = (): Set<string> => new Set();
+const shownWarnings = (): Set<string> => new Set();
 
-function chainOf(scope: Scope): ChangeChain {
-  const [{ run }, dir, worktree] = [scope, patchRoot(scope), Worktree.of(scope)];
-  const sayOnce = (message: string): void => {
-    if (!run.get(messagesSaid).has(message)) run.root.enter(() => status(message));
-    run.get(messagesSaid).add(message);
+function findChain(scope: Scope): ChangeChain {
+  const { run } = scope;
+  const dir = patchRoot(scope);
+  const worktree = Worktree.of(scope);
+  const warnOnce = (message: string): void => {
+    if (!run.get(shownWarnings).has(message)) run.root.enter(() => status(message));
+    run.get(shownWarnings).add(message);
   };
   // A worktree has snapshots already, and closes them itself.
   if (worktree?.top === dir)
-    return (worktree.chain ??= new ChangeChain(dir, async () => worktree.snapshots as Snapshots, sayOnce));
+    return (worktree.chain ??= new ChangeChain(dir, async () => worktree.snapshots as Snapshots, warnOnce));
 
   const chains = run.get(chainsByFolder);
   if (!chains.has(dir))
-    chains.set(dir, new ChangeChain(dir, async () => (await openRunSnapshots(run, dir)).snapshots, sayOnce));
+    chains.set(dir, new ChangeChain(dir, async () => (await openRunSnapshots(run, dir)).snapshots, warnOnce));
   return chains.get(dir) as ChangeChain;
 }
 
-function captured<T>(
-  work$: Observable<T | Changes>,
-  chain: ChangeChain,
-  scope: Scope,
-): Observable<T | Changes> {
+/** Makes a step of a recorded run emit its changes just before it ends or fails. Paths are relative to `patchRoot`. */
+export function captureChanges<T>(scope: Scope, work$: Observable<T | Changes>): Observable<T | Changes> {
   return new Observable((subscriber) => {
-    // A resume rebuilds a worktree from its patches, so there a step without one must not count as finished.
+    const chain = findChain(scope);
+    // A resume rebuilds a worktree from its patches, so a step there must not finish without one.
     const failIfUncaptured = (): void => {
       const cause = Worktree.of(scope) && chain.failure;
       if (!cause) return;
@@ -68,28 +62,28 @@ function captured<T>(
       );
     };
 
-    const watch = (link: Link): void => {
+    const watch = (step: TrackedStep): void => {
       const endAfterPatch = (end: () => void): void =>
-        chain.finish(link, (patches) => {
+        chain.finish(step, (patches) => {
           failIfUncaptured();
           for (const patch of patches) subscriber.next({ kind: 'changes', patch });
           end();
         });
-      subscriber.add(() => chain.leave(link));
+      subscriber.add(() => chain.abandon(step));
       subscriber.add(
         work$.subscribe({
-          next: (value) => (isChanges(value) ? link.reported.push(value.patch) : subscriber.next(value)),
+          next: (value) => (isChanges(value) ? step.reported.push(value.patch) : subscriber.next(value)),
           error: (error: unknown) => endAfterPatch(() => subscriber.error(error)),
           complete: () => endAfterPatch(() => subscriber.complete()),
         }),
       );
     };
 
-    chain.join(
+    chain.begin(
       () => subscriber.closed,
-      (link) =>
+      (step) =>
         scope.enter(() => {
-          if (link) return watch(link);
+          if (step) return watch(step);
           failIfUncaptured();
           if (!subscriber.closed) work$.subscribe(subscriber);
         }),

@@ -24,18 +24,11 @@ export function check$(command: string, options: CheckOptions = {}): Observable<
     if (typeof command !== 'string') refuse('command', command, "a line of shell, as in check('npm test')");
     validateTimeLimits(options, 'a check');
     let callId: string;
-    const publish = (scope: Scope, status: 'start' | 'complete', fields?: object): void =>
-      scope.publish(
-        {
-          type: 'validation',
-          topic: `validation:${status}`,
-          status,
-          command,
-          callId,
-          cwd: recordedCwd(scope),
-        } as Draft,
-        { fields },
-      );
+    const publish = (scope: Scope, status: 'start' | 'complete', fields?: object): void => {
+      const cwd = recordedCwd(scope);
+      const event = { type: 'validation', topic: `validation:${status}`, status, command, callId, cwd };
+      scope.publish(event as Draft, { fields });
+    };
     return scoped<RecordedCheck>(
       undefined,
       { kind: 'check', usesFiles: true },
@@ -61,14 +54,10 @@ export function check$(command: string, options: CheckOptions = {}): Observable<
               );
             },
           }),
-        end: (scope, outcome) =>
-          publish(
-            scope,
-            'complete',
-            outcome.status === 'complete'
-              ? outcome.data
-              : { passed: false, output: outcome.error.message, cancelled: true },
-          ),
+        end(scope, outcome) {
+          if (outcome.status === 'complete') publish(scope, 'complete', outcome.data);
+          else publish(scope, 'complete', { passed: false, output: outcome.error.message, cancelled: true });
+        },
       },
     );
   }).pipe(
@@ -86,9 +75,8 @@ function performCheck(scope: Scope, command: string, { timeoutMs }: CheckOptions
       {} as RecordedCheck,
     ),
     concatMap(async (result) => {
-      const hint = result.passed
-        ? undefined
-        : await Worktree.of(scope)?.explain(`${command}\n${result.output}`);
+      if (result.passed) return result;
+      const hint = await Worktree.of(scope)?.explainFailure(`${command}\n${result.output}`);
       return hint ? { ...result, output: `${result.output}\n${hint}` } : result;
     }),
   );

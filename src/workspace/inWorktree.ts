@@ -1,6 +1,9 @@
 import { mkdtempSync, rmSync } from 'node:fs';
+import { setImmediate } from 'node:timers/promises';
 import { lastValueFrom } from 'rxjs';
-import { HarnessError } from '../events/HarnessError';
+import { codeOf, HarnessError, toError } from '../events/HarnessError';
+import { applyPatch } from '../git/applyPatch';
+import { changedFileNames, createdPaths, limitToFilesOf } from '../git/splitPatch';
 import type { Change } from '../git/trees';
 import { tempPrefix } from '../process/paths';
 import { awaited, fromBody, type Work } from '../scope/body';
@@ -9,10 +12,11 @@ import type { Scope, ScopeOptions } from '../scope/Scope';
 import { scoped } from '../scope/scoped';
 import { enclosingWorktree } from '../steps/files';
 import { memo } from '../steps/Memo';
+import { whenLive } from '../steps/step';
 import { copyLocalSettings } from './claudeSettings';
-import { keepChanges } from './keepPatch';
-import { type Conflict, inTurn, mergeBack, undoMerge } from './mergeBack';
+import { assertMergeNotEmptied } from './emptiedSnapshots';
 import { Project } from './Project';
+import { saveChanges, savePatch } from './savePatch';
 import { Worktree } from './Worktree';
 
 export interface WorktreeOptions<T> {
@@ -24,11 +28,11 @@ export interface WorktreeOptions<T> {
   exclude?: readonly string[];
   /** Runs on the merged files, while no other merge does. If it throws, the merge is undone. */
   verify?: (result: T) => unknown;
-  /** Runs before the merge, in its turn. If it throws, nothing is merged. @internal */
+  /** Runs just before the merge, while no other merge does. If it throws, nothing is merged. @internal */
   beforeMerge?: () => unknown;
   /** Runs after `verify`, and like it can undo the merge. @internal */
   confirm?: (change: Change) => unknown;
-  /** Runs after that, still before any other merge. @internal */
+  /** Runs after `confirm`, still before any other merge. @internal */
   onMerged?: (change: Change) => unknown;
 }
 
@@ -40,44 +44,40 @@ export interface WorktreeContext {
   conflicts?: string[];
 }
 
-/** Conflicts that no other task caused may never end, and each costs a task's work. */
+/** Conflicts with edits from outside the run may never end, and each one costs a task's work. */
 const MAX_OUTSIDE_CONFLICTS = 3;
 
 type Body<T> = (context: WorktreeContext) => Work<T>;
 
-/** Runs `body` in a worktree and merges its changes back, in as many rounds as conflicts call for. */
+/** Runs `body` in a worktree and merges its changes back. After a conflict, starts over in a new worktree. */
 export async function inWorktree<T>(body: Body<T>, options: WorktreeOptions<T> = {}): Promise<T> {
-  let outside = 0;
+  let count = 0;
   const onOutsideConflict = ({ conflicts }: Conflict): void => {
-    if (++outside < MAX_OUTSIDE_CONFLICTS) return;
+    if (++count < MAX_OUTSIDE_CONFLICTS) return;
     throw new HarnessError(
       'TASK_FAILED',
-      `Its changes conflicted ${outside} times with edits from outside the run, in ${conflicts.join(', ') || 'the files'}. Stop what writes there, or have git ignore it, and resume.`,
+      `Its changes conflicted ${count} times with edits from outside the run, in ${conflicts.join(', ') || 'the files'}. Stop what writes there, or have git ignore it, and resume.`,
     );
   };
 
   for (let conflicts: string[] | undefined; ;) {
     // The group's name is part of the ids of the steps in it, and so is stored format.
-    const round = await group({ name: 'worktree' }, (scope) => {
-      const finished = runRound(
-        scope,
-        (context) => body({ ...context, conflicts }),
-        options,
-        onOutsideConflict,
-      );
-      // Held whole: a cancelled body is waited for only briefly, and no worktree may be left.
+    const outcome = await group({ name: 'worktree' }, (scope) => {
+      const work: Body<T> = (context) => body({ ...context, conflicts });
+      const finished = runAndMerge(scope, work, options, onOutsideConflict);
+      // A cancelled body is awaited only briefly, so hold the scope open until the worktree is removed.
       scope.hold(finished);
       return finished;
     });
-    if ('result' in round) return round.result;
-    ({ conflicts } = round);
+    if ('result' in outcome) return outcome.result;
+    conflicts = outcome.conflicts;
     status(
       `Its changes conflict with others in ${conflicts.join(', ') || 'the files'}, so it is redone on the merged files.`,
     );
   }
 }
 
-async function runRound<T>(
+async function runAndMerge<T>(
   scope: Scope,
   body: Body<T>,
   options: WorktreeOptions<T>,
@@ -86,10 +86,10 @@ async function runRound<T>(
   const project = Project.current();
   const { merges } = project;
   const takeBase = (): Promise<string> => memo<string>('base').run(() => project.take());
-  const base = await (memo('base').earlier === undefined ? inTurn('base', takeBase) : takeBase());
+  const base = await (memo('base').earlier === undefined ? withProjectLock('base', takeBase) : takeBase());
   if (options.setup) status(`Preparing a worktree: ${options.setup}`);
 
-  // Once its merge is recorded, a round only repeats its events, and needs no files.
+  // If the merge is already recorded, the body only repeats its events, and needs no files.
   const worktree = memo('merge').action === 'perform' ? new Worktree(await project.open()) : undefined;
   const cwd = worktree?.cwd ?? mkdtempSync(`${tempPrefix()}worktree-`);
   try {
@@ -101,12 +101,13 @@ async function runRound<T>(
       return body({ cwd, signal: inner.signal });
     });
     const patch = (await worktree?.changes()) ?? '';
-    await worktree?.checkMergeable(patch);
+    await worktree?.assertMergeable(patch);
 
-    return await inTurn('merge', async () => {
+    return await withProjectLock('merge', async () => {
       if (worktree) await options.beforeMerge?.();
       const merged = await mergeBack(patch);
       if ('conflicts' in merged) {
+        // If no other task has merged since this one began, the conflict comes from outside the run.
         if (await memo('outside').run(() => project.merges === merges)) onOutsideConflict(merged);
         return merged;
       }
@@ -124,7 +125,7 @@ async function runRound<T>(
     });
   } catch (error) {
     if (worktree && !scope.closed)
-      await keepChanges(() => worktree.changes().catch(() => worktree.changesWithoutIndex()));
+      await saveChanges(() => worktree.changes().catch(() => worktree.changesWithoutIndex()));
     throw error;
   } finally {
     if (worktree) await lastValueFrom(scope.run.filesReleased$()).then(() => worktree.remove());
@@ -136,4 +137,88 @@ function group<T>(options: Omit<ScopeOptions, 'kind'>, body: (scope: Scope) => W
   return awaited(
     scoped(undefined, { kind: 'group', ...options }, { work: (scope) => fromBody(body, scope) }),
   );
+}
+
+/** The files in which a task's changes conflict with the user's current files. */
+interface Conflict {
+  conflicts: string[];
+}
+
+/** `kept` is a message that says where the undo has saved the later edits that it overwrites. */
+type UndoPlan = Change & { kept?: string };
+
+/**
+ * Locks the user's files for the memo `name`. A killed run may have left a merge half done, so a new memo first lets
+ * the recorded ones queue for the lock.
+ */
+async function withProjectLock<T>(name: 'base' | 'merge', work: () => Promise<T>): Promise<T> {
+  if (memo(name).earlier === undefined) await setImmediate();
+  // A task that is starting goes first, or it would sit idle through every merge and its checks.
+  return Project.current().lock.runExclusive(work, name === 'base' ? 1 : 0);
+}
+
+/** Merges a patch into the user's files, wholly or not at all. The outcome is recorded before any file changes. */
+async function mergeBack(patch: string): Promise<Change | Conflict> {
+  const planning = memo<Change | Conflict>('merge');
+  const isResumed = whenLive(() => planning.action === 'reuse');
+  const plan = await planning.run(async () => {
+    const project = Project.current();
+    const from = await project.take();
+    const merged = await (await project.open()).snapshots.merge(from, patch);
+    return typeof merged === 'string' ? { from, to: await project.keep(merged) } : merged;
+  });
+  if ('conflicts' in plan) return plan;
+  if (isResumed) assertMergeNotEmptied(plan);
+  // Applying fails if the files have changed since the plan, as they can between a crash and its resume.
+  return (await applyPlan('merged', plan)) ? plan : { conflicts: [] };
+}
+
+/** Takes a merge out of the user's files, which a check or the user may have changed since. */
+async function undoMerge(merge: Change): Promise<void> {
+  for (let isUndone = false; !isUndone;) {
+    const { kept, ...plan } = await memo<UndoPlan>('undo').run(() => planUndo(merge));
+    if (kept) status(kept, { importance: 'critical' });
+    isUndone = await applyPlan('unmerged', plan);
+  }
+}
+
+async function planUndo(merge: Change): Promise<UndoPlan> {
+  const project = Project.current();
+  const { snapshots } = await project.open();
+  // A resumed run does not yet follow the ignored files that the merge added.
+  await snapshots.follow(createdPaths(await snapshots.diff(merge.from, merge.to)));
+  const from = await project.take();
+  const reverse = await snapshots.diff(merge.to, merge.from);
+  const to = await snapshots.merge(from, reverse);
+  if (typeof to === 'string') return { from, to: await project.keep(to) };
+
+  // The merged lines were rewritten, as by a formatter, so those files are reverted whole.
+  const later = limitToFilesOf(reverse, await snapshots.diff(merge.to, from));
+  const whole = await snapshots.merge(from, limitToFilesOf(reverse, await snapshots.diff(from, merge.from)));
+  if (typeof whole !== 'string') throw cannotApplyError(`${whole.conflicts.join(', ')} is in the way`);
+  const kept = `Later edits to ${changedFileNames(later).join(', ')} were undone with a merge, and are kept in ${savePatch(later)}`;
+  return { from, to: await project.keep(whole), kept };
+}
+
+// Returns false if the files have changed since the plan. Safe to repeat after a crash, as `applyPatch` is.
+function applyPlan(name: 'merged' | 'unmerged', { from, to }: Change): Promise<boolean> {
+  return memo<boolean>(name).run(async (attachPatch) => {
+    const { repository, folder, snapshots } = await Project.current().open();
+    const patch = await snapshots.diff(from, to);
+    try {
+      await applyPatch(repository.top, patch);
+    } catch (error) {
+      if (codeOf(error) !== 'PATCH_FAILED') throw error;
+      if ((await snapshots.take()) !== from) return false;
+      throw cannotApplyError(toError(toError(error).cause ?? error).message, error);
+    }
+    await snapshots.follow(createdPaths(patch));
+    attachPatch(folder ? await snapshots.diff(from, to, folder) : patch);
+    return true;
+  });
+}
+
+function cannotApplyError(why: string, cause?: unknown): HarnessError {
+  const message = `A merge cannot change your files: ${why}. Put that right, then resume.`;
+  return new HarnessError('PATCH_FAILED', message, { cause });
 }

@@ -45,7 +45,7 @@ export function runShell(
   });
 }
 
-/** `runShell` for a command that is no step and has no events. It stops when the scope around it does. */
+/** `runShell` for a command that is not a step and has no events. It stops when the enclosing scope does. */
 export function runUnrecorded(command: string, cwd: string, options?: ShellOptions): Promise<CheckResult> {
   return awaited(
     scoped(undefined, { kind: 'check', usesFiles: true }, { work: () => runShell(command, cwd, options) }),

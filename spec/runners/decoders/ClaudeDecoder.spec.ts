@@ -38,7 +38,7 @@ it.each([
 
 it('gives a login one chance to renew itself', () => {
   expect(decode(REFUSED, says('Hello'), REFUSED).progress).toBe('working');
-  expect(decode(REFUSED, REFUSED)).toMatchObject({ progress: 'hopeless', outcome: { code: 'AGENT_LOGIN' } });
+  expect(decode(REFUSED, REFUSED)).toMatchObject({ progress: 'failed', outcome: { code: 'AGENT_LOGIN' } });
 });
 
 it('waits again when a new turn follows a result', () => {

@@ -2,7 +2,7 @@ import { readdirSync, rmSync } from 'node:fs';
 import { join } from 'node:path';
 import { requestWorkflow } from '@openharness/sdk';
 import { defer, of } from 'rxjs';
-import { slugOf } from '../../../src/workflows/request/RequestFolder';
+import { toSlug } from '../../../src/workflows/request/RequestFolder';
 import { filesOf, read, ROOT } from '../../support/exec';
 import { folder, repository, write } from '../../support/folders';
 
@@ -197,5 +197,5 @@ it.each([
   ['Add an export of all orders as comma separated values', 'add-an-export-of-all-orders-as-comma'],
   ['x'.repeat(5000), 'x'.repeat(40)],
 ])('makes a safe slug (%#)', (request, slug) => {
-  expect(slugOf(request)).toBe(slug);
+  expect(toSlug(request)).toBe(slug);
 });

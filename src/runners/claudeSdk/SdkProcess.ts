@@ -3,22 +3,15 @@ import { PassThrough } from 'node:stream';
 import { filter, lastValueFrom, merge, NEVER, ReplaySubject, tap } from 'rxjs';
 import { type Command, type ProcessExit, runProcess } from '../../process/runProcess';
 
-/** What the SDK asks us to start. */
-export interface SpawnOptions {
-  command: string;
-  args: string[];
-  env: NodeJS.ProcessEnv;
-}
-
-/** Our `runProcess`, in the shape of the child process that the SDK expects. Left alone, it would end only the first. */
+/** `runProcess` as the child process that the SDK expects. The SDK's own would not stop the whole tree. */
 export class SdkProcess extends EventEmitter {
   readonly stdin = new PassThrough();
   readonly stdout = new PassThrough();
   killed = false;
   exitCode: number | null = null;
   signalCode: NodeJS.Signals | null = null;
-  /** Settles once the whole tree is gone. There is no exit if it could not start. */
-  readonly gone: Promise<ProcessExit | undefined>;
+  /** Resolves once the whole tree has exited, or with `undefined` if the program could not start. */
+  readonly exited: Promise<ProcessExit | undefined>;
   private readonly kill$ = new ReplaySubject<void>(1);
 
   constructor(command: Command, onStderr: (data: Buffer) => void) {
@@ -31,7 +24,7 @@ export class SdkProcess extends EventEmitter {
       }),
       filter((event) => event.kind === 'exit'),
     );
-    this.gone = lastValueFrom(exit$).then(
+    this.exited = lastValueFrom(exit$).then(
       (exit) => {
         [this.exitCode, this.signalCode] = [exit.code, exit.signal];
         this.stdout.end();

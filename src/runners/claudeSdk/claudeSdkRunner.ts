@@ -1,21 +1,42 @@
-import { Observable, Subject } from 'rxjs';
-import { HarnessError, toError } from '../../events/HarnessError';
+import { from, fromEvent, merge, Observable, Subject } from 'rxjs';
+import { codeOf, HarnessError, toError } from '../../events/HarnessError';
 import type { RunnerEvent, SessionEnd } from '../../events/RunnerEvent';
 import { validateTimeLimits } from '../../options/rules';
-import { Tail } from '../../process/Tail';
+import type { ProcessExit } from '../../process/runProcess';
 import { currentScope } from '../../scope/Scope';
+import { concludeCall } from '../concludeCall';
 import { AgentOutput } from '../decoders/AgentOutput';
 import { CLAUDE, ClaudeDecoder } from '../decoders/ClaudeDecoder';
-import { asMessage, type Message, type Progress } from '../decoders/Decoder';
-import { type AgentRequest, refuseMissingFolder, refuseSpentBudget, type Runner } from '../Runner';
+import type { Progress } from '../decoders/Decoder';
+import { asMessage, type Message } from '../decoders/Message';
+import { type AgentRequest, assertBudgetLeft, assertFolderExists, type Runner } from '../Runner';
 import { type CallLimits, timeToStop } from '../timeToStop';
-import { verdict } from '../verdict';
-import type { ClaudeSdkRunnerOptions } from './ClaudeSdkRunnerOptions';
-import { inputOf } from './inputOf';
-import { loadSdk } from './loadSdk';
-import { type Hook, type SdkOptions, sdkOptionsOf } from './sdkOptionsOf';
-import { SdkProcess, type SpawnOptions } from './SdkProcess';
-import { takeServers } from './takeServers';
+import { lockServers } from './lockServers';
+import { SdkProcess } from './SdkProcess';
+import { streamPrompt } from './streamPrompt';
+import { type Hook, type QueryOptions, toQueryOptions } from './toQueryOptions';
+
+// This package builds without the SDK. tsc keeps the directive in its declarations only in this form, on one line.
+// eslint-disable-next-line @typescript-eslint/ban-ts-comment
+/** @ts-ignore The SDK's own type where it is installed, and `any` where it is not. */
+type SdkOptions = import('@anthropic-ai/claude-agent-sdk').Options;
+
+type PerCall<T> = T | ((request: AgentRequest) => T);
+
+/** The Claude Agent SDK's own options, and our time limits. The directory is each call's own. */
+export type ClaudeSdkRunnerOptions = Omit<SdkOptions, 'cwd' | 'mcpServers'> &
+  CallLimits & {
+    /** An in-process server serves one call at a time. Give a function, and each call gets its own. */
+    mcpServers?: PerCall<Record<string, PerCall<NonNullable<SdkOptions['mcpServers']>[string]>>>;
+  };
+
+const PACKAGE = '@anthropic-ai/claude-agent-sdk';
+
+type SpawnOptions = { command: string; args: string[]; env: NodeJS.ProcessEnv };
+
+interface Sdk {
+  query(call: { prompt: AsyncIterable<Message>; options: QueryOptions }): AsyncIterable<Message>;
+}
 
 /**
  * Runs each call through the Claude Agent SDK, which you install yourself. It takes the SDK's own options.
@@ -25,103 +46,85 @@ import { takeServers } from './takeServers';
  */
 export function claudeSdkRunner(options: ClaudeSdkRunnerOptions = {}): Runner {
   validateTimeLimits(options);
-  const { abortController } = options as SdkOptions;
+  const { abortController } = options as QueryOptions;
   const runner: Runner = (request) =>
     new Observable((subscriber) => {
-      const left = new AbortController();
-      const signal = AbortSignal.any([request.signal, left.signal, abortController?.signal ?? []].flat());
-      const done = converse({ ...request, signal }, options as SdkOptions, (event) =>
-        subscriber.next(event),
-      ).then(
-        (end) => {
-          subscriber.next(end);
-          subscriber.complete();
-        },
-        (error: unknown) => subscriber.error(error),
-      );
+      const unsubscribed = new AbortController();
+      const signals = [request.signal, unsubscribed.signal, abortController?.signal ?? []].flat();
+      const emit = (event: RunnerEvent): void => subscriber.next(event);
+      const done = runQuery({ ...request, signal: AbortSignal.any(signals) }, options as QueryOptions, emit);
+      from(done).subscribe(subscriber);
       currentScope()?.hold(done);
-      return () => left.abort();
+      return () => unsubscribed.abort();
     });
   return Object.assign(runner, { narratorModel: 'haiku' });
 }
 
-async function converse(
+async function runQuery(
   request: AgentRequest,
-  { timeoutMs, idleTimeoutMs, backgroundTimeoutMs, ...given }: SdkOptions & CallLimits,
+  { timeoutMs, idleTimeoutMs, backgroundTimeoutMs, ...given }: QueryOptions & CallLimits,
   emit: (event: RunnerEvent) => void,
 ): Promise<SessionEnd> {
-  refuseSpentBudget(request);
-  refuseMissingFolder(request.cwd);
+  assertBudgetLeft(request);
+  assertFolderExists(request.cwd);
   const sdk = await loadSdk();
-  const own = sdkOptionsOf(request, given);
+  const queryOptions = toQueryOptions(request, given);
 
   const { cwd, signal } = request;
   const limits = { timeoutMs, idleTimeoutMs };
   const decoder = new ClaudeDecoder();
   const output = new AgentOutput(CLAUDE, decoder);
-  const stderr = new Tail(4000);
   const progress$ = new Subject<Progress>();
   const stop$ = timeToStop(progress$, backgroundTimeoutMs);
 
   let child: SdkProcess | undefined;
   const spawnClaudeCodeProcess = ({ command: file, args, env }: SpawnOptions): SdkProcess =>
     (child = new SdkProcess({ ...limits, signal, file, args, cwd, env, stop$ }, (data) => {
-      stderr.add(data);
+      output.writeStderr(data);
       given.stderr?.(data.toString());
     }));
 
-  const freeServers = await takeServers(own, signal);
+  const unlockServers = await lockServers(queryOptions, signal);
 
-  // For a process that the user's own spawnClaudeCodeProcess starts, this is the only brake.
+  // This is the only way to stop a process that the user's own spawnClaudeCodeProcess starts.
   const abortController = new AbortController();
-  const abort = (): void => abortController.abort();
-  const stopping = stop$.subscribe(abort);
-  signal.addEventListener('abort', abort);
+  const stopping = merge(stop$, fromEvent(signal, 'abort')).subscribe(() => abortController.abort());
 
   let thrown: Error | undefined;
   try {
     signal.throwIfAborted();
-    const hooks = overheard(own.hooks, (hookOutput) => decoder.onHookOutput(hookOutput));
-    const options = { spawnClaudeCodeProcess, ...own, hooks, abortController };
-    const prompt = inputOf(request.prompt, decoder, progress$);
+    const hooks = tapHooks(queryOptions.hooks, (hookOutput) => decoder.onHookOutput(hookOutput));
+    const options = { spawnClaudeCodeProcess, ...queryOptions, hooks, abortController };
+    const prompt = streamPrompt(request.prompt, decoder, progress$);
     for await (const message of sdk.query({ prompt, options })) {
-      for (const event of output.read(message)) emit(event);
+      for (const event of output.readMessage(message)) emit(event);
       progress$.next(output.progress);
     }
   } catch (error) {
-    // It also throws after it has yielded a failed result, which tells more.
+    // The SDK also throws after it has yielded a failed result. That result is the better error.
     thrown = toError(error);
   }
-  const exit = await child?.gone;
+  const exit = await child?.exited;
   progress$.complete();
-  freeServers();
+  unlockServers();
   stopping.unsubscribe();
-  signal.removeEventListener('abort', abort);
 
   const stoppedBySdk = !exit || exit.stopped === 'asked';
   if (thrown && stoppedBySdk && !output.outcome && !signal.aborted) {
-    throw new HarnessError('AGENT_FAILED', `The Claude Agent SDK failed: ${thrown.message}`, {
-      cause: thrown,
-      usage: output.usage,
-    });
+    const message = `The Claude Agent SDK failed: ${thrown.message}`;
+    throw new HarnessError('AGENT_FAILED', message, { cause: thrown, usage: decoder.usage });
   }
-  return verdict({
-    ...limits,
-    request,
-    program: CLAUDE,
-    exit: { kind: 'exit', code: 0, signal: null, ...exit, ...(signal.aborted && { stopped: 'aborted' }) },
-    output,
-    stderr: stderr.text,
-  });
+  const ended: ProcessExit = { kind: 'exit', code: 0, signal: null, ...exit };
+  return concludeCall(request, limits, signal.aborted ? { ...ended, stopped: 'aborted' } : ended, output);
 }
 
-/** The user's hooks, with each one's output passed to `hear` too. Claude Code does not repeat a callback's. */
-function overheard(hooks: SdkOptions['hooks'], hear: (output: Message) => void): SdkOptions['hooks'] {
+/** Wraps the user's hooks to pass their output to `onOutput`. Claude Code does not report a callback's output. */
+function tapHooks(hooks: QueryOptions['hooks'], onOutput: (output: Message) => void): QueryOptions['hooks'] {
   const wrap =
     (hook: Hook): Hook =>
     async (...args) => {
       const output = await hook(...args);
-      hear(asMessage(output));
+      onOutput(asMessage(output));
       return output;
     };
   const events = Object.entries(hooks ?? {}).map(([event, matchers = []]) => [
@@ -129,4 +132,18 @@ function overheard(hooks: SdkOptions['hooks'], hear: (output: Message) => void):
     matchers.map((matcher) => ({ ...matcher, hooks: matcher.hooks.map(wrap) })),
   ]);
   return hooks && (Object.fromEntries(events) as typeof hooks);
+}
+
+/** Loads the optional peer. It is an ES module, which `requirePeer` cannot load. */
+async function loadSdk(): Promise<Sdk> {
+  try {
+    return (await import(PACKAGE)) as Sdk;
+  } catch (cause) {
+    const { message } = toError(cause);
+    const problem =
+      codeOf(cause)?.endsWith('MODULE_NOT_FOUND') && message.includes(`'${PACKAGE}'`)
+        ? `needs the Claude Agent SDK. Run: npm install ${PACKAGE}`
+        : `could not load ${PACKAGE} (${message}). Install it again, or use shellRunner('claude').`;
+    throw new HarnessError('AGENT_NOT_INSTALLED', `claudeSdkRunner() ${problem}`, { cause });
+  }
 }

@@ -1,21 +1,15 @@
-import type { RunnerEvent, SessionEnd, Usage } from '../../events/RunnerEvent';
+import type { RunnerEvent, SessionEnd } from '../../events/RunnerEvent';
 import { Tail } from '../../process/Tail';
 import { status } from '../../scope/publish';
-import { causeOf, type Failure, failure, isLimitNotice, type Program } from '../failures';
-import { claudeFormat } from './ClaudeDecoder';
-import { codexFormat } from './CodexDecoder';
-import { cursorFormat } from './CursorDecoder';
-import {
-  type Decoder,
-  type Format,
-  MAX_REPLY,
-  type Message,
-  parseMessages,
-  type Progress,
-  type Refusal,
-} from './Decoder';
+import { type Failure, findCause, isLimitNotice, type Program, toFailure } from '../failures';
+import { ClaudeDecoder } from './ClaudeDecoder';
+import { CodexDecoder } from './CodexDecoder';
+import { CursorDecoder } from './CursorDecoder';
+import { type Decoder, MAX_REPLY, type Progress } from './Decoder';
+import { type Message, parseMessages } from './Message';
 
-const FORMATS: Format[] = [cursorFormat, claudeFormat, codexFormat];
+/** A message after plain text could be a quotation, so each `opensWith` is stricter there. */
+const DECODERS = [CursorDecoder, ClaudeDecoder, CodexDecoder];
 
 const MAX_LINE_MIB = 64;
 /** How much of a call is shown as events. Events cannot wait for a slow reader, so a flood would pile up. */
@@ -25,8 +19,9 @@ const MAX_SHOWN = {
 };
 const NEWLINE = 0x0a;
 
-/** Decodes the stdout of one call. It is plain text, unless and until a line opens a known format. */
+/** Decodes the output of one call. Stdout is plain text, until a line opens a known format. */
 export class AgentOutput {
+  readonly stderr = new Tail(4000);
   private readonly text = new Tail(MAX_REPLY);
   private readonly shown = { events: 0, characters: 0 };
   private inFence = false;
@@ -34,10 +29,10 @@ export class AgentOutput {
   private partial: Buffer[] = [];
   private partialBytes = 0;
 
-  /** @param decoder Where the format is known beforehand. */
+  /** @param decoder Given if the format is known beforehand. Absent while the output is plain text. */
   constructor(
-    private readonly program: Program,
-    private decoder?: Decoder,
+    readonly program: Program,
+    public decoder?: Decoder,
   ) {}
 
   write(chunk: Buffer): RunnerEvent[] {
@@ -48,11 +43,12 @@ export class AgentOutput {
     if (end === 0 || this.overflowed) return [];
 
     const events = this.flush();
-    [this.partial, this.partialBytes] = [[chunk.subarray(end)], chunk.length - end];
+    this.partial = [chunk.subarray(end)];
+    this.partialBytes = chunk.length - end;
     return events;
   }
 
-  /** Decodes what is held back. Call it at the end, since the last line may have no newline. */
+  /** Decodes the buffered bytes. Call it at the end, since the last line may have no newline. */
   flush(): RunnerEvent[] {
     if (this.overflowed) return [];
     const pieces = this.partial.splice(0);
@@ -62,49 +58,29 @@ export class AgentOutput {
     return lines.split(/\r?\n[\r\n]*/).flatMap((line) => (line.trim() ? this.decode(line) : []));
   }
 
-  /** Decodes a message that is already parsed. */
-  read(message: Message): RunnerEvent[] {
-    return this.decoder?.decode(message).filter((event) => this.shows(event)) ?? [];
+  readMessage(message: Message): RunnerEvent[] {
+    return this.decoder?.decode(message).filter((event) => this.admit(event)) ?? [];
   }
 
-  overhear(stderr: Buffer): void {
-    this.decoder?.overhear?.(stderr.toString());
+  writeStderr(chunk: Buffer): void {
+    this.stderr.add(chunk);
+    this.decoder?.readStderr?.(chunk.toString());
   }
 
   get progress(): Progress {
-    return this.overflowed ? 'hopeless' : (this.decoder?.progress ?? 'working');
-  }
-
-  get usage(): Usage | undefined {
-    return this.decoder?.usage;
-  }
-
-  get refusals(): Refusal[] {
-    return [...(this.decoder?.refused.values() ?? [])];
-  }
-
-  get unfinished(): readonly string[] {
-    return this.decoder?.unfinished ?? [];
-  }
-
-  get excusesExit(): boolean {
-    return this.decoder?.excusesExit === true;
+    return this.overflowed ? 'failed' : (this.decoder?.progress ?? 'working');
   }
 
   /** The reply or the failure that the output holds. A structured stream may hold neither. */
   get outcome(): SessionEnd | Failure | undefined {
     if (this.overflowed) {
-      const said = `it printed a line of more than ${MAX_LINE_MIB} MiB. Have it write such data to a file.`;
-      return failure('AGENT_LINE_TOO_LONG', this.program, said);
+      const errorText = `it printed a line of more than ${MAX_LINE_MIB} MiB. Have it write such data to a file.`;
+      return toFailure('AGENT_LINE_TOO_LONG', this.program, errorText);
     }
     if (this.decoder) return this.decoder.outcome;
     const output = this.text.text.trimEnd();
-    if (isLimitNotice(output)) return failure(causeOf(output), this.program, output);
+    if (isLimitNotice(output)) return toFailure(findCause(output), this.program, output);
     return { kind: 'session_end', output, ...(this.text.truncated && { truncated: true }) };
-  }
-
-  get isPlain(): boolean {
-    return !this.decoder;
   }
 
   private get overflowed(): boolean {
@@ -122,31 +98,33 @@ export class AgentOutput {
     const messages = parseMessages(line);
     if (!this.decoder && !this.inFence) {
       const afterText = this.shown.events > 0;
-      const [first] = messages.length > 0 || afterText ? messages : startOfCutOff(line);
-      this.decoder = first && FORMATS.find((format) => format.opensWith(first, afterText))?.decoder();
+      const [first] = messages.length > 0 || afterText ? messages : parseTruncated(line);
+      const Match = first && DECODERS.find((format) => format.opensWith(first, afterText));
+      if (Match) this.decoder = new Match();
     }
-    if (this.decoder) return messages.flatMap((message) => this.read(message));
+    if (this.decoder) return messages.flatMap((message) => this.readMessage(message));
 
     if (/^\s*(```|~~~)/.test(line)) this.inFence = !this.inFence;
     const event: RunnerEvent = { kind: 'text', text: line.slice(0, MAX_SHOWN.plain.characters) };
-    return this.shows(event) ? [event] : [];
+    return this.admit(event) ? [event] : [];
   }
 
-  private shows(event: RunnerEvent): boolean {
+  /** Counts an event against `MAX_SHOWN`, and returns whether to show it. */
+  private admit(event: RunnerEvent): boolean {
     if (this.muted) return false;
     this.shown.events++;
-    this.shown.characters += lengthOf(event);
+    this.shown.characters += eventLength(event);
     if (this.muted) status(`${this.program.name} prints a great deal, so the rest is not shown`);
     return true;
   }
 }
 
-function lengthOf(event: RunnerEvent): number {
+function eventLength(event: RunnerEvent): number {
   return ('text' in event ? event.text : 'output' in event ? event.output : JSON.stringify(event)).length;
 }
 
-/** The leading fields of a message that breaks off. They tell a stream with no result from a plain reply. */
-function startOfCutOff(line: string): Message[] {
+/** Parses the leading fields of a truncated message, which distinguish a broken stream from a plain reply. */
+function parseTruncated(line: string): Message[] {
   const fields = /^\[?\{((?:"\w+":(?:"[^"\\]*"|[\w.]+),)+)/.exec(line.slice(0, 1000))?.[1];
   return fields ? parseMessages(`{${fields.slice(0, -1)}}`) : [];
 }

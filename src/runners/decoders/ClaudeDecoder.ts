@@ -1,71 +1,54 @@
 import type { RunnerEvent, SessionEnd, Usage } from '../../events/RunnerEvent';
 import { status } from '../../scope/publish';
 import { currentScope } from '../../scope/Scope';
-import { causeOf, type Failure, failure, isLimitNotice, kindOf, type Program } from '../failures';
-import { ClaudeRefusals } from './ClaudeRefusals';
-import { addCall, usageOfResult } from './claudeUsage';
-import {
-  asMessage,
-  asMessages,
-  asNumber,
-  asText,
-  type Decoder,
-  type Format,
-  MAX_REPLY,
-  type Message,
-  parseMessages,
-  type Progress,
-  type Refusal,
-  replyOf,
-  stoppedByHook,
-  textOf,
-} from './Decoder';
+import { type Failure, failureKind, findCause, isLimitNotice, type Program, toFailure } from '../failures';
+import { addUsage } from '../Runner';
+import { ClaudeDenialTracker } from './ClaudeDenialTracker';
+import { type Decoder, MAX_REPLY, type Progress, stoppedByHook, toSessionEnd } from './Decoder';
+import { asMessage, asMessages, asNumber, asText, contentText, type Message, parseMessages } from './Message';
 
 export const CLAUDE: Program = {
   name: 'Claude Code',
   howToLogIn: 'Run "claude auth login", or set ANTHROPIC_API_KEY',
 };
 
-const KEEPS_TEXT_SINCE = '2.1.248';
+/** The first version that does not expand "@path" in a prompt. */
+const VERBATIM_SINCE = '2.1.248';
 const warnedVersions = (): Set<string> => new Set();
 
-/** Claude Code's `stream-json`, and its `json`, which is the result alone. */
-export const claudeFormat: Format = {
-  opensWith({ type, subtype, message, session_id, is_error }, afterText) {
+/** Decodes Claude Code's `stream-json`, its `json` (the result alone), and the messages of its SDK. */
+export class ClaudeDecoder implements Decoder {
+  usage: Usage | undefined;
+  unfinished: string[] = [];
+  ignoresExitCode = false;
+  protected program = CLAUDE;
+  private readonly denialTracker = new ClaudeDenialTracker();
+  readonly denied = this.denialTracker.denied;
+  /** The latest result. There is one more each time that a background command wakes the agent. */
+  private result?: SessionEnd | Failure;
+  private hasNewTurn = false;
+  /** The API's latest error, until a turn succeeds. */
+  private apiError?: Failure;
+  private lastingErrors = 0;
+  /** The `rate_limit_info` of a subscription's limit, while that is in force. */
+  private limit?: Message;
+  private lastTurn?: { id: unknown };
+  /** The last message that had any text, not counting those of subagents. */
+  private lastText?: { id: unknown; text: string };
+  private hookReason = '';
+
+  static opensWith({ type, subtype, message, session_id, is_error }: Message, afterText: boolean): boolean {
     const hasSession = typeof session_id === 'string';
     if (afterText && !hasSession) return false;
     if (type === 'system') return subtype === 'init' || (hasSession && typeof subtype === 'string');
     if (type === 'rate_limit_event') return hasSession;
     if (type === 'result') return typeof subtype === 'string' && typeof is_error === 'boolean';
     return type === 'assistant' && Array.isArray(asMessage(message).content);
-  },
-  decoder: () => new ClaudeDecoder(),
-};
-
-/** Decodes the messages of Claude Code, whether read from its output or yielded by its SDK. */
-export class ClaudeDecoder implements Decoder {
-  usage: Usage | undefined;
-  readonly refused = new Map<unknown, Refusal>();
-  unfinished: string[] = [];
-  excusesExit = false;
-  protected program = CLAUDE;
-  private readonly refusals = new ClaudeRefusals(this.refused);
-  /** The latest result. There is one more each time that a background command wakes the agent. */
-  private result?: SessionEnd | Failure;
-  private hasNewTurn = false;
-  /** The API's error, where nothing has gone well since. */
-  private apiError?: Failure;
-  private lastingErrors = 0;
-  /** The `rate_limit_info` of a subscription's limit, while that is in force. */
-  private limit?: Message;
-  private lastTurn?: { id: unknown };
-  /** The last message that had any text, a subagent's aside. */
-  private lastText?: { id: unknown; text: string };
-  private hookReason = '';
+  }
 
   get progress(): Progress {
     // Claude Code would retry for three minutes. Once is enough for it to renew an expired token.
-    if (this.lastingErrors > 1) return 'hopeless';
+    if (this.lastingErrors > 1) return 'failed';
     if (this.limit) return 'finished';
     if (!this.result || this.hasNewTurn) return 'working';
     return this.result.kind === 'session_end' && this.unfinished.length > 0 ? 'background' : 'finished';
@@ -73,12 +56,13 @@ export class ClaudeDecoder implements Decoder {
 
   get outcome(): SessionEnd | Failure | undefined {
     const outcome = (this.hasNewTurn ? undefined : this.result) ?? this.apiError;
-    if (!this.limit || (outcome?.kind === 'failure' && kindOf(outcome.code) === 'lasting')) return outcome;
+    if (!this.limit || (outcome?.kind === 'failure' && failureKind(outcome.code) === 'lasting'))
+      return outcome;
     const end = new Date(asNumber(this.limit.resetsAt) * 1000);
     const until = Number(end) ? end : undefined;
     // Why there is no extra usage matters only where the limit has no end.
-    const code = causeOf('', 429, until ? undefined : this.limit.overageDisabledReason);
-    return failure(code, this.program, '', until);
+    const code = findCause('', 429, until ? undefined : this.limit.overageDisabledReason);
+    return toFailure(code, this.program, '', until);
   }
 
   decode(message: Message): RunnerEvent[] {
@@ -103,15 +87,15 @@ export class ClaudeDecoder implements Decoder {
     return [];
   }
 
-  /** Takes in the output of a hook, which holds the reason when that stops the call. */
-  onHookOutput({ continue: goesOn, stopReason }: Message): void {
-    if (goesOn === false) this.hookReason = asText(stopReason);
+  /** Records the reason that a hook gives for stopping the call. */
+  onHookOutput(output: Message): void {
+    if (output.continue === false) this.hookReason = asText(output.stopReason);
   }
 
   private onSystem(message: Message): void {
     switch (message.subtype) {
       case 'init':
-        if (!this.result) this.tellOfMissingServers(asMessages(message.mcp_servers));
+        if (!this.result) this.reportFailedServers(asMessages(message.mcp_servers));
         warnIfOld(asText(message.claude_code_version));
         this.hasNewTurn = true;
         break;
@@ -119,7 +103,7 @@ export class ClaudeDecoder implements Decoder {
         this.onRetry(message);
         break;
       case 'permission_denied':
-        this.refusals.onDenied(message);
+        this.denialTracker.onPermissionDenied(message);
         break;
       case 'hook_response':
         this.onHookOutput(asMessage(parseMessages(asText(message.stdout))[0]));
@@ -134,37 +118,38 @@ export class ClaudeDecoder implements Decoder {
   private onTurn(turn: Message): RunnerEvent[] {
     const { error, api_error_status, is_api_error_message, parent_tool_use_id } = turn;
     const { id, content, usage } = asMessage(turn.message);
-    const text = textOf(content);
-    // The program's own complaints come dressed as the model's words.
+    const text = contentText(content);
+    // Claude Code reports its own errors as assistant messages.
     if (error || is_api_error_message || isLimitNotice(text)) {
-      this.apiError = failure(causeOf(text, api_error_status, error), this.program, text);
+      this.apiError = toFailure(findCause(text, api_error_status, error), this.program, text);
       return [];
     }
-    [this.apiError, this.lastingErrors] = [undefined, 0];
-    // Each block of a turn repeats its usage. The sum serves a call that never reaches its result.
-    if (usage && id !== this.lastTurn?.id) this.usage = addCall(this.usage, asMessage(usage));
+    this.apiError = undefined;
+    this.lastingErrors = 0;
+    // Each block of a turn repeats its usage. The sum is for a call that never reaches its result.
+    if (usage && id !== this.lastTurn?.id) this.usage = addUsage(this.usage, parseUsage(asMessage(usage)));
     this.lastTurn = { id };
     if (text.trim() && !parent_tool_use_id) {
       const before = id && this.lastText?.id === id ? `${this.lastText.text.slice(-MAX_REPLY)}\n` : '';
       this.lastText = { id, text: before + text };
     }
     const blocks = asMessages(content);
-    for (const block of blocks) if (block.type === 'tool_use') this.refusals.onUse(block);
-    return blocks.flatMap(eventsOfBlock);
+    for (const block of blocks) if (block.type === 'tool_use') this.denialTracker.onUse(block);
+    return blocks.flatMap(decodeBlock);
   }
 
   private onToolResult({ type, tool_use_id, content, is_error }: Message): RunnerEvent[] {
     if (type !== 'tool_result') return [];
-    const [output, isError] = [textOf(content), is_error === true];
-    this.refusals.onToolResult(tool_use_id, output, isError);
+    const [output, isError] = [contentText(content), is_error === true];
+    this.denialTracker.onToolResult(tool_use_id, output, isError);
     return [{ kind: 'tool_result', id: asText(tool_use_id), output, isError }];
   }
 
   private onRetry({ error, error_status, attempt, retry_delay_ms }: Message): void {
     // Only a lost connection has no status.
-    const code = error_status ? causeOf('', error_status, error) : causeOf('', error, 'server_error');
-    this.apiError = code === 'AGENT_FAILED' ? undefined : failure(code, this.program, '');
-    if (kindOf(code) === 'lasting') return void this.lastingErrors++;
+    const code = error_status ? findCause('', error_status, error) : findCause('', error, 'server_error');
+    this.apiError = code === 'AGENT_FAILED' ? undefined : toFailure(code, this.program, '');
+    if (failureKind(code) === 'lasting') return void this.lastingErrors++;
     const trouble = error_status ? `got error ${asNumber(error_status)} from` : 'could not reach';
     status(`Claude Code ${trouble} its API, and will try again (retry ${asNumber(attempt)})`, {
       until: new Date(Date.now() + asNumber(retry_delay_ms)),
@@ -173,35 +158,37 @@ export class ClaudeDecoder implements Decoder {
 
   private onLimit(info: Message): void {
     // An account that pays for extra usage carries on past its limit.
-    const carriesOn = info.isUsingOverage === true || asText(info.overageStatus).startsWith('allowed');
-    this.limit = info.status === 'rejected' && !carriesOn ? info : undefined;
+    const hasExtraUsage = info.isUsingOverage === true || asText(info.overageStatus).startsWith('allowed');
+    this.limit = info.status === 'rejected' && !hasExtraUsage ? info : undefined;
   }
 
   private onResult(message: Message): void {
     this.hasNewTurn = false;
-    // A result of no turns has done nothing, and so undoes nothing.
-    this.excusesExit = message.num_turns === 0 && this.result?.kind === 'session_end';
-    if (this.excusesExit) return void (this.limit = undefined);
-    this.usage = usageOfResult(message) ?? this.usage;
-    this.refusals.onResult(message);
-    this.result = this.failureIn(message) ?? replyOf(this.withVerdictBefore(this.replyIn(message)), this);
+    // A result with no turns did no work, so the earlier reply stands.
+    this.ignoresExitCode = message.num_turns === 0 && this.result?.kind === 'session_end';
+    if (this.ignoresExitCode) return void (this.limit = undefined);
+    this.usage = parseTotalUsage(message) ?? this.usage;
+    this.denialTracker.onResult(message);
+    this.result =
+      this.findFailure(message) ?? toSessionEnd(this.withEarlierJson(this.findReply(message)), this);
     if (this.progress === 'background')
       status(`${this.program.name} has replied, and waits for: ${this.unfinished.join(', ').slice(0, 300)}`);
   }
 
-  private failureIn(message: Message): Failure | undefined {
+  private findFailure(message: Message): Failure | undefined {
     const { subtype = 'success', is_error, errors, api_error_status, terminal_reason, num_turns } = message;
     const output = asText(message.result);
     if (terminal_reason === 'hook_stopped') return stoppedByHook(this.program, this.hookReason || output);
 
     if (is_error || subtype !== 'success' || isLimitNotice(output)) {
       if (asText(terminal_reason).startsWith('aborted'))
-        return failure('AGENT_INTERRUPTED', this.program, '');
-      const said = (output || [errors].flat().map(asText).join(' ')).slice(-2000);
-      const own = causeOf(said, subtype, api_error_status);
-      // The error before the result has the program's name for the cause, which tells more than a status.
-      const code = kindOf(own) === 'lasting' ? own : (this.apiError?.code ?? own);
-      return failure(code, this.program, said || asText(subtype).replace('success', 'it gave no reason'));
+        return toFailure('AGENT_INTERRUPTED', this.program, '');
+      const errorText = (output || [errors].flat().map(asText).join(' ')).slice(-2000);
+      const resultCode = findCause(errorText, subtype, api_error_status);
+      // The earlier API error has the program's name for the cause, which is more exact than a status.
+      const code = failureKind(resultCode) === 'lasting' ? resultCode : (this.apiError?.code ?? resultCode);
+      const fallback = asText(subtype).replace('success', 'it gave no reason');
+      return toFailure(code, this.program, errorText || fallback);
     }
     // A hook has blocked the prompt, which the notice repeats.
     if (num_turns === 0 && !this.lastTurn)
@@ -209,36 +196,58 @@ export class ClaudeDecoder implements Decoder {
     return undefined;
   }
 
-  private replyIn({ result, structured_output }: Message): string {
+  private findReply({ result, structured_output }: Message): string {
     if (asText(result).trim()) return asText(result);
     return structured_output == null ? (this.lastText?.text ?? '') : JSON.stringify(structured_output);
   }
 
-  /** An agent that is woken to hear that a command has ended does not repeat the JSON that it answered with. */
-  private withVerdictBefore(reply: string): string {
+  /** Keeps an earlier JSON reply, which an agent does not repeat when a background command wakes it. */
+  private withEarlierJson(reply: string): string {
     const before = this.result?.kind === 'session_end' ? this.result.output : '';
     return /\{\s*"/.test(before) && before !== reply ? `${before}\n\n${reply}` : reply;
   }
 
-  private tellOfMissingServers(servers: Message[]): void {
+  private reportFailedServers(servers: Message[]): void {
     for (const { name } of servers.filter((server) => server.status === 'failed'))
       status(`The MCP server "${asText(name)}" did not start, so ${this.program.name} lacks its tools.`);
   }
 }
 
 function warnIfOld(version: string): void {
-  if (!version || version.localeCompare(KEEPS_TEXT_SINCE, 'en', { numeric: true }) >= 0) return;
+  if (!version || version.localeCompare(VERBATIM_SINCE, 'en', { numeric: true }) >= 0) return;
   const warned = currentScope()?.run.get(warnedVersions);
   if (warned?.has(version)) return;
   warned?.add(version);
-  const message = `Claude Code ${version} puts any file that a prompt names with "@" into that prompt. Upgrade it to ${KEEPS_TEXT_SINCE} or later.`;
+  const message = `Claude Code ${version} puts any file that a prompt names with "@" into that prompt. Upgrade it to ${VERBATIM_SINCE} or later.`;
   status(message, { importance: 'critical' });
 }
 
-function eventsOfBlock(block: Message): RunnerEvent[] {
+function decodeBlock(block: Message): RunnerEvent[] {
   const { type, id, name, input } = block;
   if (type === 'tool_use') return [{ kind: 'tool_call', id: asText(id), name: asText(name), input }];
   if (type !== 'text' && type !== 'thinking') return [];
   const text = asText(block[type]);
   return text ? [{ kind: type, text }] : [];
+}
+
+/** Parses a `usage` object, whose fields the API, Claude Code and Cursor each spell differently. */
+function parseUsage(usage: Message): Usage {
+  const sum = (...fields: string[]): number => fields.reduce((n, field) => n + asNumber(usage[field]), 0);
+  return {
+    inputTokens:
+      sum('input_tokens', 'cache_read_input_tokens', 'cache_creation_input_tokens') +
+      sum('inputTokens', 'cacheReadInputTokens', 'cacheCreationInputTokens') +
+      sum('cacheReadTokens', 'cacheWriteTokens'),
+    outputTokens: sum('output_tokens', 'outputTokens'),
+  };
+}
+
+/** What a `result` message says that the whole call used. */
+function parseTotalUsage({ usage, modelUsage, total_cost_usd }: Message): Usage | undefined {
+  // `usage` leaves out subagents, and a turn that the budget cut short.
+  const byModel = Object.values(asMessage(modelUsage));
+  const parts = byModel.length > 0 ? byModel : [usage];
+  const tokens = parts.map(asMessage).map(parseUsage).reduce(addUsage, undefined);
+  if (tokens && typeof total_cost_usd === 'number') return { ...tokens, costUsd: total_cost_usd };
+  return parts[0] ? tokens : undefined;
 }

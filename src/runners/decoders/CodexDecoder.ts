@@ -1,56 +1,34 @@
 import type { RunnerEvent, SessionEnd, Usage } from '../../events/RunnerEvent';
 import { status } from '../../scope/publish';
-import { causeOf, type Failure, failure, kindOf, type Program } from '../failures';
-import {
-  asMessage,
-  asMessages,
-  asNumber,
-  asText,
-  type Decoder,
-  type Format,
-  type Message,
-  type Progress,
-  type Refusal,
-  replyOf,
-  stoppedByHook,
-  textOf,
-} from './Decoder';
+import { type Failure, failureKind, findCause, type Program, toFailure } from '../failures';
+import { addUsage } from '../Runner';
+import { type Decoder, type Progress, type RawDenial, stoppedByHook, toSessionEnd } from './Decoder';
+import { asMessage, asMessages, asNumber, asText, contentText, type Message } from './Message';
 
 const CODEX: Program = { name: 'Codex', howToLogIn: 'Run "codex login", or set its API key' };
+const TOOL_ITEM = /^(command_execution|file_change|mcp_tool_call|collab_tool_call|web_search)$/;
 
-/** The items that are the use of a tool. */
-const TOOLS = new Set([
-  'command_execution',
-  'file_change',
-  'mcp_tool_call',
-  'collab_tool_call',
-  'web_search',
-]);
-
-/** The output of `codex exec --json`. */
-export const codexFormat: Format = {
-  opensWith: ({ type, thread_id }, afterText) =>
-    type === 'thread.started' ? typeof thread_id === 'string' : type === 'turn.started' && !afterText,
-  decoder: () => new CodexDecoder(),
-};
-
-/** Decodes the events of Codex. The reply is the last message of its turn. */
+/** Decodes the output of `codex exec --json`. The reply is the last message of its turn. */
 export class CodexDecoder implements Decoder {
   usage: Usage | undefined;
-  readonly refused = new Map<string, Refusal>();
+  readonly denied = new Map<string, RawDenial>();
   private reply = '';
   private ended = false;
   private hasActed = false;
-  /** The latest error, where nothing has gone well since. */
+  /** The latest error, until an item or a turn succeeds. */
   private error?: Failure;
   private lastingErrors = 0;
   private isOffline = false;
-  /** The tools at work, by id, each with its command if it has one. */
+  /** The running tools, by id, each with its command if it has one. */
   private readonly running = new Map<string, string>();
+
+  static opensWith({ type, thread_id }: Message, afterText: boolean): boolean {
+    return type === 'thread.started' ? typeof thread_id === 'string' : type === 'turn.started' && !afterText;
+  }
 
   get progress(): Progress {
     // One retry is enough for it to renew an expired token.
-    if (this.lastingErrors > 1) return 'hopeless';
+    if (this.lastingErrors > 1) return 'failed';
     if (this.ended) return 'finished';
     return this.error && this.isOffline ? 'offline' : 'working';
   }
@@ -58,8 +36,8 @@ export class CodexDecoder implements Decoder {
   get outcome(): SessionEnd | Failure | undefined {
     if (this.error || !this.ended) return this.error;
     // When a hook blocks the prompt, the only sign is that the model was never asked.
-    const isUnasked = !this.hasActed && this.usage?.inputTokens === 0;
-    return isUnasked ? stoppedByHook(CODEX, '') : replyOf(this.reply, this);
+    const wasBlocked = !this.hasActed && this.usage?.inputTokens === 0;
+    return wasBlocked ? stoppedByHook(CODEX, '') : toSessionEnd(this.reply, this);
   }
 
   get unfinished(): string[] {
@@ -76,10 +54,10 @@ export class CodexDecoder implements Decoder {
         break;
       case 'turn.completed':
         [this.ended, this.error, this.lastingErrors] = [true, undefined, 0];
-        if (message.usage) this.count(asMessage(message.usage));
+        if (message.usage) this.usage = addUsage(this.usage, parseUsage(asMessage(message.usage)));
         break;
       case 'turn.failed':
-        [this.ended, this.error] = [true, failureOf(asText(asMessage(message.error).message))];
+        [this.ended, this.error] = [true, parseFailure(asText(asMessage(message.error).message))];
         break;
       case 'error':
         this.onError(asText(message.message));
@@ -87,22 +65,22 @@ export class CodexDecoder implements Decoder {
     return [];
   }
 
-  overhear(stderr: string): void {
+  readStderr(stderr: string): void {
     // A patch that the sandbox refuses makes no event at all.
     if (stderr.includes('error=patch rejected')) this.deny('file_change', 'sandbox');
   }
 
   private onItem(item: Message, completed: boolean): RunnerEvent[] {
     const [id, type, text] = [asText(item.id), asText(item.type), asText(item.text)];
-    // An item of this type is a mere warning.
+    // An item of this type is only a warning.
     if (type === 'error') return [];
     [this.error, this.lastingErrors, this.hasActed] = [undefined, 0, true];
 
-    if (TOOLS.has(type)) {
-      const call = toolCallOf(item);
+    if (TOOL_ITEM.test(type)) {
+      const call = parseToolCall(item);
       const events: RunnerEvent[] = this.running.delete(id) ? [] : [{ kind: 'tool_call', id, ...call }];
       if (item.status === 'declined') this.deny(call.name, 'approval');
-      if (completed) events.push({ kind: 'tool_result', id, ...toolResultOf(item) });
+      if (completed) events.push({ kind: 'tool_result', id, ...parseToolResult(item) });
       else this.running.set(id, asText(item.command));
       return events;
     }
@@ -111,33 +89,30 @@ export class CodexDecoder implements Decoder {
     return type === 'reasoning' ? [{ kind: 'thinking', text }] : [];
   }
 
-  private onError(said: string): void {
-    const retry = /^Reconnecting\.\.\. (.*?) \((.*)\)$/s.exec(said);
-    this.error = failureOf(retry?.[2] ?? said);
+  private onError(errorText: string): void {
+    const retry = /^Reconnecting\.\.\. (.*?) \((.*)\)$/s.exec(errorText);
+    this.error = parseFailure(retry?.[2] ?? errorText);
     this.isOffline = retry?.[1] === 'waiting for network';
-    if (kindOf(this.error.code) === 'lasting') this.lastingErrors++;
+    if (failureKind(this.error.code) === 'lasting') this.lastingErrors++;
     else if (retry) status(`Codex will try its API again (${retry[1]}): ${retry[2]?.slice(0, 300)}`);
   }
 
-  private count({ input_tokens, output_tokens }: Message): void {
-    // Cached input and reasoning are already part of these two.
-    this.usage = {
-      inputTokens: (this.usage?.inputTokens ?? 0) + asNumber(input_tokens),
-      outputTokens: (this.usage?.outputTokens ?? 0) + asNumber(output_tokens),
-    };
-  }
-
-  private deny(tool: string, cause: Refusal['cause']): void {
-    this.refused.set(tool, { tool, cause });
+  private deny(tool: string, cause: RawDenial['cause']): void {
+    this.denied.set(tool, { tool, cause });
   }
 }
 
-function failureOf(text: string): Failure {
-  const said = text.slice(0, 2000) || 'it gave no reason';
-  return failure(causeOf(said), CODEX, said);
+/** Cached input and reasoning are already part of these two counts. */
+function parseUsage({ input_tokens, output_tokens }: Message): Usage {
+  return { inputTokens: asNumber(input_tokens), outputTokens: asNumber(output_tokens) };
 }
 
-function toolCallOf({ id, type, status, ...item }: Message): { name: string; input: unknown } {
+function parseFailure(text: string): Failure {
+  const errorText = text.slice(0, 2000) || 'it gave no reason';
+  return toFailure(findCause(errorText), CODEX, errorText);
+}
+
+function parseToolCall({ id, type, status, ...item }: Message): { name: string; input: unknown } {
   const { command, changes, server, tool } = item;
   if (type === 'command_execution') return { name: type, input: { command } };
   if (type === 'file_change') return { name: type, input: { path: asMessages(changes)[0]?.path, changes } };
@@ -146,13 +121,13 @@ function toolCallOf({ id, type, status, ...item }: Message): { name: string; inp
   return { name: asText(type), input: item };
 }
 
-function toolResultOf(item: Message): { output: string; isError: boolean } {
+function parseToolResult(item: Message): { output: string; isError: boolean } {
   const changed = asMessages(item.changes).map(({ kind, path }) => `${asText(kind)} ${asText(path)}`);
   return {
     output:
       asText(item.aggregated_output) ||
       asText(asMessage(item.error).message) ||
-      textOf(asMessage(item.result).content) ||
+      contentText(asMessage(item.result).content) ||
       changed.join('\n'),
     isError: item.status === 'failed' || item.status === 'declined' || asNumber(item.exit_code) !== 0,
   };

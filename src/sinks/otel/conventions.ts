@@ -1,18 +1,18 @@
-// What every trace shows: names, ids and figures. Free text belongs in contentOf.ts, which is opt-in.
+// What every trace shows: names, ids and figures. Free text belongs in content.ts, which is opt-in.
 import type { Attributes } from '@opentelemetry/api';
 import { codeOf } from '../../events/HarnessError';
 import type { HarnessEvent } from '../../events/HarnessEvent';
 import type { SessionEnd } from '../../events/RunnerEvent';
 import type { Span } from '../../operators/spans';
 
-/** A span, or an event on one. */
-export interface Named {
+/** The name and attributes of a span, or of a span event. */
+export interface SpanData {
   name: string;
   attributes: Attributes;
 }
 
-/** The run's span, from the first event seen. A sink that came late has missed the run's name. */
-export function runOpeningOf(first: HarnessEvent): Named {
+/** The run's span, from the first event seen. A sink that was attached late has missed the run's name. */
+export function toRunSpan(first: HarnessEvent): SpanData {
   const name = first.topic === 'harness:start' ? first.name : undefined;
   return operation('invoke_workflow', name, {
     'gen_ai.workflow.name': name,
@@ -21,17 +21,17 @@ export function runOpeningOf(first: HarnessEvent): Named {
 }
 
 /** The span that an event starts, if any. */
-export function openingOf(event: HarnessEvent): Named | undefined {
+export function toSpan(event: HarnessEvent): SpanData | undefined {
   switch (event.topic) {
     case 'phase:start':
-      return { name: `phase ${event.name}`, attributes: placeOf(event) };
+      return { name: `phase ${event.name}`, attributes: scopeIds(event) };
     case 'task:start':
-      return { name: `task ${event.id}`, attributes: placeOf(event) };
+      return { name: `task ${event.id}`, attributes: scopeIds(event) };
     case 'validation:start':
-      return { name: 'check', attributes: { ...placeOf(event), 'openharness.call.id': event.callId } };
+      return { name: 'check', attributes: { ...scopeIds(event), 'openharness.call.id': event.callId } };
     case 'agent:session_start':
       return operation('invoke_agent', event.agent, {
-        ...placeOf(event),
+        ...scopeIds(event),
         'gen_ai.agent.name': event.agent,
         'gen_ai.request.model': event.model,
         'gen_ai.conversation.id': event.metadata.sessionId,
@@ -40,7 +40,7 @@ export function openingOf(event: HarnessEvent): Named | undefined {
       });
     case 'agent:tool_call':
       return operation('execute_tool', event.name, {
-        ...placeOf(event),
+        ...scopeIds(event),
         'gen_ai.agent.name': event.agent,
         'gen_ai.tool.name': event.name,
         'gen_ai.tool.call.id': event.id,
@@ -51,7 +51,7 @@ export function openingOf(event: HarnessEvent): Named | undefined {
 }
 
 /** The span event that an event becomes, if any. */
-export function noteOf(event: HarnessEvent): Named | undefined {
+export function toSpanEvent(event: HarnessEvent): SpanData | undefined {
   if (event.topic === 'agent:narrative')
     return { name: 'openharness.narrative', attributes: { 'gen_ai.agent.name': event.agent } };
   if (event.topic !== 'harness:status') return undefined;
@@ -66,7 +66,7 @@ export function noteOf(event: HarnessEvent): Named | undefined {
   return { name: `openharness.${kind}`, attributes };
 }
 
-export function usageOf({ usage }: SessionEnd): Attributes {
+export function usageAttributes({ usage }: SessionEnd): Attributes {
   return {
     'gen_ai.usage.input_tokens': usage?.inputTokens,
     'gen_ai.usage.output_tokens': usage?.outputTokens,
@@ -74,22 +74,22 @@ export function usageOf({ usage }: SessionEnd): Attributes {
   };
 }
 
-/** A word for the kind of failure. A code or name that is a sentence could quote anything. */
-export function errorTypeOf({ outcome, kind, error }: Partial<Span>): string {
+/** A word for the kind of failure. A longer code or name is skipped, since it could leak content. */
+export function errorType({ outcome, kind, error }: Partial<Span>): string {
   if (outcome === 'unfinished') return 'UNFINISHED';
   if (kind === 'tool') return 'TOOL_FAILED';
   if (kind === 'check') return 'CHECK_FAILED';
   return [codeOf(error), error?.name].find((word) => word && /^[\w.-]{1,64}$/.test(word)) ?? '_OTHER';
 }
 
-function operation(name: string, target: string | undefined, attributes: Attributes): Named {
+function operation(name: string, target: string | undefined, attributes: Attributes): SpanData {
   return {
     name: target ? `${name} ${target}` : name,
     attributes: { 'gen_ai.operation.name': name, ...attributes },
   };
 }
 
-function placeOf({ metadata }: HarnessEvent): Attributes {
+function scopeIds({ metadata }: HarnessEvent): Attributes {
   return {
     'openharness.run.id': metadata.runId,
     'openharness.phase.name': metadata.phase,

@@ -1,15 +1,79 @@
+import { defer, filter, map, type OperatorFunction } from 'rxjs';
 import stringWidth from 'string-width';
+import { callKind } from '../../events/callKinds';
+import type { HarnessEvent } from '../../events/HarnessEvent';
 import type { Tally } from '../../events/Tally';
 import type { Progress } from '../../operators/progress';
-import { cost, duration } from '../figures';
+import { formatCost, formatDuration } from '../figures';
 import { excerpt } from '../printable';
-import type { Activity, Work } from './activities';
-import { paint } from './paint';
-import { fit } from './width';
+import { type EventWithTask, type TaskIdentity, withTask } from '../withTask';
+import { paint, truncate } from './styling';
 
-/** All that the live area shows. */
-export interface Picture {
-  work: Work;
+/** A running task, or the calls and checks that are in no task. */
+interface Activity {
+  id?: string;
+  description?: string;
+  start: Date;
+  attempt: number;
+  /** The running agent or command. */
+  action?: string;
+  narrative?: string;
+  /** The end of a wait. */
+  until?: Date;
+}
+
+/** The running activities, oldest first. */
+export type Activities = ReadonlyMap<unknown, Activity>;
+
+/** Emits the same mutable map after each change. */
+export function trackActivities(): OperatorFunction<HarnessEvent, Activities> {
+  return (events$) =>
+    defer(() => {
+      const all = new Map<TaskIdentity | undefined, Activity & { open: number }>();
+      const apply = ([event, task]: EventWithTask): boolean => {
+        const change = toChange(event);
+        const { opens = 0, ...fields } = change ?? {};
+        if (!change || (opens <= 0 && !all.has(task))) return false;
+        const activity = all.get(task) ?? { id: task?.id, start: event.timestamp, attempt: 1, open: 0 };
+        all.set(task, { ...activity, ...fields, open: activity.open + opens });
+        if (activity.open + opens === 0) all.delete(task);
+        return true;
+      };
+      return events$.pipe(
+        withTask(),
+        filter(apply),
+        map(() => all),
+      );
+    });
+}
+
+/** How an event changes its activity. `opens` is added to the count of open tasks, calls and checks. */
+function toChange(event: HarnessEvent): (Partial<Activity> & { opens?: number }) | undefined {
+  if (event.type === 'agent' && !callKind(event).isStep) return undefined;
+  switch (event.topic) {
+    case 'task:start':
+      return { opens: 1, description: event.description };
+    case 'agent:session_start':
+      return { opens: 1, action: event.agent };
+    case 'validation:start':
+      return { opens: 1, action: `$ ${event.command}` };
+    case 'task:complete':
+    case 'task:failed':
+    case 'agent:session_end':
+    case 'validation:complete':
+      return { opens: -1, action: undefined, until: undefined };
+    case 'agent:narrative':
+      return { narrative: event.text };
+    case 'harness:status':
+      return { ...(event.attempt && { attempt: event.attempt }), ...(event.until && { until: event.until }) };
+    default:
+      return undefined;
+  }
+}
+
+/** Everything that the live area shows. */
+interface LiveState {
+  activities: Activities;
   progress: Progress;
   used: Tally;
   start: number;
@@ -22,77 +86,72 @@ export const FRAME_MS = 125;
 const SPINNER = [...'⠋⠙⠹⠸⠼⠴⠦⠧⠇⠏'];
 
 /** The lines of the live area. None is wider than the window, and together they take half its height at most. */
-export function liveArea(picture: Picture): string[] {
-  const { work } = picture;
-  const room = Math.max(1, Math.floor(picture.rows / 2) - 2);
-  const width = Math.min(picture.columns - 1, 120);
-  const shown = firstOf(work, work.size <= room ? room : room - 1);
-  const hasDetails = work.size * 2 <= room;
+export function renderLiveArea(state: LiveState): string[] {
+  const { activities } = state;
+  const maxLines = Math.max(1, Math.floor(state.rows / 2) - 2);
+  const width = Math.min(state.columns - 1, 120);
+  const shown = takeFirst(activities, activities.size <= maxLines ? maxLines : maxLines - 1);
+  const hasDetails = activities.size * 2 <= maxLines;
 
   const lines = shown.flatMap((activity) => {
-    const wait = waitOf(activity, picture.now);
+    const wait = formatWait(activity, state.now);
     const narrative =
-      activity.narrative && paint('dim', fit(`    💭 ${excerpt(activity.narrative, 200)}`, width));
-    const detail = wait ? paint('yellow', fit(`    ${wait}`, width)) : narrative;
-    return [
-      titleOf(activity, picture.now, width, hasDetails ? undefined : wait),
-      ...(hasDetails && detail ? [detail] : []),
-    ];
+      activity.narrative && paint('dim', truncate(`    💭 ${excerpt(activity.narrative, 200)}`, width));
+    const detail = wait ? paint('yellow', truncate(`    ${wait}`, width)) : narrative;
+    const title = formatTitle(activity, state.now, width, hasDetails ? undefined : wait);
+    return hasDetails && detail ? [title, detail] : [title];
   });
-  if (shown.length < work.size)
-    lines.push(paint('dim', fit(`  … ${work.size - shown.length} more at work`, width)));
-  return [...lines, barOf(picture, width)].slice(-Math.max(1, picture.rows - 2));
+  if (shown.length < activities.size)
+    lines.push(paint('dim', truncate(`  … ${activities.size - shown.length} more at work`, width)));
+  return [...lines, formatProgress(state, width)].slice(-Math.max(1, state.rows - 2));
 }
 
-function firstOf(work: Work, count: number): Activity[] {
+// Avoids copying the whole map for every frame.
+function takeFirst(activities: Activities, count: number): Activity[] {
   const first: Activity[] = [];
-  for (const activity of work.values()) {
+  for (const activity of activities.values()) {
     if (first.length === count) break;
     first.push(activity);
   }
   return first;
 }
 
-function titleOf(
-  { id, description, start, attempt, doing }: Activity,
-  now: number,
-  width: number,
-  wait?: string,
-): string {
+function formatTitle(activity: Activity, now: number, width: number, wait?: string): string {
+  const { id, description, start, attempt, action } = activity;
   const name =
-    id === undefined ? excerpt(doing ?? '', 200) : `[${excerpt(id, 60)}] ${excerpt(description ?? '', 200)}`;
+    id === undefined ? excerpt(action ?? '', 200) : `[${excerpt(id, 60)}] ${excerpt(description ?? '', 200)}`;
   const facts = [
     attempt > 1 && `attempt ${attempt}`,
-    wait ?? (id !== undefined && excerpt(doing ?? '', 24)),
-    duration(Math.max(0, now - +start)),
+    wait ?? (id !== undefined && excerpt(action ?? '', 24)),
+    formatDuration(Math.max(0, now - +start)),
   ];
-  // In a narrow window the facts give way to the name.
-  const right = fit(facts.filter(Boolean).join(' · '), width - 18);
-  const left = fit(name, width - 6 - stringWidth(right));
+  // In a narrow window the name takes priority over the facts.
+  const right = truncate(facts.filter(Boolean).join(' · '), width - 18);
+  const left = truncate(name, width - 6 - stringWidth(right));
   const gap = ' '.repeat(Math.max(0, width - 4 - stringWidth(left) - stringWidth(right)));
   const spinner = SPINNER[Math.floor(now / FRAME_MS) % SPINNER.length] as string;
   return `  ${paint('cyan', spinner)} ${left}${gap}${paint(attempt > 1 || wait ? 'yellow' : 'dim', right)}`;
 }
 
-function waitOf({ until }: Activity, now: number): string | undefined {
+function formatWait({ until }: Activity, now: number): string | undefined {
   if (!until || +until <= now) return undefined;
   const end = until.toLocaleString('sv').slice(+until - now < 86_400_000 ? 11 : 0);
-  return `waits until ${end} (${duration(+until - now)} left)`;
+  return `waits until ${end} (${formatDuration(+until - now)} left)`;
 }
 
-function barOf({ progress: { total, completed, failed }, used, start, now }: Picture, width: number): string {
+function formatProgress({ progress, used, start, now }: LiveState, width: number): string {
+  const { total, completed, failed } = progress;
   const facts = [
     total > 0 && `${completed}/${total}`,
     failed > 0 && `${failed} failed`,
-    duration(Math.max(0, now - start)),
-    cost(used),
+    formatDuration(Math.max(0, now - start)),
+    formatCost(used),
   ];
-  const text = fit(facts.filter(Boolean).join(' · '), width - 2);
+  const text = truncate(facts.filter(Boolean).join(' · '), width - 2);
   const length = Math.min(30, width - 4 - stringWidth(text));
   if (total === 0 || length < 5) return `  ${text}`;
-  const [good, ended] = [completed, completed + failed].map((count) =>
-    Math.round((length * count) / total),
-  ) as [number, number];
+  const good = Math.round((length * completed) / total);
+  const ended = Math.round((length * (completed + failed)) / total);
   const bar =
     paint('green', '█'.repeat(good)) +
     paint('red', '▓'.repeat(ended - good)) +

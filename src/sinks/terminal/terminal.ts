@@ -18,47 +18,38 @@ import {
   takeUntil,
 } from 'rxjs';
 import type { HarnessEvent } from '../../events/HarnessEvent';
-import { NOTHING_USED } from '../../events/Tally';
 import { ofType } from '../../operators/ofType';
 import { progress } from '../../operators/progress';
-import { usage } from '../../operators/usage';
-import { linesOf } from '../linesOf';
+import { consoleLines } from '../consoleLines';
 import { printable } from '../printable';
-import { summary } from '../summary';
-import { activities, type Work } from './activities';
-import { FRAME_MS, liveArea } from './liveArea';
-import { tint } from './paint';
-import { rowsOf } from './width';
+import { summary, totalUsage } from '../summary';
+import { type Activities, FRAME_MS, renderLiveArea, trackActivities } from './liveArea';
+import { countRows, paintLine } from './styling';
 
 const [HIDE_CURSOR, SHOW_CURSOR] = ['\x1b[?25l', '\x1b[?25h'];
 const [NO_WRAP, WRAP] = ['\x1b[?7l', '\x1b[?7h'];
 
-/** Lines that scroll up for good, or the live area as it now is. */
-type Update = { lines: string[] } | { area: string[] };
-
-interface Drawn {
-  area: string[];
-  text: string;
-}
+/** Lines that scroll up for good, or new contents for the live area. */
+type Update = { lines?: string[]; area?: string[] };
+/** The live area on screen, and the text to write to get there. */
+type Frame = { area: string[]; text: string };
+const BLANK: Frame = { area: [], text: '' };
 
 /** What to write to a terminal, so that finished work scrolls up above a live area. */
 export function terminal(stream: WriteStream, verbose: boolean): OperatorFunction<HarnessEvent, string> {
   return connect((events$) =>
     merge(
-      areaOf(events$, stream).pipe(map((area) => ({ area }))),
+      liveAreaUpdates(events$, stream).pipe(map((area) => ({ area }))),
       events$.pipe(
         filter((event) => verbose || !isShownLive(event)),
-        map((event) => ({ lines: linesOf(event, verbose) })),
+        map((event) => ({ lines: consoleLines(event, verbose) })),
       ),
       events$.pipe(
         summary(),
         map((line) => ({ lines: [line] })),
       ),
     ).pipe(
-      scan<Update, Drawn>(({ area }, update) => draw(area, update, stream.columns || 80), {
-        area: [],
-        text: '',
-      }),
+      scan(({ area }: Frame, update: Update) => draw(area, update, stream.columns || 80), BLANK),
       map(({ text }) => text),
       filter(Boolean),
     ),
@@ -70,19 +61,15 @@ function isShownLive(event: HarnessEvent): boolean {
   return event.topic === 'task:start' || (event.type === 'narrative' && event.metadata.taskId !== undefined);
 }
 
-function areaOf(events$: Observable<HarnessEvent>, stream: WriteStream): Observable<string[]> {
+function liveAreaUpdates(events$: Observable<HarnessEvent>, stream: WriteStream): Observable<string[]> {
   return combineLatest({
     start: events$.pipe(
       take(1),
       map(({ timestamp }) => +timestamp),
     ),
-    work: events$.pipe(activities(), startWith<Work>(new Map())),
+    activities: events$.pipe(trackActivities(), startWith<Activities>(new Map())),
     progress: events$.pipe(progress(), startWith({ total: 0, completed: 0, failed: 0, running: [] })),
-    used: events$.pipe(
-      usage(),
-      map(({ total }) => total),
-      startWith(NOTHING_USED),
-    ),
+    used: totalUsage(events$),
     phases: events$.pipe(
       ofType('phase'),
       scan((open, { status }) => open + (status === 'start' ? 1 : -1), 0),
@@ -93,23 +80,23 @@ function areaOf(events$: Observable<HarnessEvent>, stream: WriteStream): Observa
     takeUntil(events$.pipe(ignoreElements(), endWith(true))),
     map((state) => {
       // Between two tasks the bar stays. Between two phases the terminal is free, so a workflow can ask a question.
-      const isIdle = state.work.size === 0 && (state.phases === 0 || state.progress.total === 0);
+      const isIdle = state.activities.size === 0 && (state.phases === 0 || state.progress.total === 0);
       const size = { columns: stream.columns || 80, rows: stream.rows || 24 };
-      return isIdle ? [] : ['', ...liveArea({ ...state, ...size, now: asyncScheduler.now() })];
+      return isIdle ? [] : ['', ...renderLiveArea({ ...state, ...size, now: asyncScheduler.now() })];
     }),
     endWith([]),
   );
 }
 
-/** The cursor is hidden only within a write, so even a killed process leaves the terminal as it should be. */
-function draw(before: string[], update: Update, columns: number): Drawn {
-  const { area = before, lines = [] } = update as { area?: string[]; lines?: string[] };
+/** The cursor is hidden only within a write, so even a killed process leaves it visible. */
+function draw(before: string[], update: Update, columns: number): Frame {
+  const { area = before, lines = [] } = update;
   if (lines.length === 0 && (area === before || area.join() === before.join())) return { area, text: '' };
 
   // A window that has narrowed since the last write has wrapped the area.
-  const height = before.reduce((rows, line) => rows + rowsOf(line, columns), 0);
+  const height = before.reduce((rows, line) => rows + countRows(line, columns), 0);
   const erase = height > 0 ? `\r\x1b[${height}A\x1b[J` : '';
-  const scrolled = erase + lines.map((line) => `${tint(printable(line))}\n`).join('');
+  const scrolled = erase + lines.map((line) => `${paintLine(printable(line))}\n`).join('');
   if (area.length === 0) return { area, text: scrolled };
   return { area, text: `${HIDE_CURSOR}${scrolled}${NO_WRAP}${area.join('\n')}\n${WRAP}${SHOW_CURSOR}` };
 }

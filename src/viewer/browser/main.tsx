@@ -1,8 +1,8 @@
 import { render } from 'preact';
-import { auditTime, EMPTY, interval, map, startWith, switchMap } from 'rxjs';
-import { fileFeed, serverFeed } from './feeds';
-import { stateOfRun, views } from './model/View';
+import { auditTime, concatMap, from, interval, map, Observable, startWith, switchMap, timer } from 'rxjs';
+import { type FeedMessage, runState, toViews } from './model/View';
 import { App } from './parts/App';
+// In cascade order.
 import './styles/theme.css';
 import './styles/frame.css';
 import './styles/lanes.css';
@@ -13,14 +13,33 @@ const root = document.getElementById('app') as HTMLElement;
 
 (isSaved ? fileFeed() : serverFeed())
   .pipe(
-    views(isSaved),
-    // Time passes for a running run, even while it is silent.
-    switchMap((view) =>
-      (stateOfRun(view) === 'running' ? interval(250) : EMPTY).pipe(
-        startWith(0),
-        map(() => view),
-      ),
-    ),
+    toViews(isSaved),
+    // Redraws a running run even without new events, so that its clock advances.
+    switchMap((view) => {
+      const ticks$ = interval(250).pipe(startWith(0));
+      return runState(view) === 'running' ? ticks$.pipe(map(() => view)) : [view];
+    }),
     auditTime(80),
   )
   .subscribe((view) => render(<App view={view} key={view.timeline} />, root));
+
+/** The server's messages. `EventSource` reconnects by itself, and sends the last event id. */
+function serverFeed(): Observable<FeedMessage> {
+  return new Observable((subscriber) => {
+    const source = new EventSource(`events${location.search}`);
+    source.onmessage = ({ data }): void => subscriber.next(JSON.parse(data as string) as FeedMessage);
+    source.onerror = (): void => subscriber.next({ kind: 'lost' });
+    return () => source.close();
+  });
+}
+
+/** The messages embedded in a saved page. A pause before each keeps the page responsive while it loads. */
+function fileFeed(): Observable<FeedMessage> {
+  const take = (element: Element): FeedMessage => {
+    element.remove();
+    return JSON.parse(element.textContent) as FeedMessage;
+  };
+  return from([...document.querySelectorAll('script[type="application/json"]')]).pipe(
+    concatMap((element) => timer(0).pipe(map(() => take(element)))),
+  );
+}

@@ -14,29 +14,27 @@ export interface FinishedTask {
   changes: FileChange[];
   /** HEAD as the task began. */
   head: string;
-  /** Its commit is still to be made. */
   isCommitDue: boolean;
   commit?: string;
-  /** The branch that it was made on. */
   branch?: string;
 }
 
-/** Changes that have gone from the files, and what the user is told of them. */
+/** Changes that have gone from the files, and the message that reports them. */
 export interface Loss {
-  /** Of the ref that restores them. */
+  /** The name of the ref that restores them. */
   name: string;
   message: string;
   changes: FileChange[];
 }
 
-/** What one memo adds to the history. Paths are in latin1. */
-interface Addition {
+/** The value of one 'guard history' memo, and so stored format. Paths are in latin1. */
+interface HistoryEntry {
   state?: State;
-  /** The run ended in order here, so what changed afterwards was no agent's doing. */
+  /** The run ended normally here, so no agent made the changes that follow. */
   isFinal?: boolean;
   /** The first change that tasks made to each of these files. */
   touched?: FileChange[];
-  /** Files that were committed, or that changed while no task was at work. */
+  /** Files that leave `touched`: they were committed, or changed while no task was running. */
   released?: string[];
   task?: FinishedTask;
   loss?: Loss;
@@ -49,7 +47,7 @@ export class History {
   first?: State;
   last?: State;
   isFinal = false;
-  /** The last thing that happened was a stop for lost work. */
+  /** The run has stopped for lost work, and recorded no state since. */
   isStopped = false;
   readonly tasks = new Map<number, FinishedTask>();
   readonly losses: Loss[] = [];
@@ -57,19 +55,18 @@ export class History {
   readonly offered = new Set<string>();
   /** The files that tasks have changed since they were committed. `before` is the user's own version. */
   readonly touched = new Map<string, FileChange>();
-  /** How many additions it has. */
-  length = 0;
+  entryCount = 0;
   private readonly scope = requireScope();
-  private readonly step = memo<Addition>('guard history');
+  private readonly step = memo<HistoryEntry>('guard history');
 
   constructor() {
     while (this.step.earlier) this.add(this.step.earlier);
   }
 
-  add(addition: Addition): void {
-    const { state, isFinal = false, touched = [], released = [], task, loss, stoppedFor } = addition;
-    this.scope.enter(() => this.step.runSync(() => addition));
-    this.length++;
+  add(entry: HistoryEntry): void {
+    const { state, isFinal = false, touched = [], released = [], task, loss, stoppedFor } = entry;
+    this.scope.enter(() => this.step.runSync(() => entry));
+    this.entryCount++;
     if (state) [this.last, this.isFinal, this.isStopped] = [state, isFinal, false];
     this.first ??= state;
     if (stoppedFor) this.isStopped = true;

@@ -1,52 +1,46 @@
 import { existsSync } from 'node:fs';
 import { codeOf, HarnessError, toError } from '../../events/HarnessError';
-import { headOf } from '../../git/findRepository';
-import { gitPathOf, locate, nameSome } from '../../git/gitPaths';
+import { formatPaths, toFsPath, toGitPath } from '../../git/gitPaths';
+import { readBranch, readHead } from '../../git/repository';
 import type { TakeOptions } from '../../git/Snapshots';
-import { changesBetween, type FileChange } from '../../git/trees';
+import { changesBetween } from '../../git/trees';
 import { requireScope } from '../../scope/findScope';
 import { status } from '../../scope/publish';
 import { resumedRunIds } from '../../steps/Recording';
 import { type OpenProject, Project } from '../../workspace/Project';
-import { branchOf } from '../../workspace/returnCommand';
 import type { TaskBoard } from '../TaskBoard';
-import { describeLostWork } from './describeLostWork';
-import { type Damage, findLosses, type Losses } from './findLosses';
+import { findLosses, findLostTasks, type Losses } from './findLosses';
 import { History, type State } from './History';
 import { LossReports } from './LossReports';
 
-/**
- * When the guard looks: with no task at work in the folder, after one has worked there, as a run is resumed,
- * or as it ends.
- */
-type Occasion = 'idle' | 'worked' | 'resumed' | 'final';
+/** When the guard inspects the folder. Changes found 'afterTask' are that task's; those found 'whileIdle' are not. */
+type Timing = 'whileIdle' | 'afterTask' | 'onResume' | 'atEnd';
 
 /**
  * Compares each state of the user's folder with the one before. It stops the run when a finished task's work has
- * gone with its tick or its commit, and tells of any other work that has gone. It changes no file but the boxes.
+ * gone along with its tick or its commit, and reports any other lost work. It changes no file but the task file.
  */
 export class WorkGuard {
   readonly history = new History();
-  /** The state that this run began with. */
   start?: State;
-  /** From the top of the repository, in latin1. */
+  /** From the repository's root, in latin1. */
   readonly taskFile?: string;
   private readonly reports: LossReports;
   private ignoredAtStart: readonly string[] = [];
-  private hasFailed = false;
-  private stop?: HarnessError;
+  private hasGitFailed = false;
+  private lostWorkError?: HarnessError;
 
   private constructor(
     readonly project: OpenProject,
     private readonly board: TaskBoard,
   ) {
-    this.taskFile = gitPathOf(project.repository.top, board.path);
-    this.reports = new LossReports(project);
+    this.taskFile = toGitPath(project.repository.top, board.path);
+    this.reports = new LossReports(project, this.history, board, this.taskFile);
   }
 
-  /** Takes its first look. There is no guard outside git, or under a test's fake clock. */
+  /** There is no guard outside git, or under a test's fake clock. */
   static async open(board: TaskBoard): Promise<WorkGuard | undefined> {
-    // Sinon's fake timers, which jest and our test kit use, would wait for git for ever, or it for them.
+    // Sinon's fake timers, which jest and our test kit use, would deadlock with git.
     if ('clock' in setTimeout) return undefined;
     const project = await Project.current()
       .openForSnapshots()
@@ -54,230 +48,159 @@ export class WorkGuard {
     if (!project) return undefined;
     const guard = new WorkGuard(project, board);
     const { isStopped } = guard.history;
-    await guard.unlessGitFails(() => guard.followTaskFile());
-    guard.start = await guard.look(resumedRunIds().length > 0 ? 'resumed' : 'idle');
-    guard.ignoredAtStart = project.snapshots.ignored.ignored;
-    if (isStopped && guard.start) board.tickFinished();
+    await guard.unlessGitFails(() => guard.includeTaskFile());
+    guard.start = await guard.inspect(resumedRunIds().length > 0 ? 'onResume' : 'whileIdle');
+    guard.ignoredAtStart = project.snapshots.ignored.current;
+    // The user has restored the lost work, so its tasks get their ticks back.
+    if (isStopped && guard.start) board.restoreBoxes((index) => board.isDone(index));
     return guard;
   }
 
-  /** Gives the present state, unless git fails. Fails with `WORK_LOST` if the run must stop. */
-  async look(occasion: Occasion): Promise<State | undefined> {
-    if (this.stop) throw this.stop;
+  /** Looks for lost work, and returns the present state unless git fails. Fails with `WORK_LOST` to stop the run. */
+  async inspect(timing: Timing): Promise<State | undefined> {
+    if (this.lostWorkError) throw this.lostWorkError;
     return this.unlessGitFails(async () => {
       const { project, history, taskFile } = this;
       const { last } = history;
-      const options = { protectsIgnored: occasion !== 'worked' };
+      const options = { protectsIgnored: timing !== 'afterTask' };
       let now = await this.takeState(options);
       let losses: Losses = { changes: [], tasks: [], wiped: [] };
       if (last) {
         losses = await findLosses({ project, history, last, now, taskFile });
-        // What a spoiled index has lost would look wiped.
+        // Files that a damaged index has dropped would look wiped, so a loss needs a confirmed snapshot.
         if (losses.tasks.length + losses.wiped.length > 0) {
           now = await this.takeState({ ...options, isConfirmed: true });
           losses = await findLosses({ project, history, last, now, taskFile });
         }
-        await this.stopIfTickIsFalse(occasion, last, losses);
+        await this.stopIfTasksAreLost(timing, last, losses);
       }
-      await this.advance(occasion, now, losses);
+      await this.recordState(timing, now, losses);
+      await this.reports.report(now.tree, losses.changes);
       return now;
     });
   }
 
-  /** For just before boxes are put back, when one may be open because its task's work has gone. */
-  async lookIfUnticked(occasion: Occasion): Promise<void> {
-    if (this.stop) throw this.stop;
-    if (this.board.untickedTasks(false).length > 0)
-      await Project.current().turns.runExclusive(() => this.look(occasion));
+  /** A done task's open box may mean that its work has gone. */
+  async inspectIfUnticked(timing: Timing): Promise<void> {
+    if (this.lostWorkError) throw this.lostWorkError;
+    if (this.board.findUnticked().length > 0)
+      await Project.current().lock.runExclusive(() => this.inspect(timing));
   }
 
-  /** `look`, for when there is an error to report already. Only lost work matters more. */
-  async lookAfterFailure(occasion: Occasion): Promise<void> {
-    if (this.stop || requireScope().reason) return;
-    await this.look(occasion).catch((error: unknown) => {
-      if (error === this.stop) throw error;
+  /** Only lost work may replace the error that is already being reported. */
+  async inspectAfterFailure(timing: Timing): Promise<void> {
+    if (this.lostWorkError || requireScope().reason) return;
+    await this.inspect(timing).catch((error: unknown) => {
+      if (error === this.lostWorkError) throw error;
     });
   }
 
-  /** Takes its last look, and names the ignored files that have gone. */
   async close(hasFailed: boolean): Promise<void> {
-    await (hasFailed ? this.lookAfterFailure('final') : this.look('final'));
-    if (!hasFailed)
-      this.project.store.keepsStart = (await this.unlessGitFails(() => this.hasChangedUsersWork())) ?? true;
-    const gone = this.ignoredAtStart.filter((path) => !existsSync(locate(this.project.repository.top, path)));
-    if (gone.length > 0)
-      status(`These ignored files have gone, and snapshots hold no ignored file: ${nameSome(gone)}`, {
-        importance: 'critical',
-      });
+    const { store, repository } = this.project;
+    await (hasFailed ? this.inspectAfterFailure('atEnd') : this.inspect('atEnd'));
+    if (!hasFailed) store.keepsStart = (await this.unlessGitFails(() => this.hasChangedUserWork())) ?? true;
+    const gone = this.ignoredAtStart.filter((path) => !existsSync(toFsPath(repository.top, path)));
+    if (gone.length === 0) return;
+    const message = `These ignored files have gone, and snapshots hold no ignored file: ${formatPaths(gone)}`;
+    status(message, { importance: 'critical' });
   }
 
-  /** Records the commit that a task has ended with, if it or its agent made one. */
+  /** Records the commit that a task ended with, if the workflow or an agent made one. */
   recordCommit(index: number): Promise<void> {
     return this.unlessGitFails(async () => {
-      const { history } = this;
-      const [task, { last }] = [history.tasks.get(index), history];
-      if (!task || !last || task.commit || (this.board.isFinished(index) && !task.isCommitDue)) return;
-      const head = await headOf(this.project.repository);
+      const { last, tasks } = this.history;
+      const task = tasks.get(index);
+      if (!task || !last || task.commit) return;
+      if (this.board.wasTickedBeforeResume(index) && !task.isCommitDue) return;
+      const head = await readHead(this.project.repository);
       if (head === task.head && !task.isCommitDue) return;
-      history.add({
-        task: {
-          ...task,
-          isCommitDue: false,
-          commit: head,
-          branch: await branchOf(this.project.repository.git),
-        },
+      const branch = await readBranch(this.project.repository.git);
+      this.history.add({
+        task: { ...task, isCommitDue: false, commit: head, branch },
         state: { ...last, head },
-        released: await this.moveHead(head),
+        released: await this.followHead(head),
       });
     });
   }
 
-  /** The folder as it is now. Unless asked, the snapshot is not confirmed. */
-  async takeState(options: TakeOptions): Promise<State> {
+  async takeState(options: TakeOptions = { protectsIgnored: false }): Promise<State> {
     const [tree, head] = await Promise.all([
       Project.current().take({ isConfirmed: false, ...options }),
-      headOf(this.project.repository),
+      readHead(this.project.repository),
     ]);
     return { tree, head };
   }
 
-  /** A fault of git in `step` is told once, and the run goes on. */
-  async unlessGitFails<T>(step: () => Promise<T>): Promise<T | undefined> {
+  /** If git fails in `work`, reports that once and lets the run continue. */
+  async unlessGitFails<T>(work: () => Promise<T>): Promise<T | undefined> {
     const scope = requireScope();
-    const stepping = step();
-    scope.hold(stepping);
+    const result = work();
+    scope.hold(result);
     try {
-      return await stepping;
+      return await result;
     } catch (error) {
-      if (error === this.stop || codeOf(error) === 'CHANGES_TOO_LARGE' || scope.reason) throw error;
-      if (!this.hasFailed)
-        status(`The run cannot tell whether work has gone from your files: ${toError(error).message}`, {
-          importance: 'critical',
-        });
-      this.hasFailed = true;
+      if (error === this.lostWorkError || codeOf(error) === 'CHANGES_TOO_LARGE' || scope.reason) throw error;
+      const message = `The run cannot tell whether work has gone from your files: ${toError(error).message}`;
+      if (!this.hasGitFailed) status(message, { importance: 'critical' });
+      this.hasGitFailed = true;
       return undefined;
     }
   }
 
-  /** Whether a file has changed that only the first snapshot holds as it was. Not every such loss is noticed. */
-  private async hasChangedUsersWork(): Promise<boolean> {
+  /** Whether the run changed a file that had uncommitted work. Not every loss there is noticed. */
+  private async hasChangedUserWork(): Promise<boolean> {
     const { first, last } = this.history;
     if (!first || !last) return true;
     const git = this.project.snapshots.git.runWithoutIndex;
     const changed = new Set((await changesBetween(git, first.tree, last.tree)).map(({ path }) => path));
-    return (await changesBetween(git, first.head, first.tree)).some(
-      ({ path, after }) => after && changed.has(path),
-    );
+    const uncommitted = await changesBetween(git, first.head, first.tree);
+    return uncommitted.some(({ path, after }) => after && changed.has(path));
   }
 
-  /** The list can be restored even if git ignores it. */
-  private async followTaskFile(): Promise<void> {
-    const {
-      taskFile,
-      project: { snapshots },
-    } = this;
+  /** Adds the task file to the snapshots even if git ignores it, so that it can be restored. */
+  private async includeTaskFile(): Promise<void> {
+    const { snapshots } = this.project;
     await snapshots.take({ isConfirmed: false });
-    if (!taskFile || !snapshots.ignored.withholds(taskFile)) return;
-    snapshots.ignored.followed.add(taskFile);
-    await snapshots.follow([taskFile]);
+    if (!this.taskFile || !snapshots.ignored.withholds(this.taskFile)) return;
+    snapshots.ignored.followed.add(this.taskFile);
+    await snapshots.follow([this.taskFile]);
   }
 
-  private async stopIfTickIsFalse(
-    occasion: Occasion,
-    last: State,
-    { changes, tasks, wiped }: Losses,
-  ): Promise<void> {
-    if (tasks.length + wiped.length === 0) return;
+  private async stopIfTasksAreLost(timing: Timing, last: State, losses: Losses): Promise<void> {
     const { board, history, taskFile } = this;
-    const unticked = board.untickedTasks(changes.some(({ path }) => path === taskFile));
-    const lost = tasks.filter(
-      ({ task: { index, isCommitDue }, reset, isCommitGone }) =>
-        board.isDone(index) && (unticked.includes(index) || isCommitGone || (isCommitDue && reset === 'all')),
-    );
-    // Of a task that was done before this run, the work is part of what the user had not committed.
-    const isAnyWiped = wiped.some(({ path }) => path !== taskFile);
-    const earlier = unticked.filter((index) => isAnyWiped && board.wasUnticked(index));
-    const indexes = [...earlier, ...lost.map(({ task }) => task.index)];
-    if (indexes.length === 0) return;
-
-    const paths = [...new Set([...tasks.flatMap(({ files }) => files), ...wiped].map(({ path }) => path))];
-    const ids = board.tree.idsOf(indexes);
-    history.add({ stoppedFor: paths });
-    board.reopen(indexes, { putsOthersBack: occasion !== 'resumed' });
-    const message = await describeLostWork(this.project, `restore-${history.length}`, {
-      ids,
-      paths,
-      taskFile,
-      last,
-      now: await this.takeState({ protectsIgnored: false }),
-      isTickGone: indexes.some((index) => unticked.includes(index)),
-      offBranch: lost.findLast(({ isCommitGone }) => isCommitGone)?.task,
-    });
-    status(`${ids.join(', ')}: open again, since the work has gone.`, { importance: 'critical' });
-    throw (this.stop = new HarnessError(occasion === 'resumed' ? 'INVALID_USAGE' : 'WORK_LOST', message));
+    const lost = findLostTasks(board, losses, taskFile);
+    if (!lost) return;
+    history.add({ stoppedFor: lost.paths });
+    board.reopen(lost.indexes, { restoresOthers: timing !== 'onResume' });
+    const refName = `restore-${history.entryCount}`;
+    const message = await this.reports.describeLostTasks(lost, refName, last, await this.takeState());
+    status(`${lost.ids.join(', ')}: open again, since the work has gone.`, { importance: 'critical' });
+    this.lostWorkError = new HarnessError(timing === 'onResume' ? 'INVALID_USAGE' : 'WORK_LOST', message);
+    throw this.lostWorkError;
   }
 
-  private async advance(occasion: Occasion, now: State, { changes, tasks, wiped }: Losses): Promise<void> {
+  private async recordState(timing: Timing, now: State, losses: Losses): Promise<void> {
     const { history } = this;
-    const isUsersDoing = occasion === 'resumed' && history.isFinal;
-    const tell = (message: string, changes: FileChange[]): void =>
-      history.add({ loss: { name: `restore-${history.length}`, message, changes } });
-    if (wiped.length > 0 && !isUsersDoing)
-      tell(
-        `Work that you had not committed was deleted or overwritten in ${nameSome(wiped.map(({ path }) => path))}.`,
-        wiped,
-      );
-    const removed = tasks.filter(
-      ({ task, isAllGone, reset }) =>
-        (isAllGone || reset !== 'none') && !task.isCommitDue && this.board.isDone(task.index),
-    );
-    // For a file that several of them changed, the restore starts from before the first.
-    const undone = new Map(
-      removed
-        .flatMap(({ files }) => files)
-        .reverse()
-        .map((file) => [file.path, file]),
-    );
-    if (removed.length > 0)
-      tell(removed.map((damage) => this.describe(damage)).join(' '), [...undone.values()].reverse());
-
-    const isWork = occasion === 'worked' || (occasion === 'resumed' && !isUsersDoing);
-    const committed = await this.moveHead(now.head);
-    const isFinal = occasion === 'final';
-    if (
-      changes.length > 0 ||
-      now.head !== history.last?.head ||
-      isFinal !== history.isFinal ||
-      history.isStopped
-    ) {
-      history.add({
-        state: now,
-        isFinal,
-        touched: isWork ? changes.filter(({ path }) => !history.touched.has(path)) : [],
-        released: [
-          ...committed,
-          ...changes.flatMap(({ path }) => (!isWork && history.touched.has(path) ? path : [])),
-        ],
-      });
-    }
-    await this.reports.update(history.losses, now.tree, changes);
+    const isByUser = timing === 'onResume' && history.isFinal;
+    const isByTask = timing === 'afterTask' || (timing === 'onResume' && !isByUser);
+    const isFinal = timing === 'atEnd';
+    this.reports.record(losses, isByUser);
+    const committed = await this.followHead(now.head);
+    const { changes } = losses;
+    const isSame = changes.length === 0 && now.head === history.last?.head && isFinal === history.isFinal;
+    if (isSame && !history.isStopped) return;
+    const touched = changes.filter(({ path }) => isByTask && !history.touched.has(path));
+    const edited = changes.flatMap(({ path }) => (!isByTask && history.touched.has(path) ? path : []));
+    history.add({ state: now, isFinal, touched, released: [...committed, ...edited] });
   }
 
-  private describe({ task, files, isAllGone }: Damage): string {
-    const [{ id }, names] = [this.board.tree.at(task.index), nameSome(files.map(({ path }) => path))];
-    return `${id} stays ticked, but later work removed ${isAllGone ? `all its changes (${names})` : `its changes to ${names}`}.`;
-  }
-
-  /** Keeps the commit from `git gc`, and gives the touched files that differ in it from the last one. */
-  private async moveHead(head: string): Promise<string[]> {
-    const { history, project } = this;
+  /** Protects a new HEAD from `git gc`, and returns the touched files that differ from the previous HEAD. */
+  private async followHead(head: string): Promise<string[]> {
+    const { history } = this;
+    const { store, snapshots } = this.project;
     if (head === history.last?.head) return [];
-    if (project.store.isRecorded) await project.store.setRef('resume/head', head);
-    const changes = await changesBetween(
-      project.snapshots.git.runWithoutIndex,
-      history.last?.head ?? head,
-      head,
-    );
+    if (store.isRecorded) await store.setRef('resume/head', head);
+    const changes = await changesBetween(snapshots.git.runWithoutIndex, history.last?.head ?? head, head);
     return changes.flatMap(({ path }) => (history.touched.has(path) ? path : []));
   }
 }

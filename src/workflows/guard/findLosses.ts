@@ -1,35 +1,32 @@
-import { asCheckedOut, RECODING, uncommittedOf, withAttributes } from '../../git/conversions';
+import { asCheckedOut, filterByAttributes, filterUncommitted, RECODING } from '../../git/conversions';
 import { Disk } from '../../git/Disk';
-import { isLeft, sharesLeft } from '../../git/sharesLeft';
-import { changesBetween, type FileChange, idOf, readTree, sizesOf } from '../../git/trees';
+import { hasSurvived, measureSurvival } from '../../git/measureSurvival';
+import { isAncestor } from '../../git/repository';
+import { changesBetween, type FileChange, objectId, readSizes, readTree } from '../../git/trees';
 import type { OpenProject } from '../../workspace/Project';
-import { isAncestor } from '../../workspace/returnCommand';
+import type { TaskBoard } from '../TaskBoard';
 import type { FinishedTask, History, State } from './History';
 
-/** What has happened to a finished task's work. */
-export interface Damage {
+interface Damage {
   task: FinishedTask;
-  /** The files in which its change has just gone, each from before the task to the last state. */
+  /** The files that have just lost the task's change, each from before the task to the last state. */
   files: FileChange[];
-  /** No line of its work is left. */
+  /** No line of the task's work is left. */
   isAllGone: boolean;
-  /** How many kinds of its files are all back as committed: the new ones, as after a clean, and the others. */
+  /** Whether the task's files are back as committed. 'one kind' is all its new files, or all its edited ones. */
   reset: 'none' | 'one kind' | 'all';
-  /** Its commit has just left the branch. */
   isCommitGone: boolean;
 }
 
-/** What the step from one state to the next did to earlier work. */
 export interface Losses {
-  /** All that changed. */
   changes: FileChange[];
   tasks: Damage[];
   /** The user's uncommitted changes that have gone, each from the committed file to the last state. */
   wiped: FileChange[];
 }
 
-/** What `findLosses` compares. `taskFile` is a latin1 path from the top. */
-interface Step {
+/** Two successive states of the user's folder. `taskFile` is a latin1 path from the repository's root. */
+interface Comparison {
   project: OpenProject;
   history: History;
   last: State;
@@ -37,46 +34,51 @@ interface Step {
   taskFile?: string;
 }
 
-/** The changes of a step in which work may have gone, by their paths. */
+/** The changes that may have removed work, by path. */
 type Suspects = ReadonlyMap<string, FileChange>;
 
-export async function findLosses(step: Step): Promise<Losses> {
-  const { project, last, now } = step;
+/** Finds the work, a finished task's or the user's, that was in the last state and is not in the present one. */
+export async function findLosses(states: Comparison): Promise<Losses> {
+  const { project, last, now } = states;
   const changes = await changesBetween(project.snapshots.git.runWithoutIndex, last.tree, now.tree);
   const disk = new Disk(project.repository.top);
-  const arrived = new Set(changes.flatMap(({ after }) => (after ? idOf(after) : [])));
+  const arrived = new Set(changes.flatMap(({ after }) => (after ? objectId(after) : [])));
   // A file also leaves the snapshots when it is moved, or when git comes to ignore it.
   const isElsewhere = ({ path, before = '', after }: FileChange): boolean =>
-    !after && (arrived.has(idOf(before)) || disk.file(path) !== undefined);
+    !after && (arrived.has(objectId(before)) || disk.file(path) !== undefined);
   const suspects = new Map(changes.flatMap((change) => (isElsewhere(change) ? [] : [[change.path, change]])));
   if (suspects.size === 0) return { changes, tasks: [], wiped: [] };
-  return { changes, tasks: await damagedTasks(step, suspects), wiped: await wipedWork(step, suspects) };
+  return {
+    changes,
+    tasks: await findDamage(states, suspects),
+    wiped: await findWipedWork(states, suspects),
+  };
 }
 
-async function damagedTasks({ project, history, last, now }: Step, suspects: Suspects): Promise<Damage[]> {
+async function findDamage(
+  { project, history, last, now }: Comparison,
+  suspects: Suspects,
+): Promise<Damage[]> {
   const git = project.snapshots.git.runWithoutIndex;
   const exposed = [...history.tasks.values()].flatMap((task) =>
     task.changes.flatMap((change) => (suspects.has(change.path) ? { task, change } : [])),
   );
-  const present = await sharesLeft(git, exposed, ({ change }) => suspects.get(change.path)?.after);
+  const present = await measureSurvival(git, exposed, ({ change }) => suspects.get(change.path)?.after);
   const missing = present
-    .filter(({ share }) => !isLeft(share))
+    .filter(({ share }) => !hasSurvived(share))
     .map((one) => ({ ...one, isEmpty: one.share === 0 }));
-  const earlier = await sharesLeft(git, missing, ({ change }) => suspects.get(change.path)?.before);
-  const gone = earlier.filter(({ share, isEmpty }) => isLeft(share) || (isEmpty && share > 0));
+  const earlier = await measureSurvival(git, missing, ({ change }) => suspects.get(change.path)?.before);
+  const gone = earlier.filter(({ share, isEmpty }) => hasSurvived(share) || (isEmpty && share > 0));
   if (gone.length === 0) return [];
 
-  const user = project.repository.git;
+  const userGit = project.repository.git;
   const [files, committed] = await Promise.all([readTree(git, now.tree), readTree(git, now.head)]);
   const damages: Damage[] = [];
   for (const task of new Set(gone.map(({ task }) => task))) {
     const { changes, commit } = task;
     const lost = new Set(gone.flatMap((one) => (one.task === task ? one.change : [])));
-    const left = await sharesLeft(
-      git,
-      changes.map((change) => ({ change })),
-      ({ change }) => files.get(change.path),
-    );
+    const questions = changes.map((change) => ({ change }));
+    const left = await measureSurvival(git, questions, ({ change }) => files.get(change.path));
     const areReset = (some: FileChange[]): boolean =>
       some.some((change) => lost.has(change)) &&
       some.every(({ path, after }) => files.get(path) === committed.get(path) && files.get(path) !== after);
@@ -89,18 +91,16 @@ async function damagedTasks({ project, history, last, now }: Step, suspects: Sus
       isCommitGone:
         commit !== undefined &&
         last.head !== now.head &&
-        (await isAncestor(user, commit, last.head)) &&
-        !(await isAncestor(user, commit, now.head)),
+        (await isAncestor(userGit, commit, last.head)) &&
+        !(await isAncestor(userGit, commit, now.head)),
     });
   }
   return damages;
 }
 
-async function wipedWork(
-  { project, history, last, taskFile }: Step,
-  suspects: Suspects,
-): Promise<FileChange[]> {
-  const [git, user] = [project.snapshots.git.runWithoutIndex, project.repository.git];
+async function findWipedWork(states: Comparison, suspects: Suspects): Promise<FileChange[]> {
+  const { project, history, last, taskFile } = states;
+  const [git, userGit] = [project.snapshots.git.runWithoutIndex, project.repository.git];
   // Of each file's uncommitted change, the part that is the user's and no task's.
   const own = (await changesBetween(git, last.head, last.tree)).flatMap((whole) => {
     const { path, before } = whole;
@@ -111,29 +111,58 @@ async function wipedWork(
       ? { whole, change: { path, before, after }, byLines: path === taskFile }
       : [];
   });
-  const stored = await sizesOf(
-    git,
-    own.flatMap(({ change }) => change.after ?? []),
-  );
+  const ownEntries = own.flatMap(({ change }) => change.after ?? []);
+  const stored = await readSizes(git, ownEntries);
   const isUncopied = ({ after }: FileChange): boolean => after !== undefined && !stored.has(after);
   const copied = own.flatMap(({ change }) => (change.before && !isUncopied(change) ? change : []));
-  const recoded = await withAttributes(
-    user,
-    RECODING,
-    copied.map(({ path }) => path),
-  );
+  const copiedPaths = copied.map(({ path }) => path);
+  const recoded = await filterByAttributes(userGit, RECODING, copiedPaths);
   for (const change of copied.filter(({ path }) => recoded.has(path)))
-    change.before = await asCheckedOut(user, change.path, change.before);
+    change.before = await asCheckedOut(userGit, change.path, change.before);
 
-  const earlier = await sharesLeft(git, own, ({ whole }) => whole.after);
-  const atStake = earlier.filter(({ change, share }) => change.before !== change.after && isLeft(share));
-  const present = await sharesLeft(git, atStake, ({ change }) => suspects.get(change.path)?.after);
-  const gone = present.flatMap(({ change, share }) => (isLeft(share) ? [] : change));
-  const paths = new Set((await uncommittedOf(user, gone)).map(({ path }) => path));
-  // Of a large file that no snapshot has copied, any change can be a loss. It is told once.
-  for (const { change } of atStake.filter(
-    ({ change }) => isUncopied(change) && !history.offered.has(change.path),
-  ))
+  const earlier = await measureSurvival(git, own, ({ whole }) => whole.after);
+  const atStake = earlier.filter(({ change, share }) => change.before !== change.after && hasSurvived(share));
+  const present = await measureSurvival(git, atStake, ({ change }) => suspects.get(change.path)?.after);
+  const gone = present.flatMap(({ change, share }) => (hasSurvived(share) ? [] : change));
+  const paths = new Set((await filterUncommitted(userGit, gone)).map(({ path }) => path));
+  // Of a large file that no snapshot has copied, any change can be a loss. It is reported once.
+  for (const { change } of atStake) {
+    if (!isUncopied(change) || history.offered.has(change.path)) continue;
     if (!change.before || project.editedLfs.includes(change.path)) paths.add(change.path);
+  }
   return own.flatMap(({ whole }) => (paths.has(whole.path) ? whole : []));
+}
+
+/** Done tasks whose work has gone, together with their ticks or their commits. */
+export interface LostTasks {
+  indexes: number[];
+  ids: string[];
+  /** The files in which work has gone, in latin1. */
+  paths: string[];
+  /** One of the tasks whose commits have left the branch. */
+  offBranch?: FinishedTask;
+  isTickGone: boolean;
+}
+
+/** Finds the losses that must stop the run, because a task would count as done without its work. */
+export function findLostTasks(board: TaskBoard, losses: Losses, taskFile?: string): LostTasks | undefined {
+  const { changes, tasks, wiped } = losses;
+  if (tasks.length + wiped.length === 0) return undefined;
+  const unticked = board.findUnticked({ includeRemoved: changes.some(({ path }) => path === taskFile) });
+  const lost = tasks.filter(
+    ({ task: { index, isCommitDue }, reset, isCommitGone }) =>
+      board.isDone(index) && (unticked.includes(index) || isCommitGone || (isCommitDue && reset === 'all')),
+  );
+  // The work of a task that was done before this run is part of what the user had not committed.
+  const isAnyWiped = wiped.some(({ path }) => path !== taskFile);
+  const earlier = unticked.filter((index) => isAnyWiped && board.hasLostInitialTick(index));
+  const indexes = [...earlier, ...lost.map(({ task }) => task.index)];
+  if (indexes.length === 0) return undefined;
+  return {
+    indexes,
+    ids: board.tree.idsOf(indexes),
+    paths: [...new Set([...tasks.flatMap(({ files }) => files), ...wiped].map(({ path }) => path))],
+    offBranch: lost.findLast(({ isCommitGone }) => isCommitGone)?.task,
+    isTickGone: indexes.some((index) => unticked.includes(index)),
+  };
 }

@@ -9,7 +9,7 @@ const anyOf = (entries: string): string =>
     .replace(/\|\n\s*/g, '|')
     .replace(/\s+/g, ' ')})`;
 const starts = (entries: string): RegExp => new RegExp(`^${anyOf(entries)}(?: |$)`);
-const holds = (entries: string): RegExp => new RegExp(`(?:^| )${anyOf(entries)}(?: |$)`);
+const contains = (entries: string): RegExp => new RegExp(`(?:^| )${anyOf(entries)}(?: |$)`);
 const is = (entries: string): RegExp => new RegExp(`^${anyOf(entries)}$`);
 
 // Spelling
@@ -25,7 +25,7 @@ export const SHORTHAND = new Map(
   ),
 );
 
-/** The words that are still recognised after one slip of the fingers. */
+/** The words that are still recognised after one typo of the fingers. */
 export const OFTEN_MISTYPED =
   list(`add, build, create, implement, fix, debug, refactor, update, change, modify,
   delete, remove, migrate, optimize, optimise, write, rename, replace, make, move, convert, upgrade, install,
@@ -33,7 +33,7 @@ export const OFTEN_MISTYPED =
   look, explore, understand, summarize, describe, what, where, which, when, why, how, does, please, can, could,
   would, you, dont, anything, without, thanks, hello`);
 
-/** Real words that are one slip away from those. */
+/** Real words that are one typo away from those. */
 export const NOT_MISTYPED = list(
   `crate, cold, wold, were, here, tanks, hell, who, wrote, concert, rite, heck`,
 );
@@ -132,8 +132,10 @@ export const LOOK_VERBS = starts(`review, look,
   write (?:me )?(?:an?|some) (?:\\S+ ){1,2}about,
   write (?:me )?an? (?:email|reply|message|tweet)(?= (?:to|for) )`);
 
+export const VERBS = [ANSWER_VERBS, STUDY_VERBS, LOOK_VERBS, CHANGE_VERBS, CHANGE_VERBS_OR_NOUNS];
+
 /** A place in the project, which turns a summary or a list into a file to write. */
-export const INTO_A_FILE = holds(
+export const INTO_A_FILE = contains(
   `(?:to|into|in|as|at the top of) (?:the |a |an |our )?(?:new )?(?:readme|docs|changelog|file|\\S+\\.(?:md|txt))`,
 );
 
@@ -219,12 +221,12 @@ export const QUESTIONS = starts(`${WH}, (?:in|on|at|for|from|to|under|since|by|w
 export const SUBORDINATE_CLAUSES = starts(`when (?!do|did|is|are|was|were|will|should|would|can)\\S+,
   which means, what an?, (?:should|is|was|has|doesnt|didnt|isnt) (?:be|been|not|work|\\S+ing|\\S+ed)`);
 /** With a question mark, these make a statement a question: "this hook does what?". */
-export const QUESTION_MARKERS = holds(`${WH}, right$, correct$, or not$, is, are, does, means?`);
+export const QUESTION_MARKERS = contains(`${WH}, right$, correct$, or not$, is, are, does, means?`);
 /** A question word where the answer would stand: "add to cart lives where". */
 export const TRAILING_QUESTIONS = new RegExp(
   `(?<! (?:me|us|explain|say|know|out|see|matter|sure|idea|note|document|log|and|on|shows?|prints?|explains?|logs|says|\\S+ing)) (?:what|why|how|where|when|who|which \\S+)(?: exactly| again)?$`,
 );
-export const RUN_ON_QUESTIONS = holds(
+export const RUN_ON_QUESTIONS = contains(
   `(?:what|why|how|where) (?:does|do|is|can) (?:i|we|it|this|that)(?= \\S)`,
 );
 /** Questions about a change that was just named, which show that it is not decided. */
@@ -241,12 +243,12 @@ export const FEASIBILITY =
   starts(`(?:can|could) we (?:.+ )?(?:safely|without|or|even|still|yet$|already|in (?:theory|principle)|at all),
   (?:can|could) you (?:even|actually \\S+ files),
   can you \\S+ (?:files|code|my files)(?: too| directly| yourself| for me)?$, can you \\S+ (?:files|code) or`);
-export const EMBEDDED_QUESTIONS = holds(`${WH}, if`);
-export const HOW_TO = holds(`how (?:to|do|can|could|should|would|we|i|you), (?:way|ways|steps) to,
+export const EMBEDDED_QUESTIONS = contains(`${WH}, if`);
+export const HOW_TO = contains(`how (?:to|do|can|could|should|would|we|i|you), (?:way|ways|steps) to,
   should (?:i|we), would`);
 
 /** Words after which a plain verb is someone else's action: "how do I stop it and delete the cache". */
-export const SUBJECTS = holds(`i, we, you, they, to, do, does, did, can, could, should, would, will, users,
+export const SUBJECTS = contains(`i, we, you, they, to, do, does, did, can, could, should, would, will, users,
   people`);
 
 /** Questions that leave open what is wanted. */
@@ -262,7 +264,7 @@ export const OPEN_QUESTIONS =
 export const CLEAR_OBJECTS =
   starts(`the, an?, this, that, these, those, it, them, all, every, each, any, some,
   our, my, its, their, both, everything, another, whatever, anything`);
-export const COMPLEMENTS = holds(`instead, rather than, everywhere, by, as, to, into, before, when, so`);
+export const COMPLEMENTS = contains(`instead, rather than, everywhere, by, as, to, into, before, when, so`);
 
 /** What follows a noun and not an order: "build fails", "update vs upsert". */
 export const AFTER_A_NOUN = starts(`is, are, was, were, has, have, had, does, doesnt, dont, did, didnt, isnt,
@@ -276,11 +278,11 @@ export const COMPOUND_NOUNS =
   (?:errors?|failures?|issues?|problems?|times?|conflicts?|status|speed|
   path|notes|log|history|process|mode|requests?)(?= (?:on|in|with|after|when|again|since)(?: |$)|$)`);
 /** An order that is only named: "fix the login is the title". */
-export const NAMED = holds(
+export const NAMED = contains(
   `(?:is|was) (?:the|its|our|my) (?:\\S+ )?(?:title|name|label|subject|commit message)$`,
 );
 export const SUBORDINATORS =
-  holds(`that, which, who, where, when, why, so, if, because, since, it, the, a, an,
+  contains(`that, which, who, where, when, why, so, if, because, since, it, the, a, an,
   for, what, until, while, how, me, us, whether, this`);
 
 // What holds a change back
@@ -293,7 +295,7 @@ const NOT = anyOf(`dont, do not, not, never, without, no need to, (?:dont|do not
 const END = `(?= (?:yet|now|for now|please|just|though|only|i|yourself)(?: |$)|$)`;
 
 export const PROHIBITIONS =
-  holds(`${NOT} (?:actually )?${TOUCH}(?: or \\S+)?(?: (?:anything|a thing|it|this|that|them|
+  contains(`${NOT} (?:actually )?${TOUCH}(?: or \\S+)?(?: (?:anything|a thing|it|this|that|them|
   (?:any |the |my )?(?:code|files?|changes?|edits?|fix)))?${END}, ${NOT} ${TOUCH} .*yet,
   (?:no|(?:dont|do not) (?:want|need) (?:any|a)) (?:code |file )?(?:changes?|edits?|modifications?|fix|fixes|code)(?: needed| required)?${END},
   (?:^|^(?:this is|stay|keep it|in) )read[ -]only(?: mode| question)?${END}, hands off$, change nothing,
@@ -303,7 +305,7 @@ export const PROHIBITIONS =
   (?:just|only) (?:want|need|trying) to (?:know|understand|learn), ^just understand`);
 
 export const POSTPONEMENTS =
-  holds(`later$, someday, some day, eventually, at some point, not (?:now|yet|today)$,
+  contains(`later$, someday, some day, eventually, at some point, not (?:now|yet|today)$,
   tomorrow$, next (?:week|sprint|month|quarter)$, in theory, in your head`);
 export const RETRACTIONS = starts(`never ?mind, nvm, scratch that, forget (?:it|that), just kidding, dont$,
   (?:actually|wait) (?:no$|never ?mind|nvm), not (?:now|yet)$`);
@@ -315,6 +317,6 @@ export const SKIPS =
 
 /** Words that introduce someone else's text. */
 export const REPORTS =
-  holds(`says?, said, saying, reads, prints, suggests, suggested, wrote, tells me, told me,
+  contains(`says?, said, saying, reads, prints, suggests, suggested, wrote, tells me, told me,
   (?:error|warning|exception|hint|message|output|steps|reproduce|repro|comment)$, \\S+(?:error|exception)$`);
-export const POINTERS = holds(`this, these, following, below`);
+export const POINTERS = contains(`this, these, following, below`);

@@ -1,7 +1,7 @@
 import { readFileSync } from 'node:fs';
-import { join } from 'node:path';
 import { Agent } from '../../agents/Agent';
-import { type ReviewResult, verdictSchema } from '../../agents/ReviewAgent';
+import { CodingAgent } from '../../agents/CodingAgent';
+import { ReviewAgent, type ReviewResult, verdictSchema } from '../../agents/ReviewAgent';
 import { Monologue } from '../../monologue/Monologue';
 import { template } from '../../runners/template';
 import type { DocumentName, RequestFolder } from './RequestFolder';
@@ -20,7 +20,6 @@ const answerSystem = template(__dirname, 'answer-system');
 const authorSystem = template(__dirname, 'author-system');
 const authorPrompt = template(__dirname, 'author');
 
-/** What an author is asked for. */
 export interface Assignment {
   name: DocumentName;
   request: string;
@@ -33,11 +32,11 @@ export interface Assignment {
 export class Author extends Agent {
   @Monologue()
   write(assignment: Assignment): Promise<string> {
-    return this.ask(promptOf(assignment), optionsOf(assignment));
+    return this.ask(buildPrompt(assignment), buildOptions(assignment));
   }
 }
 
-export class Analyst extends Author {
+class Analyst extends Author {
   override readonly name: string = 'Analyst';
 
   @Monologue()
@@ -46,37 +45,42 @@ export class Analyst extends Author {
   }
 }
 
-export class Researcher extends Author {
+class Researcher extends Author {
   override readonly name: string = 'Researcher';
 }
 
-export class Planner extends Author {
+class Planner extends Author {
   override readonly name: string = 'Planner';
 }
 
-/** The Reviewer, with the whole request before it instead of one task. */
+/** The Reviewer, judging the whole request instead of one task. */
 export class Verifier extends Agent {
   override readonly name: string = 'Reviewer';
 
   @Monologue()
   verify(request: string, folder: RequestFolder): Promise<ReviewResult> {
     const assignment = { name: 'verification', request, folder } as const;
-    return this.ask(promptOf(assignment), { ...optionsOf(assignment), schema: verdictSchema });
+    return this.ask(buildPrompt(assignment), { ...buildOptions(assignment), schema: verdictSchema });
   }
 }
 
-function promptOf({ name, request, folder, rejected }: Assignment): string {
-  const documents = folder.documents(
-    (Object.keys(folder.texts) as DocumentName[]).filter((other) => other !== name),
-  );
+/** An agent's name, by default that of its class, is stored in recordings. */
+export const REQUEST_AGENTS = {
+  analyst: Analyst,
+  researcher: Researcher,
+  planner: Planner,
+  coder: CodingAgent,
+  reviewer: ReviewAgent,
+  verifier: Verifier,
+};
+
+function buildPrompt({ name, request, folder, rejected }: Assignment): string {
+  const documents = folder.documents(folder.names.filter((other) => other !== name));
   return authorPrompt({ target: folder.pathOf(name), request, documents, rejected });
 }
 
-function optionsOf({ name, request }: Assignment): { systemPrompt: string; input: string } {
-  const instructions = readFileSync(
-    join(__dirname, '..', '..', 'plugin', 'skills', SKILLS[name], `${name}.md`),
-    'utf8',
-  );
+function buildOptions({ name, request }: Assignment): { systemPrompt: string; input: string } {
+  const instructions = readFileSync(`${__dirname}/../../plugin/skills/${SKILLS[name]}/${name}.md`, 'utf8');
   return {
     systemPrompt: authorSystem({ instructions, isVerdict: name === 'verification' }),
     input: `${name}.md\n${request}`,

@@ -1,5 +1,5 @@
-import { CodingAgent } from '../../agents/CodingAgent';
-import { ReviewAgent } from '../../agents/ReviewAgent';
+import type { CodingAgent } from '../../agents/CodingAgent';
+import type { ReviewAgent } from '../../agents/ReviewAgent';
 import { HarnessError } from '../../events/HarnessError';
 import { defineHarness, type Workflow } from '../../harness/defineHarness';
 import type { HarnessOptions } from '../../harness/HarnessOptions';
@@ -8,13 +8,16 @@ import { type Rule, rule } from '../../options/validate';
 import { shellRunner } from '../../runners/shellRunner';
 import { waitOutLimits } from '../../runners/waitOutLimits';
 import { memo } from '../../steps/Memo';
-import { CLARIFYING_QUESTION } from '../clarifyingQuestion';
 import { validateInput } from '../CodingInput';
 import { withOutageWaits } from '../withOutageWaits';
-import { Analyst, Planner, Researcher, Verifier } from './authors';
+import { REQUEST_AGENTS } from './authors';
 import type { RequestInput, RequestResult } from './RequestInput';
 
-const OWN_INPUT: Record<string, Rule> = {
+/** The question, in Markdown, that follows an ambiguous request. The plugin asks the same one. */
+export const CLARIFYING_QUESTION =
+  'Before I proceed - are you looking to **understand/analyze** this, or do you want to **make changes**?';
+
+const REQUEST_RULES: Record<string, Rule> = {
   request: TEXT,
   intent: rule("'write' or 'read'", (value) => ['write', 'read', 'ambiguous'].includes(String(value))),
   approve: rule('true, false or a function', (value) => ['boolean', 'function'].includes(typeof value)),
@@ -38,37 +41,28 @@ export const requestWorkflow: Workflow<
 > = withOutageWaits(
   defineHarness({
     name: 'request-workflow',
-    agents: {
-      analyst: Analyst,
-      researcher: Researcher,
-      planner: Planner,
-      coder: CodingAgent,
-      reviewer: ReviewAgent,
-      verifier: Verifier,
-    },
+    agents: REQUEST_AGENTS,
     runner: waitOutLimits(shellRunner('claude')),
     async run(context, input: RequestInput): Promise<RequestResult> {
-      checkRequest(input?.request);
-      validateInput(input, OWN_INPUT);
-      const intent = await memo<'write' | 'read'>('intent').run(() => intentOf(input));
+      validateRequest(input?.request);
+      validateInput(input, REQUEST_RULES);
+      const intent = await memo<'write' | 'read'>('intent').run(() => resolveIntent(input));
       if (intent === 'read') return { intent, answer: await context.agents.analyst.answer(input.request) };
-      // Loaded on first use, with the Markdown parser.
-      const { stages } = require('./stages') as typeof import('./stages');
-      return stages(context, input);
+      // Loaded on first use, because it pulls in the git code and the Markdown parser.
+      const { implementRequest } = require('./implementRequest') as typeof import('./implementRequest');
+      return implementRequest(context, input);
     },
   }),
 );
 
-export function checkRequest(request: unknown): void {
+export function validateRequest(request: unknown): void {
   if (typeof request === 'string' && request.trim() !== '') return;
-  throw new HarnessError(
-    'INVALID_USAGE',
-    'The request is empty. Say what you want, as in "Add a --version flag".',
-  );
+  const message = 'The request is empty. Say what you want, as in "Add a --version flag".';
+  throw new HarnessError('INVALID_USAGE', message);
 }
 
-/** Refuses a request that could be either. */
-export function intentOf({ request, intent }: RequestInput): 'write' | 'read' {
+/** The given intent, or else the classified one. Refuses an ambiguous request. */
+export function resolveIntent({ request, intent }: RequestInput): 'write' | 'read' {
   const { classifyIntent } = require('../intent/classifyIntent') as typeof import('../intent/classifyIntent');
   const found = intent ?? classifyIntent(request);
   if (found === 'write' || found === 'read') return found;

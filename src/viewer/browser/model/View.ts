@@ -1,65 +1,61 @@
-import { type OperatorFunction, defer, scan } from 'rxjs';
+import { defer, type OperatorFunction, scan } from 'rxjs';
 import type { HarnessEvent } from '../../../events/HarnessEvent';
-import type { Message, Standing } from '../../Message';
-import type { Bar } from './Bar';
+import type { Message, RunStatus } from '../../Message';
 import { Timeline } from './Timeline';
 
-/** What a feed gives: the messages, and word of a lost connection. */
-export type News = Message | { kind: 'lost' };
+/** A message, or notice that the connection was lost. */
+export type FeedMessage = Message | { kind: 'lost' };
 
-/** All that the page knows. */
+/** Everything that the page knows about the run. */
 export interface View {
   timeline: Timeline;
   /** Absent while the events so far are still loading. */
-  standing?: Standing;
-  isLost?: boolean;
-  /** The page is a file, and will learn no more. */
+  status?: RunStatus;
+  isDisconnected?: boolean;
+  /** The page is a saved file, and gets no updates. */
   isSaved: boolean;
 }
 
-export type RunState =
-  | 'loading'
-  | 'waiting'
-  | 'running'
-  | 'complete'
-  | 'failed'
-  | 'cancelled'
-  | 'dead'
-  | 'snapshot'
-  | 'disconnected'
-  | 'unreadable';
+export const RUN_STATE_LABELS = {
+  loading: 'Loading',
+  waiting: 'Not started',
+  running: 'Running',
+  complete: 'Complete',
+  failed: 'Failed',
+  cancelled: 'Interrupted',
+  dead: 'Died',
+  snapshot: 'Snapshot',
+  disconnected: 'Disconnected',
+  unreadable: 'Unreadable',
+};
+export type RunState = keyof typeof RUN_STATE_LABELS;
 
-export type BarState = NonNullable<Bar['outcome']> | 'running' | 'planned';
-
-/** Folds the news into a view. */
-export function views(isSaved: boolean): OperatorFunction<News, View> {
-  const next = (view: View, news: News): View => {
-    if (news.kind === 'reset') return { timeline: new Timeline(), isSaved };
-    if (news.kind === 'lost') return { ...view, isLost: true };
-    if (news.kind === 'standing') return { ...view, standing: news, isLost: false };
-    for (const stored of news.events) view.timeline.add(revived(stored, view.timeline.latest));
+/** Reduces the feed's messages to a view. */
+export function toViews(isSaved: boolean): OperatorFunction<FeedMessage, View> {
+  const reduce = (view: View, message: FeedMessage): View => {
+    if (message.kind === 'reset') return { timeline: new Timeline(), isSaved };
+    if (message.kind === 'lost') return { ...view, isDisconnected: true };
+    if (message.kind === 'standing') return { ...view, status: message, isDisconnected: false };
+    for (const stored of message.events) view.timeline.add(reviveEvent(stored, view.timeline.latest));
     return { ...view };
   };
-  return (news$) => defer(() => news$.pipe(scan(next, { timeline: new Timeline(), isSaved })));
+  return (messages$) => defer(() => messages$.pipe(scan(reduce, { timeline: new Timeline(), isSaved })));
 }
 
-/** Only a run that is known to live is `running`. */
-export function stateOfRun({ timeline, standing, isLost, isSaved }: View): RunState {
+/** A run is `running` only if its process is known to be alive. */
+export function runState({ timeline, status, isDisconnected, isSaved }: View): RunState {
   const { outcome } = timeline.run;
   if (outcome && outcome !== 'unfinished') return outcome;
-  if (isLost) return 'disconnected';
-  if (!standing) return 'loading';
-  if (standing.problem) return 'unreadable';
+  if (isDisconnected) return 'disconnected';
+  if (!status) return 'loading';
+  if (status.problem) return 'unreadable';
   if (timeline.events.length === 0) return 'waiting';
-  if (!standing.alive) return 'dead';
+  if (!status.alive) return 'dead';
   return isSaved ? 'snapshot' : 'running';
 }
 
-export function stateOfBar(bar: Bar, isRunning: boolean): BarState {
-  return bar.outcome ?? (bar.start === undefined ? 'planned' : isRunning ? 'running' : 'unfinished');
-}
-
-function revived(stored: unknown, latest: number): HarnessEvent {
+/** Restores the dates of a JSON event, and repairs fields that would break the page. */
+function reviveEvent(stored: unknown, latest: number): HarnessEvent {
   const event = stored as Record<string, unknown>;
   const time = Date.parse(String(event.timestamp));
   event.timestamp = new Date(Number.isNaN(time) ? latest : time);

@@ -1,80 +1,209 @@
 import type { VNode } from 'preact';
-import { useEffect, useMemo, useState } from 'preact/hooks';
+import { useEffect, useLayoutEffect, useMemo, useState } from 'preact/hooks';
+import { formatNumber } from '../../../sinks/figures';
 import { Bar, type Item } from '../model/Bar';
-import { failuresOf } from '../model/failuresOf';
-import { Rows } from '../model/Rows';
-import { queryOf } from '../model/selectEvents';
-import { stateOfRun, type View } from '../model/View';
+import { type Failure, failureReason, listFailures } from '../model/failures';
+import { pluralize } from '../model/labels';
+import { type MarbleKind, parseQuery, Rows } from '../model/Rows';
+import { runState, type RunState, type View } from '../model/View';
 import { Details } from './Details';
-import { Failures } from './Failures';
 import { Header } from './Header';
 import { Lanes } from './Lanes';
-import { Legend } from './Legend';
-import { Notice } from './Notice';
-import { SceneContext } from './Scene';
-import { Toolbar } from './Toolbar';
-import { useShortcuts } from './useShortcuts';
-import { useZoom } from './useZoom';
+import { PageContext, usePage } from './PageContext';
+import { useZoom, type Zoom } from './useZoom';
+import { Paged } from './widgets';
 
 export function App({ view }: { view: View }): VNode {
   const { timeline } = view;
-  const state = stateOfRun(view);
+  const state = runState(view);
   const isRunning = state === 'running';
   const now = isRunning ? Math.max(Date.now(), timeline.latest) : timeline.latest;
 
-  // An object, so that choosing the same item again brings it into view again.
-  const [choice, setChoice] = useState<{ item: Item }>({ item: timeline.run });
+  // An object, so that selecting the same item again scrolls back to it.
+  const [selection, setSelection] = useState<{ item: Item }>({ item: timeline.run });
   const [text, setText] = useState('');
-  const query = queryOf(text, timeline.taskIds, timeline.topics);
+  const query = parseQuery(text, timeline.taskIds, timeline.topics);
   const rows = useMemo(() => new Rows(timeline, query), [JSON.stringify(query)]);
   useEffect(() => () => rows.close(), [rows]);
-  const failures = useMemo(() => failuresOf(timeline), [timeline.failed.length]);
-  const zoom = useZoom(timeline.run.start ?? 0, now, choice.item);
+  const failures = useMemo(() => listFailures(timeline), [timeline.failed.length]);
+  const zoom = useZoom(timeline.run.start ?? 0, now, selection.item);
 
-  const choose = (item: Item): void => {
-    setChoice({ item });
+  const select = (item: Item): void => {
+    setSelection({ item });
     zoom.include(item);
   };
   const reveal = (item: Item): void => {
-    if (!rows.tracks.includes(timeline.trackOf(item))) setText('');
-    choose(item);
+    if (!rows.tracks.includes(timeline.findTrack(item))) setText('');
+    select(item);
   };
   const revealNext = (bars: Bar[]): void => {
-    const next = bars[(bars.findIndex((bar) => bar === choice.item) + 1) % bars.length];
+    const next = bars[(bars.findIndex((bar) => bar === selection.item) + 1) % bars.length];
     if (next) reveal(next);
   };
   const nextFailure = (): void => revealNext(failures.map(({ bar }) => bar));
-  const nextRunning = (): void => revealNext(openTasks(timeline.run));
+  const nextRunning = (): void => revealNext(runningTasks(timeline.run));
   useShortcuts({
     '/': () => document.getElementById('selector')?.focus(),
     '+': zoom.in,
     '=': zoom.in,
     '-': zoom.out,
     '0': zoom.fit,
-    z: () => choice.item instanceof Bar && zoom.onto(choice.item),
+    z: () => selection.item instanceof Bar && zoom.onto(selection.item),
     f: nextFailure,
     r: nextRunning,
   });
 
   return (
-    <SceneContext.Provider value={{ timeline, now, isRunning, chosen: choice.item, choose, reveal }}>
+    <PageContext.Provider value={{ timeline, now, isRunning, selected: selection.item, select, reveal }}>
       <Header state={state} onFailed={nextFailure} onRunning={nextRunning} />
-      <Notice state={state} problem={view.standing?.problem} />
+      <Notice state={state} problem={view.status?.problem} />
       <main>
         <section class="board" aria-label="Run">
           <Toolbar text={text} onText={setText} rows={rows} zoom={zoom} />
-          <Lanes rows={rows} zoom={zoom} choice={choice} />
+          <Lanes rows={rows} zoom={zoom} selection={selection} />
           <Failures failures={failures} />
           <Legend />
         </section>
         <Details />
       </main>
-    </SceneContext.Provider>
+    </PageContext.Provider>
   );
 }
 
-function openTasks({ lanes }: Bar): Bar[] {
+function runningTasks({ lanes }: Bar): Bar[] {
   return lanes.flatMap((lane) =>
-    lane.outcome ? [] : [...(lane.kind === 'task' ? [lane] : []), ...openTasks(lane)],
+    lane.outcome ? [] : [...(lane.kind === 'task' ? [lane] : []), ...runningTasks(lane)],
+  );
+}
+
+/** Keys that work anywhere on the page, except while typing. */
+function useShortcuts(actions: Record<string, () => unknown>): void {
+  useLayoutEffect(() => {
+    const onKey = (event: KeyboardEvent): void => {
+      const action = actions[event.key];
+      if (!action || event.ctrlKey || event.metaKey || event.altKey) return;
+      if (event.target instanceof HTMLInputElement) return;
+      event.preventDefault();
+      action();
+    };
+    addEventListener('keydown', onKey);
+    return () => removeEventListener('keydown', onKey);
+  });
+}
+
+const NOTICES: Partial<Record<RunState, string>> = {
+  waiting: 'The run has written no event yet. This page shows it as soon as it does.',
+  dead: 'The recording breaks off, and no process here is writing it. If the run has a journal, “harness resume” goes on with it.',
+  snapshot: 'The run was still at work when this file was saved.',
+  disconnected: '“harness view” does not answer, so the run may have gone on. This page keeps trying.',
+};
+
+/** Says why the page may not show all of a run. */
+function Notice({ state, problem }: { state: RunState; problem?: string }): VNode | null {
+  const text = problem ?? NOTICES[state];
+  return text ? (
+    <p class="notice" role="alert">
+      {text}
+    </p>
+  ) : null;
+}
+
+function Failures({ failures }: { failures: Failure[] }): VNode | null {
+  const { selected, reveal } = usePage();
+  if (failures.length === 0) return null;
+  return (
+    <nav class="failures" aria-label="Failures">
+      <h2>
+        Failures <span>{formatNumber(failures.length)}</span>
+      </h2>
+      <div>
+        <Paged items={failures} size={50}>
+          {({ bar, isSurvived }) => (
+            <button
+              class={isSurvived ? 'past' : 'failed'}
+              aria-current={bar === selected}
+              onClick={() => reveal(bar)}
+            >
+              <i class="sign failed" />
+              <b>{bar.lane === bar ? bar.name : `${bar.lane.name} · ${bar.name}`}</b>
+              <span>{failureReason(bar)}</span>
+              {isSurvived && <small>{bar.kind === 'attempt' ? 'retried' : 'went on'}</small>}
+            </button>
+          )}
+        </Paged>
+      </div>
+    </nav>
+  );
+}
+
+const MARBLES: MarbleKind[] = ['narrative', 'text', 'tool', 'changes', 'status', 'custom', 'error'];
+const KEYS = { '↑↓←→': 'move', Enter: 'details', '/': 'filter', f: 'failures', '+ −': 'zoom' };
+
+function Legend(): VNode {
+  return (
+    <footer class="legend">
+      <p aria-hidden="true">
+        {MARBLES.map((kind) => (
+          <span>
+            <i class={`dot ${kind}`} /> {kind}
+          </span>
+        ))}
+      </p>
+      <p id="keys">
+        {Object.entries(KEYS).map(([key, meaning]) => (
+          <span>
+            <kbd>{key}</kbd> {meaning}{' '}
+          </span>
+        ))}
+      </p>
+    </footer>
+  );
+}
+
+interface ToolbarProps {
+  text: string;
+  onText: (text: string) => void;
+  rows: Rows;
+  zoom: Zoom;
+}
+
+function Toolbar({ text, onText, rows, zoom }: ToolbarProps): VNode {
+  const { events, topics } = rows.timeline;
+  const all = pluralize(events.length, 'event');
+  return (
+    <div class="toolbar">
+      <input
+        id="selector"
+        type="search"
+        list="topics"
+        aria-label="Filter by selector or task id"
+        placeholder="Filter: agent:*, task:failed, a task id…"
+        autocomplete="off"
+        spellcheck={false}
+        value={text}
+        onInput={({ currentTarget }) => onText(currentTarget.value)}
+        onKeyDown={({ key }) => key === 'Enter' && document.getElementById('lanes')?.focus()}
+      />
+      <datalist id="topics">
+        {[...topics]
+          .slice(0, 100)
+          .sort()
+          .map((topic) => (
+            <option value={topic} />
+          ))}
+      </datalist>
+      <span class="count">{rows.isFiltered ? `${formatNumber(rows.matches)} of ${all}` : all}</span>
+      <div class="group" role="group" aria-label="Zoom">
+        <button onClick={zoom.out} disabled={!zoom.isZoomed} aria-label="Zoom out" title="Zoom out (-)">
+          −
+        </button>
+        <button onClick={zoom.in} aria-label="Zoom in" title="Zoom in (+), or Ctrl and the wheel">
+          +
+        </button>
+        <button onClick={zoom.fit} disabled={!zoom.isZoomed} title="Show the whole run (0)">
+          Fit
+        </button>
+      </div>
+    </div>
   );
 }

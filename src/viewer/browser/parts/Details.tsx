@@ -1,36 +1,30 @@
 import type { VNode } from 'preact';
 import { useLayoutEffect, useRef } from 'preact/hooks';
-import { cost, tokens } from '../../../sinks/figures';
-import { Bar, type Item, startOf } from '../model/Bar';
-import { offsetText } from '../model/Period';
-import { gistOf } from '../model/textOf';
-import { isEdge, type Timeline } from '../model/Timeline';
-import { stateOfBar } from '../model/View';
-import { descriptionOf, durationOf, isReused, STATES } from '../model/words';
-import { Contents } from './Contents';
-import { Description } from './Description';
-import { Entry } from './Entry';
-import { Fold } from './Fold';
-import { idOf } from './idOf';
-import { useScene } from './Scene';
-import { Text } from './Text';
+import { formatCost, formatTokens } from '../../../sinks/figures';
+import { Bar, barState, type Item, startTime } from '../model/Bar';
+import { BAR_STATE_LABELS, barDuration, describeBar, toLine } from '../model/labels';
+import { formatOffset } from '../model/Period';
+import { isBarEdge } from '../model/Timeline';
+import { Contents, EventEntry } from './Contents';
+import { elementId, usePage } from './PageContext';
+import { Description, Fold, Terms, Text } from './widgets';
 
-type Terms = Record<string, string | false | undefined>;
-
-/** All that is known of the chosen item. */
+/** The side pane, which shows the selected item. */
 export function Details(): VNode {
-  const { timeline, chosen, isRunning, reveal } = useScene();
-  const item = subjectOf(chosen, timeline);
-  const bar = item instanceof Bar ? item : timeline.barOf(item);
-  const state = stateOfBar(bar, isRunning);
+  const { timeline, selected, isRunning, reveal } = usePage();
+  const bar = selected instanceof Bar ? selected : timeline.findBar(selected);
+  // An event that starts or ends a bar is shown as that bar.
+  const item =
+    selected instanceof Bar || isBarEdge(selected) || selected.topic === 'agent:tool_call' ? bar : selected;
+  const state = barState(bar, isRunning);
 
   const pane = useRef<HTMLElement>(null);
   const hadFocus = pane.current?.contains(document.activeElement);
   useLayoutEffect(() => {
     pane.current?.scrollTo(0, 0);
-    // The link that led here is gone, and the keyboard would lose its place.
+    // The clicked link is gone, so keyboard focus would be lost.
     if (hadFocus) pane.current?.focus();
-  }, [chosen]);
+  }, [selected]);
 
   return (
     <aside
@@ -41,74 +35,53 @@ export function Details(): VNode {
       onKeyDown={({ key }) => key === 'Escape' && document.getElementById('lanes')?.focus()}
     >
       {timeline.events.length > 0 && (
-        <div key={idOf(chosen)}>
+        <div key={elementId(selected)}>
           <p class="crumbs">
             {[...bar.ancestors, ...(item === bar ? [] : [bar])].map((outer) => (
               <button class="link" onClick={() => reveal(outer)}>
-                {gistOf(outer.name, 40)}
+                {toLine(outer.name, 40)}
               </button>
             ))}
             <span>{item === bar ? bar.kind : 'event'}</span>
           </p>
           <div class="heading">
-            <h2>{item instanceof Bar ? gistOf(item.name, 1000) : item.topic}</h2>
-            {item === bar && bar.kind !== 'wait' && <span class={`badge ${state}`}>{STATES[state]}</span>}
+            <h2>{item instanceof Bar ? toLine(item.name, 1000) : item.topic}</h2>
+            {item === bar && bar.kind !== 'wait' && (
+              <span class={`badge ${state}`}>{BAR_STATE_LABELS[state]}</span>
+            )}
           </div>
-          {item === bar && descriptionOf(bar) && (
+          {item === bar && describeBar(bar) && (
             <p class="about">
-              {bar.kind === 'task' ? <Description text={descriptionOf(bar)} /> : descriptionOf(bar)}
+              <Description bar={bar} />
             </p>
           )}
           <Facts item={item} />
-          {item instanceof Bar ? <Contents bar={item} /> : <Entry event={item} />}
-          {!(chosen instanceof Bar) && <Fold title="Event as JSON">{() => <Text value={chosen} />}</Fold>}
+          {item instanceof Bar ? <Contents bar={item} /> : <EventEntry event={item} />}
+          {!(selected instanceof Bar) && <Fold title="Event as JSON">{() => <Text value={selected} />}</Fold>}
         </div>
       )}
     </aside>
   );
 }
 
-/** An event that starts or ends a bar says most as that bar. */
-function subjectOf(item: Item, timeline: Timeline): Item {
-  return !(item instanceof Bar) && (isEdge(item) || item.topic === 'agent:tool_call')
-    ? timeline.barOf(item)
-    : item;
-}
-
 function Facts({ item }: { item: Item }): VNode {
-  const { timeline, now } = useScene();
-  const offset = Math.max(0, startOf(item) - startOf(timeline.run));
-  const at =
-    offset < Infinity &&
-    item !== timeline.run &&
-    offsetText(offset - (offset % (offset < 1000 ? 1 : offset < 60_000 ? 100 : 1000)));
-  const facts: Terms =
-    item instanceof Bar ? { Began: at, ...factsOf(item, now) } : { At: at, Source: gistOf(item.source) };
-  return (
-    <dl class="facts">
-      {Object.entries(facts).map(
-        ([term, value]) =>
-          value && (
-            <div>
-              <dt>{term}</dt>
-              <dd>{value}</dd>
-            </div>
-          ),
-      )}
-    </dl>
-  );
-}
+  const { timeline, now } = usePage();
+  const offset = Math.max(0, startTime(item) - startTime(timeline.run));
+  const precision = offset < 1000 ? 1 : offset < 60_000 ? 100 : 1000;
+  const at = offset < Infinity && item !== timeline.run && formatOffset(offset - (offset % precision));
+  if (!(item instanceof Bar)) return <Terms class="facts" terms={{ At: at, Source: toLine(item.source) }} />;
 
-function factsOf(bar: Bar, now: number): Terms {
-  const { tally, attempts, opening } = bar;
+  const { tally, attempts, opening } = item;
   const call = opening?.topic === 'agent:session_start' ? opening : undefined;
-  return {
-    Took: durationOf(bar, now),
+  const terms = {
+    Began: at,
+    Took: barDuration(item, now),
     Attempts: attempts.length > 1 && String(attempts.length),
-    Tokens: tally.inputTokens + tally.outputTokens > 0 && tokens(tally),
-    Cost: cost(tally),
+    Tokens: tally.inputTokens + tally.outputTokens > 0 && formatTokens(tally),
+    Cost: formatCost(tally),
     Model: call?.model,
     Access: call?.access,
-    Reused: isReused(bar) && 'from the journal',
+    Reused: item.isReused && 'from the journal',
   };
+  return <Terms class="facts" terms={terms} />;
 }

@@ -1,22 +1,10 @@
 import type { VNode } from 'preact';
 import { useEffect } from 'preact/hooks';
-import { cost, tokens } from '../../../sinks/figures';
-import type { RunState } from '../model/View';
-import { durationOf } from '../model/words';
-import { useScene } from './Scene';
-
-const STATES: Record<RunState, string> = {
-  loading: 'Loading',
-  waiting: 'Not started',
-  running: 'Running',
-  complete: 'Complete',
-  failed: 'Failed',
-  cancelled: 'Interrupted',
-  dead: 'Died',
-  snapshot: 'Snapshot',
-  disconnected: 'Disconnected',
-  unreadable: 'Unreadable',
-};
+import { formatCost, formatNumber, formatTokens } from '../../../sinks/figures';
+import { barDuration } from '../model/labels';
+import { RUN_STATE_LABELS, type RunState } from '../model/View';
+import { usePage } from './PageContext';
+import { Terms } from './widgets';
 
 interface Props {
   state: RunState;
@@ -24,17 +12,17 @@ interface Props {
   onRunning: () => void;
 }
 
-export function Header({ state, ...jumps }: Props): VNode {
-  const { timeline, now } = useScene();
+export function Header({ state, ...handlers }: Props): VNode {
+  const { timeline, now } = usePage();
   const { run, total, progress } = timeline;
   const name = run.name || 'Open Harness';
-  useEffect(() => void (document.title = `${STATES[state]} · ${name}`), [state, name]);
+  useEffect(() => void (document.title = `${RUN_STATE_LABELS[state]} · ${name}`), [state, name]);
 
   const figures = {
-    Elapsed: durationOf(run, now),
-    Calls: total.calls.toLocaleString('en-US'),
-    Tokens: tokens(total),
-    Cost: cost(total),
+    Elapsed: barDuration(run, now) || '–',
+    Calls: formatNumber(total.calls),
+    Tokens: formatTokens(total),
+    Cost: formatCost(total) || '–',
   };
   return (
     <header class="top">
@@ -42,21 +30,14 @@ export function Header({ state, ...jumps }: Props): VNode {
         <div>
           <h1>{name}</h1>
           <span class={`badge ${state}`} role="status" aria-label="State">
-            {STATES[state]}
+            {RUN_STATE_LABELS[state]}
           </span>
         </div>
         <p>{run.opening?.timestamp.toLocaleString([], { dateStyle: 'medium', timeStyle: 'short' })}</p>
       </div>
-      {progress.total > 0 && <Progress {...jumps} />}
-      <dl class="figures">
-        {Object.entries(figures).map(([term, value]) => (
-          <div>
-            <dt>{term}</dt>
-            <dd>{value || '–'}</dd>
-          </div>
-        ))}
-      </dl>
-      <button class="square" onClick={switchTheme} aria-label="Switch theme" title="Switch theme">
+      {progress.total > 0 && <Progress {...handlers} />}
+      <Terms class="figures" terms={figures} />
+      <button class="square" onClick={toggleTheme} aria-label="Switch theme" title="Switch theme">
         <span class="moon" />
       </button>
     </header>
@@ -64,18 +45,19 @@ export function Header({ state, ...jumps }: Props): VNode {
 }
 
 function Progress({ onFailed, onRunning }: Omit<Props, 'state'>): VNode {
-  const { timeline, isRunning } = useScene();
+  const { timeline, isRunning } = usePage();
   const { total, completed, failed, running } = timeline.progress;
-  const shares = { complete: completed, failed, [isRunning ? 'running' : 'unfinished']: running.length };
+  const openState = isRunning ? 'running' : 'unfinished';
+  const shares = { complete: completed, failed, [openState]: running.length };
   return (
     <div class="progress">
       <p>
         <span>
-          <b>{completed.toLocaleString('en-US')}</b> of {total.toLocaleString('en-US')} tasks done
+          <b>{formatNumber(completed)}</b> of {formatNumber(total)} tasks done
         </span>
         {running.length > 0 && (
-          <button class={`link ${isRunning ? 'running' : 'unfinished'}`} onClick={onRunning}>
-            {running.length} {isRunning ? 'running' : 'unfinished'}
+          <button class={`link ${openState}`} onClick={onRunning}>
+            {running.length} {openState}
           </button>
         )}
         {failed > 0 && (
@@ -93,7 +75,7 @@ function Progress({ onFailed, onRunning }: Omit<Props, 'state'>): VNode {
   );
 }
 
-function switchTheme(): void {
+function toggleTheme(): void {
   const { style } = document.documentElement;
   const isDark = style.colorScheme
     ? style.colorScheme === 'dark'

@@ -1,60 +1,60 @@
-import type { VNode } from 'preact';
+import type { HTMLAttributes, RefObject, VNode } from 'preact';
 import { useLayoutEffect, useRef, useState } from 'preact/hooks';
 import { Bar, type Item } from '../model/Bar';
-import { lengthOf, ticksOf } from '../model/Period';
+import { axisTicks, periodLength, shiftPeriod, zoomPeriod } from '../model/Period';
 import type { Rows } from '../model/Rows';
-import { step } from '../model/step';
-import { idOf } from './idOf';
+import { elementId, usePage } from './PageContext';
 import { Row, ROW_HEIGHT } from './Row';
-import { useScene } from './Scene';
-import { useGestures } from './useGestures';
-import { useSize } from './useSize';
 import type { Zoom } from './useZoom';
 
-const SPARE_ROWS = 2;
+type Props = { rows: Rows; zoom: Zoom; selection: { item: Item } };
+type ElementRef = RefObject<HTMLElement | null>;
 
-/** The timeline. Only the rows in view exist, and the chosen one, which a screen reader is on. */
-export function Lanes({ rows, zoom, choice }: { rows: Rows; zoom: Zoom; choice: { item: Item } }): VNode {
-  const { timeline, now, isRunning, chosen, choose } = useScene();
+const OVERSCAN_ROWS = 2;
+const DRAG_PIXELS = 4;
+
+/** The timeline. Renders only the rows in view, plus the selected row, which screen readers need. */
+export function Lanes({ rows, zoom, selection }: Props): VNode {
+  const { timeline, now, isRunning, selected, select } = usePage();
   const [grid, ruler] = [useRef<HTMLDivElement>(null), useRef<HTMLDivElement>(null)];
   const [{ height }, { width }] = [useSize(grid), useSize(ruler)];
   const [top, setTop] = useState(0);
   const gestures = useGestures(ruler, zoom);
 
   const { tracks } = rows;
-  const at = tracks.indexOf(timeline.trackOf(chosen));
+  const selectedRow = tracks.indexOf(timeline.findTrack(selected));
   useLayoutEffect(() => {
-    if (!grid.current || at < 0) return;
-    const y = at * ROW_HEIGHT;
+    if (!grid.current || selectedRow < 0) return;
+    const y = selectedRow * ROW_HEIGHT;
     const { scrollTop, clientHeight } = grid.current;
     grid.current.scrollTop = Math.min(y, Math.max(scrollTop, y + ROW_HEIGHT - clientHeight));
     setTop(grid.current.scrollTop);
-  }, [choice, rows]);
+  }, [selection, rows]);
 
   const page = Math.max(1, Math.floor(height / ROW_HEIGHT));
-  const first = Math.max(0, Math.min(Math.floor(top / ROW_HEIGHT), tracks.length - page) - SPARE_ROWS);
-  const inView = Array.from({ length: page + 2 * SPARE_ROWS + 1 }, (_, index) => first + index);
-  const indexes = [...new Set([...inView, at])].sort((a, b) => a - b);
+  const first = Math.max(0, Math.min(Math.floor(top / ROW_HEIGHT), tracks.length - page) - OVERSCAN_ROWS);
+  const inView = Array.from({ length: page + 2 * OVERSCAN_ROWS + 1 }, (_, index) => first + index);
+  const indexes = [...new Set([...inView, selectedRow])].sort((a, b) => a - b);
 
   const { shown, whole } = zoom;
-  const scale = width / lengthOf(shown);
+  const scale = width / periodLength(shown);
   const x = (time: number): number => (time - shown.from) * scale;
-  const ticks = tracks.length > 0 ? ticksOf(shown, timeline.run.start ?? 0, width / 80) : [];
-  const share = (ms: number): string => `${(100 * ms) / lengthOf(whole)}%`;
+  const ticks = tracks.length > 0 ? axisTicks(shown, timeline.run.start ?? 0, width / 80) : [];
+  const share = (ms: number): string => `${(100 * ms) / periodLength(whole)}%`;
 
   const onKeyDown = (event: KeyboardEvent): void => {
     if (event.key === 'Enter') return document.getElementById('details')?.focus();
-    const next = event.altKey || event.metaKey ? undefined : step(rows, chosen, event.key, page);
+    const next = event.altKey || event.metaKey ? undefined : rows.navigate(selected, event.key, page);
     if (!next) return;
     event.preventDefault();
     grid.current?.focus();
-    choose(next);
+    select(next);
   };
-  // On a page that has just opened nothing has the focus, and the keys are the timeline's.
+  // Nothing has the focus on a page that has just opened, so the timeline takes those keys.
   useLayoutEffect(() => {
-    const onStrayKey = (event: KeyboardEvent): unknown => event.target === document.body && onKeyDown(event);
-    addEventListener('keydown', onStrayKey);
-    return () => removeEventListener('keydown', onStrayKey);
+    const onBodyKey = (event: KeyboardEvent): unknown => event.target === document.body && onKeyDown(event);
+    addEventListener('keydown', onBodyKey);
+    return () => removeEventListener('keydown', onBodyKey);
   });
 
   return (
@@ -66,7 +66,7 @@ export function Lanes({ rows, zoom, choice }: { rows: Rows; zoom: Zoom; choice: 
           ))}
           {isRunning && <span class="now" style={{ left: `${x(now)}px` }} />}
           {zoom.isZoomed && (
-            <i style={{ left: share(shown.from - whole.from), width: share(lengthOf(shown)) }} />
+            <i style={{ left: share(shown.from - whole.from), width: share(periodLength(shown)) }} />
           )}
         </div>
       </div>
@@ -78,10 +78,10 @@ export function Lanes({ rows, zoom, choice }: { rows: Rows; zoom: Zoom; choice: 
         aria-label="Timeline"
         aria-describedby="keys"
         aria-rowcount={tracks.length}
-        aria-activedescendant={at < 0 ? undefined : idOf(chosen)}
+        aria-activedescendant={selectedRow < 0 ? undefined : elementId(selected)}
         onScroll={({ currentTarget }) => setTop(currentTarget.scrollTop)}
         onKeyDown={onKeyDown}
-        onDblClick={() => chosen instanceof Bar && zoom.onto(chosen)}
+        onDblClick={() => selected instanceof Bar && zoom.onto(selected)}
       >
         <div role="rowgroup" style={{ height: `${tracks.length * ROW_HEIGHT}px` }}>
           {indexes.map((index) => {
@@ -98,4 +98,48 @@ export function Lanes({ rows, zoom, choice }: { rows: Rows; zoom: Zoom; choice: 
       )}
     </div>
   );
+}
+
+/** Ctrl and the wheel, or a pinch, zooms. A drag or a sideways scroll pans. */
+function useGestures(ruler: ElementRef, { change, isZoomed }: Zoom): HTMLAttributes<HTMLDivElement> {
+  const lastX = useRef(0);
+  const box = (): DOMRect => (ruler.current as HTMLElement).getBoundingClientRect();
+  const pan = (pixels: number): void => {
+    const share = pixels / box().width;
+    change((shown) => shiftPeriod(shown, share * periodLength(shown)));
+  };
+
+  return {
+    onWheel(event) {
+      const { deltaX, deltaY, clientX } = event;
+      if (event.ctrlKey || event.metaKey) {
+        const share = Math.max(0, (clientX - box().left) / box().width);
+        const factor = Math.exp(-Math.max(-50, Math.min(deltaY, 50)) / 100);
+        change((shown) => zoomPeriod(shown, factor, shown.from + share * periodLength(shown)));
+      } else if (event.shiftKey || Math.abs(deltaX) > Math.abs(deltaY)) pan(deltaX || deltaY);
+      else return;
+      event.preventDefault();
+    },
+    onPointerDown: ({ clientX }) => void (lastX.current = clientX),
+    onPointerMove({ buttons, clientX, currentTarget, pointerId }) {
+      if (buttons !== 1 || !isZoomed || Math.abs(clientX - lastX.current) < DRAG_PIXELS) return;
+      // Capturing stops the end of a drag from clicking the bar where it began.
+      currentTarget.setPointerCapture(pointerId);
+      pan(lastX.current - clientX);
+      lastX.current = clientX;
+    },
+  };
+}
+
+function useSize(ref: ElementRef): { width: number; height: number } {
+  const [size, setSize] = useState({ width: 0, height: 0 });
+  useLayoutEffect(() => {
+    const element = ref.current as HTMLElement;
+    const measure = (): void => setSize({ width: element.clientWidth, height: element.clientHeight });
+    const observer = new ResizeObserver(measure);
+    observer.observe(element);
+    measure();
+    return () => observer.disconnect();
+  }, []);
+  return size;
 }

@@ -1,72 +1,68 @@
 import type { HTMLAttributes, VNode } from 'preact';
 import type { HarnessEvent } from '../../../events/HarnessEvent';
-import { type Bar, endOf, type Item, startOf, type Track } from '../model/Bar';
-import type { Rows } from '../model/Rows';
-import { gistOf } from '../model/textOf';
-import { type Drawn, thinned } from '../model/thinned';
-import { stateOfBar } from '../model/View';
-import { descriptionOf, durationOf, isReused, labelOfBar, labelOfEvent, toneOf, TONES } from '../model/words';
-import { Description } from './Description';
-import { idOf } from './idOf';
-import { useScene } from './Scene';
+import { type Bar, barState, endTime, type Item, startTime, type Track } from '../model/Bar';
+import { clusterItems } from '../model/clusterItems';
+import { barDuration, barLabel, describeBar, eventLabel, toLine } from '../model/labels';
+import { marbleKind, marbleRank, type Rows } from '../model/Rows';
+import { elementId, usePage } from './PageContext';
+import { Description } from './widgets';
 
-/** As in lanes.css. */
+/** Must match lanes.css. */
 export const ROW_HEIGHT = 52;
 
 interface Props {
   track: Track;
   index: number;
   rows: Rows;
-  /** Where a time lies, in pixels. */
+  /** Converts a time to pixels. */
   x: (time: number) => number;
   width: number;
 }
 
 /** One track: calls and checks above, and below them the lane's line with its marbles. */
 export function Row({ track, index, rows, x, width }: Props): VNode {
-  const { timeline, now, isRunning, chosen, choose } = useScene();
+  const { timeline, now, isRunning, selected, select } = usePage();
   const { lane } = track;
   const isFirst = track === lane.track;
-  const left = (item: Item): number => x(startOf(item));
-  const right = (bar: Bar): number => x(endOf(bar, now));
+  const left = (item: Item): number => x(startTime(item));
+  const right = (bar: Bar): number => x(endTime(bar, now));
 
-  const cell = (item: Item, label: string, count = 1): HTMLAttributes<HTMLDivElement> => ({
-    id: idOf(item),
+  const cellProps = (item: Item, label: string, count = 1): HTMLAttributes<HTMLDivElement> => ({
+    id: elementId(item),
     title: count > 1 ? `${label} (and ${count - 1} more: zoom in)` : label,
     'aria-label': label,
-    'aria-selected': item === chosen,
-    onClick: () => choose(item),
+    'aria-selected': item === selected,
+    onClick: () => select(item),
   });
-  const inView = (bars: Bar[]): Drawn<Bar>[] => {
-    const rank = (bar: Bar): number => (bar === chosen ? 2 : Number(bar.outcome === 'failed'));
-    return thinned(bars, { left, right, rank, width, room: 6 });
-  };
-  const bars = (list: Bar[], shape: 'bar' | 'line'): VNode[] =>
-    inView(list).map(({ item: bar, count }) => {
+  const rankBar = (bar: Bar): number => (bar === selected ? 2 : Number(bar.outcome === 'failed'));
+  const renderBars = (list: Bar[], shape: 'bar' | 'line'): VNode[] =>
+    clusterItems(list, { left, right, rank: rankBar, width, minWidth: 6 }).map(({ item: bar, count }) => {
       const from = Math.max(left(bar), -2);
       const length = Math.max(Math.min(right(bar), width + 8) - from - 1, count > 1 ? 6 : 3);
-      const tint = bar.kind === 'call' && `agent${tintOf(bar.name)}`;
-      const classes = [shape, bar.kind, stateOfBar(bar, isRunning), tint, isReused(bar) && 'reused'];
-      // A lane's own line is its header over again.
+      const tint = bar.kind === 'call' && `agent${colourIndex(bar.name)}`;
+      const classes = [shape, bar.kind, barState(bar, isRunning), tint, bar.isReused && 'reused'];
+      // A lane's own line repeats its header, so screen readers skip it.
       const role = bar === lane ? { 'aria-hidden': true, id: undefined } : ({ role: 'gridcell' } as const);
       return (
         <div
-          {...cell(bar, labelOfBar(bar, now, isRunning), count)}
+          {...cellProps(bar, barLabel(bar, now, isRunning), count)}
           {...role}
           class={classes.filter(Boolean).join(' ')}
           style={{ left: `${from}px`, width: `${length}px` }}
         >
-          {shape === 'bar' && captionOf(bar, length)}
+          {shape === 'bar' && renderCaption(bar, length)}
         </div>
       );
     });
-  const rank = (event: HarnessEvent): number => (event === chosen ? Infinity : TONES.indexOf(toneOf(event)));
-  const marbles = thinned(rows.marblesOf(track), { left, right: left, rank, width, room: 10 });
+  const rank = (event: HarnessEvent): number => (event === selected ? Infinity : marbleRank(event));
+  const marbles = clusterItems(rows.marblesIn(track), { left, right: left, rank, width, minWidth: 10 });
 
+  const laneLines = lane.attempts.length > 0 ? lane.attempts : [lane];
+  const heading = [barLabel(lane, now, isRunning), describeBar(lane)].filter(Boolean).join(': ');
   const classes = [
     `row of-${lane.kind}`,
     track.bars.length === 0 && 'bare',
-    track === timeline.trackOf(chosen) && 'current',
+    track === timeline.findTrack(selected) && 'current',
     rows.query.selectors.length > 0 && 'filtered',
   ];
   return (
@@ -77,30 +73,24 @@ export function Row({ track, index, rows, x, width }: Props): VNode {
       style={{ top: `${index * ROW_HEIGHT}px` }}
     >
       {isFirst ? (
-        <div
-          role="rowheader"
-          class="label"
-          {...cell(lane, headingOf(lane, labelOfBar(lane, now, isRunning)))}
-        >
+        <div role="rowheader" class="label" {...cellProps(lane, heading)}>
           <Label lane={lane} />
         </div>
       ) : (
-        <div role="rowheader" class="label" aria-label={`${gistOf(lane.name)}, at the same time`} />
+        <div role="rowheader" class="label" aria-label={`${toLine(lane.name)}, at the same time`} />
       )}
       <div class="track" role="none">
-        {isFirst &&
-          lane.start !== undefined &&
-          bars(lane.attempts.length > 0 ? lane.attempts : [lane], 'line')}
-        {bars(track.waits, 'line')}
-        {bars(track.bars, 'bar')}
+        {isFirst && lane.start !== undefined && renderBars(laneLines, 'line')}
+        {renderBars(track.waits, 'line')}
+        {renderBars(track.bars, 'bar')}
         {marbles.map(({ item: event, count }) => {
           const attempt =
             event.topic === 'harness:status' && typeof event.attempt === 'number' && event.attempt;
           return (
             <div
               role="gridcell"
-              {...cell(event, labelOfEvent(event), count)}
-              class={`marble dot ${toneOf(event)}${attempt ? ' numbered' : count > 1 ? ' crowd' : ''}`}
+              {...cellProps(event, eventLabel(event), count)}
+              class={`marble dot ${marbleKind(event)}${attempt ? ' numbered' : count > 1 ? ' crowd' : ''}`}
               style={{ left: `${left(event)}px` }}
             >
               {attempt}
@@ -113,42 +103,38 @@ export function Row({ track, index, rows, x, width }: Props): VNode {
 }
 
 function Label({ lane }: { lane: Bar }): VNode {
-  const { now, isRunning } = useScene();
+  const { now, isRunning } = usePage();
   const depth = lane.ancestors.filter(({ kind }) => kind === 'phase' || kind === 'task').length;
-  const state = stateOfBar(lane, isRunning);
-  const about = lane.kind === 'task' ? descriptionOf(lane) : lane.kind;
+  const state = barState(lane, isRunning);
+  const about = lane.kind === 'task' ? <Description bar={lane} /> : lane.kind;
   return (
     <>
       <i class={`sign ${state}`} style={{ marginLeft: `${Math.min(depth, 6) * 12}px` }} />
       <span>
-        <b>{gistOf(lane.name)}</b>
-        <small>{state === 'planned' ? 'not started' : <Description text={about} />}</small>
+        <b>{toLine(lane.name)}</b>
+        <small>{state === 'planned' ? 'not started' : about}</small>
       </span>
-      <time>{durationOf(lane, now)}</time>
+      <time>{barDuration(lane, now)}</time>
     </>
   );
 }
 
-/** A name where there is room, and else a mark, so that colour alone never tells how work went. */
-function captionOf({ kind, name, outcome }: Bar, length: number): VNode | false {
+/** A bar's name if it fits, and an icon, so that colour is never the only sign of the outcome. */
+function renderCaption({ kind, name, outcome }: Bar, length: number): VNode | false {
   const isMarked = outcome === 'failed' || (kind === 'check' && outcome === 'complete');
   const isNamed = length > (isMarked ? 70 : 32);
   return (
     length > 12 && (
       <>
         {isMarked && <i class={`sign ${outcome}`} />}
-        {isNamed && <span>{gistOf(name, 100)}</span>}
+        {isNamed && <span>{toLine(name, 100)}</span>}
       </>
     )
   );
 }
 
-function headingOf(lane: Bar, label: string): string {
-  return [label, descriptionOf(lane)].filter(Boolean).join(': ');
-}
-
 /** An agent has the same colour in every run. */
-function tintOf(agent: string): number {
+function colourIndex(agent: string): number {
   const known = ['Coder', 'Reviewer', 'Planner'].indexOf(agent);
   return known >= 0 ? known : [...agent].reduce((sum, letter) => sum + letter.charCodeAt(0), 0) % 4;
 }

@@ -1,0 +1,32 @@
+import { createHash } from 'node:crypto';
+import { writeFileSync } from 'node:fs';
+import { join, relative } from 'node:path';
+import { toError } from '../events/HarnessError';
+import { runsFolder } from '../process/paths';
+import { requireScope } from '../scope/findScope';
+import { status } from '../scope/publish';
+
+/** Saves a patch under the task's name, and returns its path from the run's directory. */
+export function savePatch(patch: string): string {
+  const { run, metadata } = requireScope();
+  const task = (metadata.taskId ?? 'work').replace(/^\.|[^\w.-]+/g, '_').slice(0, 60);
+  const hash = createHash('sha1').update(patch).digest('hex').slice(0, 8);
+  const path = join(runsFolder(run.cwd, 'patches'), `${task}-${hash}.patch`);
+  writeFileSync(path, patch);
+  return relative(run.cwd, path);
+}
+
+/** Saves the changes of failed work, and tells the user where they are. It never throws. */
+export async function saveChanges(changes: () => Promise<string>): Promise<void> {
+  const report = (outcome: string): void =>
+    status(`The changes of ${requireScope().metadata.taskId ?? 'work'} ${outcome}`, {
+      importance: 'critical',
+    });
+  try {
+    const patch = await changes();
+    if (patch) report(`are kept in ${savePatch(patch)}`);
+  } catch (error) {
+    // Whatever stopped the work, such as a full disk, can fail here too, and must remain the run's error.
+    report(`could not be kept: ${toError(error).message}`);
+  }
+}
