@@ -202,7 +202,7 @@ describe('a script that will not end', () => {
     expect(pids.map(isRunning)).toEqual([true, true]);
 
     subscription.unsubscribe();
-    await lastValueFrom(run.released$(), { defaultValue: 0 });
+    await lastValueFrom(run.teardownEnded$(), { defaultValue: 0 });
     expect(pids.map(isRunning)).toEqual([false, false]);
     expect(read(cwd, 'termed')).toBe('yes\n');
     expect(existsSync(await lineIn(cwd, 'file'))).toBe(false);
@@ -223,6 +223,6 @@ describe('a script that will not end', () => {
     expect(pids.map(isRunning)).toEqual([false, true]);
     expect(seen).toEqual(Array(2).fill({ kind: 'text', text: 'hello' }));
     subscriptions[1].unsubscribe();
-    await lastValueFrom(run.released$(), { defaultValue: 0 });
+    await lastValueFrom(run.teardownEnded$(), { defaultValue: 0 });
   });
 });

@@ -1,7 +1,7 @@
 import { join } from 'node:path';
 import { defineHarness } from '../../src';
 import { Memo } from '../../src/steps/Memo';
-import { whenLive } from '../../src/steps/step';
+import { unlessReplaying } from '../../src/steps/step';
 import { folder } from '../support/folders';
 
 /** What `later` gives in a resume or a replay of a run that did `first`. */
@@ -38,6 +38,6 @@ describe.each([
 });
 
 it('does live work again on resume, and leaves it out of a replay', async () => {
-  const work = () => whenLive(() => 'done');
+  const work = () => unlessReplaying(() => 'done');
   expect([await rerun('resume', work, work), await rerun('replay', work, work)]).toEqual(['done', undefined]);
 });

@@ -5,8 +5,8 @@ import { executeRun } from '../../src/harness/executeRun';
 import { call } from '../../src/runners/call';
 import { Run } from '../../src/scope/Run';
 import { currentScope } from '../../src/scope/Scope';
-import { changeCapture } from '../../src/steps/files';
-import { recordingPaths } from '../../src/steps/Recording';
+import { changeCaptureKey } from '../../src/steps/files';
+import { recordingPathsKey } from '../../src/steps/Recording';
 import { captureChanges } from '../../src/workspace/captureChanges';
 import { patchOf, pathsIn, withEnv } from '../git/files';
 import { folder, repository, write } from '../support/folders';
@@ -22,8 +22,8 @@ function runIn(dir, { exclude = [] } = {}) {
     executeRun(run, { name: 'spec' }, NEVER, [], () => running$),
     { defaultValue: 0 },
   );
-  run.set(changeCapture, captureChanges);
-  run.set(recordingPaths, exclude);
+  run.set(changeCaptureKey, captureChanges);
+  run.set(recordingPathsKey, exclude);
   const said = [];
   const patches = [];
   let calls = 0;

@@ -5,7 +5,7 @@ import type { EventMetadata } from '../events/HarnessEvent';
 import type { Access } from '../events/RunnerEvent';
 import { FOLDER, isAmount, MODEL, SIGNAL, TEXT, TOOLS } from '../options/rules';
 import { orElse, refuseUnlessOptions, type Rule, rule, validate } from '../options/validate';
-import { call, callSettings } from '../runners/call';
+import { call, callSettingsKey } from '../runners/call';
 import { template } from '../runners/template';
 import { awaited } from '../scope/body';
 import { agentRuns, requireScope } from '../scope/findScope';
@@ -107,7 +107,7 @@ export class Agent {
   /** Says something in the first person, with no model. */
   narrate(text: string, importance?: EventMetadata['importance']): void {
     const scope = requireScope(agentRuns.get(this));
-    if (scope.run.get(callSettings).narrator !== 'off')
+    if (scope.run.get(callSettingsKey).narrator !== 'off')
       narrate(scope, { agent: this.name, text }, { importance });
   }
 }

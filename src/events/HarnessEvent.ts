@@ -1,6 +1,6 @@
 import type { Access, RunnerEvent, SessionEnd } from './RunnerEvent';
 
-/** Where in a run an event happened. A span is the run, a phase, a task or a call. */
+/** Where in a run an event happened. A span is the run, a phase, a task, a call or a check. */
 export interface EventMetadata {
   readonly runId: string;
   readonly spanId: string;
@@ -48,6 +48,7 @@ export interface StatusEvent extends BaseEvent<'harness', 'harness:status'> {
 
 /** A value that steers the run, recorded so that a resumed or replayed one goes the same way. */
 export interface MemoEvent extends BaseEvent<'harness', 'harness:memo'> {
+  /** The step's id. */
   callId: string;
   value: unknown;
   /** What the step changed in the run's files, as a merge does. */
@@ -82,6 +83,7 @@ export type TaskEvent<S extends Status = Status> = S extends Status
   ? BaseEvent<'task', `task:${S}`> & Progress<S> & { id: string; description?: string }
   : never;
 
+/** The events of a check. */
 export type ValidationEvent<S extends 'start' | 'complete' = 'start' | 'complete'> = S extends Status
   ? BaseEvent<'validation', `validation:${S}`> & {
       command: string;

@@ -34,10 +34,10 @@ export function matcher(selector: Selector): (event: BaseEvent) => boolean {
   return (event) => event.topic.startsWith(prefix);
 }
 
-/** The topics that open a span below the run: a phase, a task or a call. */
+/** The topics that open a span in which others can nest: a phase, a task or a call. */
 export const OPENINGS: ReadonlySet<string> = new Set(['phase:start', 'task:start', 'agent:session_start']);
 
-/** The topics that end one. */
+/** The topics that end such a span. */
 export const ENDINGS: ReadonlySet<string> = new Set([
   'phase:complete',
   'phase:failed',

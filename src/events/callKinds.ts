@@ -5,8 +5,8 @@ export const NARRATOR = 'Narrator';
 interface CallKind {
   /** It counts in `Tally.calls`, and so against a budget's calls. Tokens and cost always count. */
   readonly isCounted: boolean;
-  /** It is a step of the workflow, which is narrated, shown and reused. Otherwise it only accompanies one. */
-  readonly isStep: boolean;
+  /** The workflow made it, so it is narrated, shown and reused. Otherwise it only accompanies such a call. */
+  readonly isWork: boolean;
   /** It may use the project's files, and so waits until stopped agents are gone. */
   readonly usesFiles: boolean;
   /** It waits out usage limits and outages, where its runner does that. */
@@ -17,14 +17,14 @@ interface CallKind {
 
 const WORK: CallKind = {
   isCounted: true,
-  isStep: true,
+  isWork: true,
   usesFiles: true,
   waitsOutLimits: true,
   hasUserSettings: true,
 };
 const NARRATION: CallKind = {
   isCounted: false,
-  isStep: false,
+  isWork: false,
   usesFiles: false,
   waitsOutLimits: false,
   hasUserSettings: false,

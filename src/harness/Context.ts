@@ -10,7 +10,7 @@ import type {
 } from '../events/HarnessEvent';
 import { bindPhase, type phase } from '../operators/phase';
 import { bindTask, type task } from '../operators/task';
-import { SignalOfScope } from '../scope/body';
+import { ContextWithSignal } from '../scope/body';
 import { requireScope } from '../scope/findScope';
 import { narrate, publishStepEvent } from '../scope/publish';
 import type { Run } from '../scope/Run';
@@ -25,7 +25,7 @@ export interface Context<A extends AgentClasses = AgentClasses, State = object> 
   readonly updateState: (update: Partial<State> | ((state: State) => Partial<State> | void)) => void;
   readonly phase: typeof phase;
   readonly task: typeof task;
-  /** Records a step, as `yield` does in `execute`. */
+  /** Publishes a `step` event, as `yield` does in `execute`. For a value that a resume reuses, see `remember`. */
   readonly step: (step: Step) => void;
   readonly emit: Emit;
   /** Aborts when the run is aborted or fails. */
@@ -47,7 +47,7 @@ export function createContext<A extends AgentClasses, State extends object>(
     step: (step) => publishStepEvent(requireScope(run), step),
     emit: createEmit(run),
   };
-  return Object.assign(new SignalOfScope(run.root), tools);
+  return Object.assign(new ContextWithSignal(run.root), tools);
 }
 
 type Importance = Pick<EventMetadata, 'importance'>;

@@ -95,7 +95,7 @@ export class Harness<State extends object = object, Input = void, Result = unkno
     return this;
   }
 
-  /** Runs the workflow. When this settles, nothing of the run is left. It rejects with the original error. */
+  /** Runs the workflow. It settles after the sinks and the teardown have ended, and rejects with the original error. */
   async run(input: Input = this.setup.input as Input): Promise<HarnessResult<State, Result>> {
     if (this.started) {
       throw new HarnessError('INVALID_USAGE', 'A harness runs once. Call create() again for another run.');

@@ -52,7 +52,7 @@ export function defineHarness<
   Result = unknown,
 >(
   definition: HarnessDefinition<A, State, Input, Result> & {
-    // The first signature only types `input` in a factory that goes on to the next overload.
+    // The first signature gives `input` a type. A factory that needs its input then matches the next overload.
     state?: ((input: Input) => State) & (() => State) & NoInfer<Synchronous<State>>;
   },
 ): Workflow<State, Input, Result, [input?: Input, options?: HarnessOptions<A>]>;

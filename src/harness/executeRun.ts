@@ -13,7 +13,7 @@ import { codeOf, HarnessError } from '../events/HarnessError';
 import type { Draft } from '../events/HarnessEvent';
 import { NOTHING_USED } from '../events/Tally';
 import { budgetGate } from '../runners/budgetGate';
-import { type CallSettings, callSettings } from '../runners/call';
+import { type CallSettings, callSettingsKey } from '../runners/call';
 import { realFolders } from '../runners/realFolders';
 import type { Runner } from '../runners/Runner';
 import { shellRunner } from '../runners/shellRunner';
@@ -21,7 +21,7 @@ import { fromBody, type Work } from '../scope/body';
 import type { Run } from '../scope/Run';
 import type { Lifecycle, Outcome } from '../scope/Scope';
 import { cancelOn } from '../scope/scoped';
-import { recordingPaths, sourceRecording } from '../steps/Recording';
+import { recordingPathsKey, sourceRecordingKey } from '../steps/Recording';
 import type { RunOptions } from './HarnessOptions';
 
 /** A whole run: its opening event, its body, its closing event, and the wait until nothing is left. */
@@ -48,14 +48,16 @@ export function executeRun<Result>(
       if (options.signal) listeners.add(cancelOn(options.signal, root));
     },
     // What a killed run left running must be gone before this one touches a file.
-    work: (root) => run.released$().pipe(concatWith(fromBody(() => body(), root))),
+    work: (root) => run.teardownEnded$().pipe(concatWith(fromBody(() => body(), root))),
     end(root, outcome) {
       listeners.unsubscribe();
       root.publish(closingEvent(name, outcome));
     },
   };
 
-  const settled$ = defer(() => concat(run.bus.events$.pipe(ignoreElements()), ...sinks, run.released$()));
+  const settled$ = defer(() =>
+    concat(run.bus.events$.pipe(ignoreElements()), ...sinks, run.teardownEnded$()),
+  );
   return new Observable<Result>((subscriber) => run.root.start(lifecycle, subscriber)).pipe(
     catchError((error: unknown) =>
       concat(
@@ -87,8 +89,8 @@ function prepareRun(run: Run, options: RunOptions): void {
     allowAll,
     allowedTools,
   };
-  run.set(callSettings, settings);
-  run.set(recordingPaths, recordTo);
+  run.set(callSettingsKey, settings);
+  run.set(recordingPathsKey, recordTo);
 
   if (mode === 'replay') {
     const path = resolve(options.recording ?? `recordings/${options.name}.jsonl`);
@@ -98,12 +100,13 @@ function prepareRun(run: Run, options: RunOptions): void {
         `A replay cannot record over ${path}, which it reads. Record to another file.`,
       );
     }
-    run.set(sourceRecording, recordings().openForReplay(path, options.cwd !== undefined));
+    run.set(sourceRecordingKey, recordings().openForReplay(path, options.cwd !== undefined));
   } else {
     settings.addDirs = realFolders(options.addDirs ?? [], run.cwd);
-    const earlier = resume === undefined ? undefined : recordings().readEarlier(resolve(resume), recordTo[0]);
+    const path = resume && resolve(resume);
+    const earlier = path ? recordings().loadForResume(path, recordTo[0]) : undefined;
     settings.admit = budget && budgetGate(run, budget, earlier?.spent ?? NOTHING_USED);
-    if (earlier) run.set(sourceRecording, recordings().openForResume(run, earlier));
+    if (path && earlier) run.set(sourceRecordingKey, recordings().openForResume(run, path, earlier));
   }
   if (recordTo.length > 0) recordings().record(run, recordTo, resume !== undefined);
 }

@@ -13,7 +13,7 @@ import {
 import { guarded } from '../events/guarded';
 import type { AgentEvent } from '../events/HarnessEvent';
 import { ofType } from '../operators/ofType';
-import { callSettings, liveCallListener } from '../runners/call';
+import { callSettingsKey, liveCallListenerKey } from '../runners/call';
 import { awaited, fromBody } from '../scope/body';
 import { agentRuns, findScope } from '../scope/findScope';
 import type { Scope } from '../scope/Scope';
@@ -98,13 +98,13 @@ function startNarratedGroup(
 
 /** Narrates the calls that start directly in the scope. Holds back each value until narration has caught up. */
 function narrateCalls<T>(scope: Scope, work$: Observable<T>, options: MonologueOptions): Observable<T> {
-  const { narrator } = scope.run.get(callSettings);
+  const { narrator } = scope.run.get(callSettingsKey);
   if (narrator === 'off') return work$;
   const narration =
     narrator === 'plain' ? plainNarration(scope) : new ModelNarration(scope, narrator, options);
 
   const callIds = new Map<string, string>();
-  scope.set(liveCallListener, (call, callId) => callIds.set(call.metadata.spanId, callId));
+  scope.set(liveCallListenerKey, (call, callId) => callIds.set(call.metadata.spanId, callId));
   const onEvent = (event: AgentEvent): void => {
     const callId = callIds.get(event.metadata.spanId);
     if (callId !== undefined && event.kind !== 'session_start') narration.add({ event, callId });

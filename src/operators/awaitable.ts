@@ -1,7 +1,7 @@
 import { isObservable, type MonoTypeOperatorFunction } from 'rxjs';
 import { isPromiseLike } from '../events/guarded';
 import { HarnessError } from '../events/HarnessError';
-import { awaited, fromBody, SignalOfScope, type Work } from '../scope/body';
+import { awaited, fromBody, ContextWithSignal, type Work } from '../scope/body';
 import type { Scope } from '../scope/Scope';
 
 /** What the body of a phase or task is given. */
@@ -28,7 +28,7 @@ export function awaitable<Options>(
     validateArguments(given, body, options);
     const name = String(given);
     if (typeof body !== 'function') return operator<T>(name, body);
-    const body$ = fromBody((scope) => (body as Body<T>)(new ContextOfScope(scope)));
+    const body$ = fromBody((scope) => (body as Body<T>)(new TaskOrPhaseContext(scope)));
     return awaited(operator<T>(name, options)(body$));
   }) as Awaitable<Options>;
 }
@@ -43,7 +43,7 @@ function validateArguments(name: unknown, body: unknown, options: unknown): void
   );
 }
 
-class ContextOfScope extends SignalOfScope implements BodyContext {
+class TaskOrPhaseContext extends ContextWithSignal implements BodyContext {
   readonly cwd: string;
 
   constructor(scope: Scope) {

@@ -1,6 +1,6 @@
 import type { Observable } from 'rxjs';
 import type { Draft } from '../events/HarnessEvent';
-import { openPhases } from '../scope/findScope';
+import { openPhasesKey } from '../scope/findScope';
 import type { Run } from '../scope/Run';
 import { scoped } from '../scope/scoped';
 import { type Awaitable, awaitable } from './awaitable';
@@ -30,12 +30,12 @@ export function bindPhase(run: Run | undefined): Awaitable<PhaseOptions> {
           { kind: 'phase', name, cwd },
           {
             start(scope) {
-              scope.run.get(openPhases).push(scope);
+              scope.run.get(openPhasesKey).push(scope);
               scope.publish({ type: 'phase', topic: 'phase:start', status: 'start', name });
             },
             work: () => source,
             end(scope, outcome) {
-              const phases = scope.run.get(openPhases);
+              const phases = scope.run.get(openPhasesKey);
               phases.splice(phases.lastIndexOf(scope), 1);
               scope.publish({ type: 'phase', topic: `phase:${outcome.status}`, name, ...outcome } as Draft);
             },

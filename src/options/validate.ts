@@ -1,6 +1,6 @@
-// The one place that validates options. Each API keeps a table of rules beside its own type.
-// A schema library would be loaded at every start, and would still need a hand-written test and message for each
-// rule: the rules accept whatever can mean only one thing, such as '5' from an environment variable.
+// Validates the options of every API. Each keeps a table of rules beside its own type.
+// A schema library would be loaded at every start, and each rule would still need a hand-written test and message:
+// many accept a value of another type that can mean only one thing, such as '5' from an environment variable.
 import { inspect } from 'node:util';
 import { HarnessError } from '../events/HarnessError';
 

@@ -4,7 +4,7 @@ import { setTimeout as sleep } from 'node:timers/promises';
 import { HarnessError, toError } from '../events/HarnessError';
 import { clearLeftovers } from './clearLeftovers';
 import { isAlive, processIdentity } from './listProcesses';
-import { readOrEmpty, runsFolder } from './paths';
+import { readOrEmpty, runsFolder, runsPath } from './paths';
 
 const TRIES = 4;
 
@@ -65,7 +65,7 @@ export function guardJournalWrite<T>(cwd: string, work: () => T): T {
   try {
     return work();
   } catch (cause) {
-    const message = `Cannot keep a journal in ${join(cwd, '.harness', 'runs')}: ${toError(cause).message}. Check the disk and the folder's permissions.`;
+    const message = `Cannot keep a journal in ${runsPath(cwd)}: ${toError(cause).message}. Check the disk and the folder's permissions.`;
     throw new HarnessError('RECORDING_WRITE_FAILED', message, { cause });
   }
 }

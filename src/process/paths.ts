@@ -25,9 +25,14 @@ export function tempPrefix(runId = currentScope()?.run.id ?? 'no-run'): string {
   return resolve(tmpdir(), `harness-${runId}-`);
 }
 
+/** The folder of a project's journals, locks and saved patches. */
+export function runsPath(cwd: string): string {
+  return join(cwd, '.harness', 'runs');
+}
+
 /** Makes a folder under a project's `.harness/runs`, which ignores itself in git. */
 export function runsFolder(cwd: string, name: string): string {
-  const runs = join(cwd, '.harness', 'runs');
+  const runs = runsPath(cwd);
   mkdirSync(join(runs, name), { recursive: true });
   const ignore = join(runs, '.gitignore');
   if (!statSync(ignore, { throwIfNoEntry: false })?.size) writeFileSync(ignore, '*\n');

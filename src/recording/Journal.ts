@@ -12,7 +12,7 @@ import { basename, dirname, join, resolve } from 'node:path';
 import { HarnessError, toError } from '../events/HarnessError';
 import type { HarnessEvent } from '../events/HarnessEvent';
 import { guardJournalWrite } from '../process/FolderLock';
-import { runsFolder } from '../process/paths';
+import { runsFolder, runsPath } from '../process/paths';
 import { earlierPath } from '../steps/Recording';
 import { HEADER } from './format';
 import { readEvents } from './readEvents';
@@ -31,7 +31,7 @@ export interface Invocation<Flags = object> {
 export class Journal {
   readonly id: string;
   readonly recording: string;
-  private readonly invocation: string;
+  private readonly invocationPath: string;
 
   private constructor(
     private readonly cwd: string,
@@ -39,7 +39,7 @@ export class Journal {
   ) {
     this.id = basename(folder);
     this.recording = join(folder, 'events.jsonl');
-    this.invocation = join(folder, 'run.json');
+    this.invocationPath = join(folder, 'run.json');
   }
 
   /** Ids are the time in UTC, and so sort in the order of starting. */
@@ -51,9 +51,9 @@ export class Journal {
     );
   }
 
-  /** The journal that `run` names by its id or its path, or else the latest one that `isWanted`. */
+  /** The journal that `run` names by its id or its path, or else the latest that `isWanted`, or else the latest. */
   static find(cwd: string, run?: string, isWanted: (journal: Journal) => boolean = () => true): Journal {
-    const runs = join(cwd, '.harness', 'runs');
+    const runs = runsPath(cwd);
     const ids = listJournalIds(runs);
     const path = resolve(cwd, run ?? '');
     const latest = (): string | undefined =>
@@ -73,8 +73,8 @@ export class Journal {
     guardJournalWrite(this.cwd, () => {
       mkdirSync(this.folder, { recursive: true });
       const stored = { format: FORMAT, version: VERSION, ...invocation };
-      writeFileSync(`${this.invocation}.new`, `${JSON.stringify(stored, null, 2)}\n`);
-      renameSync(`${this.invocation}.new`, this.invocation);
+      writeFileSync(`${this.invocationPath}.new`, `${JSON.stringify(stored, null, 2)}\n`);
+      renameSync(`${this.invocationPath}.new`, this.invocationPath);
     });
   }
 
@@ -82,11 +82,11 @@ export class Journal {
     const damaged = (how: string): HarnessError =>
       new HarnessError(
         'RECORDING_DAMAGED',
-        `Cannot read ${this.invocation}: ${how}. Restore it, or start a new run.`,
+        `Cannot read ${this.invocationPath}: ${how}. Restore it, or start a new run.`,
       );
     let stored: Record<string, unknown>;
     try {
-      stored = Object(JSON.parse(readFileSync(this.invocation, 'utf8').trim())) as typeof stored;
+      stored = Object(JSON.parse(readFileSync(this.invocationPath, 'utf8').trim())) as typeof stored;
     } catch (error) {
       throw damaged(toError(error).message);
     }

@@ -15,7 +15,7 @@ export interface RecordedCall {
   /** Absent when the recording stops first. */
   end?: Selected<'agent:session_end'>;
   /** The call replied, or the workflow went on from its failure. A resume makes any other call again. */
-  settled: boolean;
+  isReusable: boolean;
   patches: PatchGroup;
 }
 
@@ -41,8 +41,8 @@ export class RecordedCalls {
     let spent = NOTHING_USED;
     for (const call of this.read(events)) {
       const earlier = this.byId.get(call.start.callId);
-      if (!earlier || !call.start.reused) spent = addUsage(call, spent);
-      if (call.settled || !earlier?.settled) this.byId.set(call.start.callId, call);
+      if (!earlier || !call.start.reused) spent = addCallToTally(call, spent);
+      if (call.isReusable || !earlier?.isReusable) this.byId.set(call.start.callId, call);
     }
     for (const call of this.byId.values()) {
       const key = lookupKey(call.start);
@@ -52,7 +52,7 @@ export class RecordedCalls {
   }
 
   /** The call recorded under this id, whatever its input. */
-  at(callId: string): RecordedCall | undefined {
+  callById(callId: string): RecordedCall | undefined {
     return this.byId.get(callId);
   }
 
@@ -60,7 +60,7 @@ export class RecordedCalls {
    * Takes the recorded call with this request's scope and input. Parallel calls in one scope are
    * numbered as they start, which can differ between runs, so a sibling with the same input serves too.
    */
-  take(request: CallRequest): RecordedCall | undefined {
+  takeMatchingCall(request: CallRequest): RecordedCall | undefined {
     const candidates = this.unused.get(lookupKey(request));
     const exact = this.byId.get(request.callId);
     const call = exact && candidates?.has(exact) ? exact : candidates?.values().next().value;
@@ -68,8 +68,8 @@ export class RecordedCalls {
     return call;
   }
 
-  find(callId: string): RecordedResult | undefined {
-    return this.results.get(callId);
+  findResult(stepId: string): RecordedResult | undefined {
+    return this.results.get(stepId);
   }
 
   patchesAround(result: RecordedResult): PatchGroup {
@@ -95,17 +95,17 @@ export class RecordedCalls {
       } else if (event.type === 'task' || event.topic === 'agent:session_end') open--;
 
       if (event.topic === 'agent:session_start') {
-        const narrated = !callKind(event).isStep && latest.get(parentId(event.callId));
-        const call = narrated || { start: event, events: [], settled: false, patches };
+        const narratedCall = !callKind(event).isWork && latest.get(parentId(event.callId));
+        const call = narratedCall || { start: event, events: [], isReusable: false, patches };
         bySpan.set(spanId, call);
-        if (!narrated) latest.set(event.callId, calls[calls.push(call) - 1] as RecordedCall);
+        if (!narratedCall) latest.set(event.callId, calls[calls.push(call) - 1] as RecordedCall);
       }
       const call = event.type === 'narrative' ? latest.get(event.callId ?? '') : bySpan.get(spanId);
       const isPartOfCall =
         event.type === 'agent' || event.type === 'narrative' || event.topic === 'harness:status';
       if (call && isPartOfCall && event !== call.start) call.events.push(event);
       if (call && event.topic === 'agent:session_end' && spanId === call.start.metadata.spanId) {
-        [call.end, call.settled] = [event, !event.error];
+        [call.end, call.isReusable] = [event, !event.error];
       }
       if (event.topic === 'harness:memo' || (event.topic === 'validation:complete' && !event.cancelled)) {
         this.results.set(event.callId, event);
@@ -122,7 +122,7 @@ export class RecordedCalls {
   }
 }
 
-/** Marks a failed call as settled once another step starts in the same scope: the workflow went on from the failure. */
+/** Marks a failed call as reusable once another step starts in the same scope: the workflow went on from the failure. */
 class FailedCalls {
   private readonly waiting = new Map<string, RecordedCall[]>();
   private all: RecordedCall[] = [];
@@ -135,8 +135,9 @@ class FailedCalls {
       this.all = [];
     } else if (event.topic === 'harness:error') {
       // To reuse the failure that ended the run would only end it again.
-      for (const failed of this.all) if (failed.end?.error?.message === event.message) failed.settled = false;
-    } else if (call?.end === event && !call.settled) {
+      for (const failed of this.all)
+        if (failed.end?.error?.message === event.message) failed.isReusable = false;
+    } else if (call?.end === event && !call.isReusable) {
       const key = scopeKey(call.start.callId);
       this.waiting.set(key, [...(this.waiting.get(key) ?? []), call]);
       this.all.push(call);
@@ -145,13 +146,13 @@ class FailedCalls {
       event.topic === 'validation:start' ||
       event.topic === 'harness:memo'
     ) {
-      for (const failed of this.waiting.get(scopeKey(event.callId)) ?? []) failed.settled = true;
+      for (const failed of this.waiting.get(scopeKey(event.callId)) ?? []) failed.isReusable = true;
       this.waiting.delete(scopeKey(event.callId));
     }
   }
 }
 
-function addUsage({ start, end, events }: RecordedCall, before: Tally): Tally {
+function addCallToTally({ start, end, events }: RecordedCall, before: Tally): Tally {
   const ends = events.filter((event) => event.topic === 'agent:session_end');
   return ends.reduce(addToTally, end ? before : addToTally(before, start));
 }

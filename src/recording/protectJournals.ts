@@ -1,6 +1,7 @@
 import { appendFileSync, existsSync, mkdirSync, readFileSync, realpathSync, writeFileSync } from 'node:fs';
 import { join, relative } from 'node:path';
 import { findRepository } from '../git/repository';
+import { runsPath } from '../process/paths';
 
 const PATTERN = '**/.harness/runs/';
 
@@ -18,7 +19,7 @@ export async function protectJournals(cwd: string): Promise<void> {
     if (!existsSync(exclude) || !readFileSync(exclude, 'utf8').split(/\r?\n/).includes(PATTERN))
       appendFileSync(exclude, `\n# The journals of Open Harness\n${PATTERN}\n`);
     writeFileSync(join(empty, 'HEAD'), 'ref: refs/heads/main\n');
-    const runs = realpathSync(join(cwd, '.harness/runs'));
+    const runs = realpathSync(runsPath(cwd));
     writeFileSync(join(runs, '.git'), `gitdir: ${relative(runs, empty)}\n`);
   } catch {
     // Outside git nothing cleans. Where `.git` cannot be written, a live run still puts its journal back.

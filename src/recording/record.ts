@@ -1,13 +1,13 @@
 import { markAlive } from '../process/liveness';
 import type { Run } from '../scope/Run';
-import { changeCapture } from '../steps/files';
+import { changeCaptureKey } from '../steps/files';
 import { captureChanges } from '../workspace/captureChanges';
-import { dropEarlier } from './readEarlier';
+import { dropEarlier } from './loadForResume';
 import { RecordingFile } from './RecordingFile';
 
 /** Records a run. An event is in the file before anyone acts on it, and a failed write ends the run. */
 export function record(run: Run, paths: readonly string[], isResumed: boolean): void {
-  run.set(changeCapture, captureChanges);
+  run.set(changeCaptureKey, captureChanges);
   run.onClose(markAlive(run.id, paths));
   for (const path of paths) recordTo(run, path, isResumed);
 }

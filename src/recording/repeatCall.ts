@@ -14,7 +14,7 @@ import {
 } from 'rxjs';
 import type { AgentEvent, Draft } from '../events/HarnessEvent';
 import type { RunnerEvent } from '../events/RunnerEvent';
-import { callSettings } from '../runners/call';
+import { callSettingsKey } from '../runners/call';
 import { narrate } from '../scope/publish';
 import type { Scope } from '../scope/Scope';
 import { resumedRunIds } from '../steps/Recording';
@@ -31,9 +31,9 @@ export function repeatCall(
   { start, events, end }: RecordedCall,
   prepare: (event: AgentEvent) => Observable<unknown> | undefined = () => undefined,
 ): Observable<RunnerEvent> {
-  const isReused = resumedRunIds(scope.run).length > 0;
+  const isResume = resumedRunIds(scope.run).length > 0;
   const repeatNarration =
-    scope.run.get(callSettings).narrator === 'off' ? noop : narrationIn(scope.parent as Scope, isReused);
+    scope.run.get(callSettingsKey).narrator === 'off' ? noop : narrationIn(scope.parent as Scope, isResume);
   const isOwn = (event: Recorded): event is AgentEvent =>
     event.type === 'agent' && event.metadata.spanId === start.metadata.spanId;
 
@@ -60,7 +60,7 @@ export function repeatCall(
 }
 
 /** Repeats narratives, and the calls that made them. Each such call gets a scope again, so that the event laws hold for it. */
-function narrationIn(parent: Scope, isReused: boolean): (event: Recorded) => void {
+function narrationIn(parent: Scope, isResume: boolean): (event: Recorded) => void {
   const calls = new Map<string, Subject<AgentEvent>>();
   return (event) => {
     if (parent.closed) return;
@@ -70,7 +70,7 @@ function narrationIn(parent: Scope, isReused: boolean): (event: Recorded) => voi
     } else if (event.topic === 'agent:session_start') {
       const events$ = new Subject<AgentEvent>();
       calls.set(event.metadata.spanId, events$);
-      repeatInChild(parent, isReused ? { ...event, reused: true } : event, events$).subscribe({
+      repeatInChild(parent, isResume ? { ...event, reused: true } : event, events$).subscribe({
         error: noop,
       });
     } else calls.get(event.metadata.spanId)?.next(event as AgentEvent);

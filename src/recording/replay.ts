@@ -5,7 +5,7 @@ import type { RunnerEvent } from '../events/RunnerEvent';
 import { applyPatch } from '../git/applyPatch';
 import { isWithin } from '../process/paths';
 import type { Scope } from '../scope/Scope';
-import { enclosingWorktree } from '../steps/files';
+import { enclosingWorktreeKey } from '../steps/files';
 import type { CallRequest, Recording } from '../steps/Recording';
 import { readEvents } from './readEvents';
 import { comparedInput, type PatchGroup, type RecordedCall, RecordedCalls } from './RecordedCalls';
@@ -22,13 +22,11 @@ export function openForReplay(path: string, mayChangeFiles: boolean): Recording 
   let read: RecordedCalls | undefined;
   const calls = (): RecordedCalls => (read ??= new RecordedCalls(readEvents(path)));
   const applyUpTo: Patcher = mayChangeFiles ? patcher() : () => undefined;
-  const explainMissingCall = (request: CallRequest): Error =>
-    missingCallError(path, request, calls().at(request.callId));
 
   // The call is looked up only once it has started, so that its events show why it fails if it is not recorded.
   const repeat = (scope: Scope, request: CallRequest): Observable<RunnerEvent> => {
-    const call = calls().take(request);
-    if (!call?.end) throw explainMissingCall(request);
+    const call = calls().takeMatchingCall(request);
+    if (!call?.end) throw missingCallError(path, request, calls().callById(request.callId));
     // At its end too: a call's edits can be in the patch of an overlapping call that ended first.
     return repeatCall(scope, call, (event) =>
       event.kind === 'changes' || event.kind === 'session_end'
@@ -40,11 +38,10 @@ export function openForReplay(path: string, mayChangeFiles: boolean): Recording 
     mode: 'replay',
     resumedRunIds: [],
     mayChangeFiles,
-    explainMissingCall,
     takeCall: (scope, request) => ({ request, repeat: () => defer(() => repeat(scope, request)) }),
-    findResult: (stepId) => calls().find(stepId),
-    repeatChanges(scope, result, rewrite) {
-      rewrite?.();
+    findResult: (stepId) => calls().findResult(stepId),
+    repeatChanges(scope, result, writeFiles) {
+      writeFiles?.();
       return result.patch ? applyUpTo(scope, calls().patchesAround(result), result) : undefined;
     },
   };
@@ -56,7 +53,7 @@ function patcher(): Patcher {
   const turns = new Mutex();
   return (scope, group, upTo) => {
     // What was done in a worktree comes back with its merge.
-    if (scope.get(enclosingWorktree)) return undefined;
+    if (scope.get(enclosingWorktreeKey)) return undefined;
     // Where to write is the workflow's choice, never the recording's.
     if (!isWithin(scope.run.cwd, scope.cwd))
       return upTo.patch ? from(applyPatch(scope.cwd, upTo.patch)) : undefined;

@@ -5,7 +5,7 @@ import { mayEdit } from '../runners/Runner';
 import { template } from '../runners/template';
 import type { Run } from '../scope/Run';
 import type { Scope } from '../scope/Scope';
-import { enclosingWorktree } from '../steps/files';
+import { enclosingWorktreeKey } from '../steps/files';
 import type { Recording } from '../steps/Recording';
 import { patchRoot } from '../workspace/captureChanges';
 import { Worktree } from '../workspace/Worktree';
@@ -16,7 +16,7 @@ import { missingCallError } from './replay';
 const interrupted = template(__dirname, 'interrupted');
 
 /** A recording for a run to resume. The changes of its finished steps are in the user's files already. */
-export function openForResume(run: Run, calls: RecordedCalls): Recording {
+export function openForResume(run: Run, path: string, calls: RecordedCalls): Recording {
   const clearing = clearLeftovers(calls.runIds);
   if (clearing) run.hold(clearing);
 
@@ -24,13 +24,12 @@ export function openForResume(run: Run, calls: RecordedCalls): Recording {
     mode: 'resume',
     resumedRunIds: calls.runIds,
     mayChangeFiles: true,
-    findResult: (stepId) => calls.find(stepId),
-    explainMissingCall: (request) =>
-      missingCallError('the resumed recording', request, calls.at(request.callId)),
+    findResult: (stepId) => calls.findResult(stepId),
+    explainMissingCall: (request) => missingCallError(path, request, calls.callById(request.callId)),
     repeatChanges: applyInWorktree,
     takeCall(scope, request) {
-      const call = calls.take(request);
-      if (call?.settled) {
+      const call = calls.takeMatchingCall(request);
+      if (call?.isReusable) {
         const repeat = (): Observable<RunnerEvent> =>
           repeatCall(scope, call, (event) =>
             event.kind === 'changes' ? applyInWorktree(scope, event) : undefined,
@@ -38,7 +37,7 @@ export function openForResume(run: Run, calls: RecordedCalls): Recording {
         return { request: { ...request, reused: true }, repeat };
       }
       // A worktree starts afresh. The user's own folder keeps partial edits, as the user may have worked there too.
-      const hasPartialEdits = call && mayEdit(request) && !scope.get(enclosingWorktree);
+      const hasPartialEdits = call && mayEdit(request) && !scope.get(enclosingWorktreeKey);
       const { prompt, input } = request;
       return {
         request: hasPartialEdits

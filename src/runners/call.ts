@@ -37,28 +37,28 @@ export interface CallSettings {
   addDirs?: readonly string[];
   /** Sees each live request before its call opens. It may change the request, or throw. */
   admit?: (request: AgentRequest, scope: Scope) => AgentRequest;
-  /** Wraps whatever answers a call, live or from a recording. The test kit delays and fails calls with it. */
+  /** Wraps the run's runner, or the recording that stands in for it. The test kit delays and fails calls with it. */
   intercept?: (runner: Runner) => Runner;
 }
 
 /** The key of a run's call settings. They are set as the run starts. */
-export const callSettings = (): CallSettings => ({ runner: () => EMPTY, narrator: 'off' });
+export const callSettingsKey = (): CallSettings => ({ runner: () => EMPTY, narrator: 'off' });
 
 /** The key of the function that is told when a call in this very scope goes to a runner. Narration sets it. */
-export const liveCallListener = (): ((call: Scope, callId: string) => void) | undefined => undefined;
+export const liveCallListenerKey = (): ((call: Scope, callId: string) => void) | undefined => undefined;
 
 /** A request, less what its scope and its run's settings supply. */
-export type Call = Omit<AgentRequest, 'callId' | 'cwd' | 'signal' | 'taskId' | 'addDirs'> &
+export type CallInput = Omit<AgentRequest, 'callId' | 'cwd' | 'signal' | 'taskId' | 'addDirs'> &
   Partial<Pick<AgentRequest, 'callId' | 'cwd' | 'signal'>>;
 
 /** The request of a call as it is made, and what answers it. */
 interface CallPlan {
   request: AgentRequest;
-  answer: Runner;
+  respond: Runner;
 }
 
 /** One agent call: a step in a scope of its own, whose runner's events go on the bus as `agent:` events. */
-export function call(run: Run | undefined, given: Call, ownRunner?: Runner): Observable<SessionEnd> {
+export function call(run: Run | undefined, given: CallInput, ownRunner?: Runner): Observable<SessionEnd> {
   const { agent, sessionId, cwd } = given;
   const { usesFiles } = callKind(given);
   const publish = (scope: Scope, event: RunnerEvent | SessionStart): void =>
@@ -81,11 +81,11 @@ export function call(run: Run | undefined, given: Call, ownRunner?: Runner): Obs
           if (!scope.closed) listening = cancelOn(given.signal, scope);
         },
         work(scope) {
-          const { request, answer } = plan as CallPlan;
-          const { intercept } = scope.run.get(callSettings);
+          const { request, respond } = plan as CallPlan;
+          const { intercept } = scope.run.get(callSettingsKey);
           // After a timeout, the next attempt must not share its files with an agent that is still dying.
-          return (usesFiles ? scope.run.filesReleased$() : of(undefined)).pipe(
-            concatMap(() => (intercept && !ownRunner ? intercept(answer) : answer)(request)),
+          return (usesFiles ? scope.run.stoppedProgramsGone$() : of(undefined)).pipe(
+            concatMap(() => (intercept && !ownRunner ? intercept(respond) : respond)(request)),
             tap((event) => event.kind === 'session_end' || publish(scope, event)),
             filter(isReply),
             take(1),
@@ -98,24 +98,24 @@ export function call(run: Run | undefined, given: Call, ownRunner?: Runner): Obs
         },
       },
     );
-    // last() holds the reply back until the session has closed, and so until it is recorded.
+    // last() holds the reply back until the call's scope has closed, and so until it is recorded.
   }).pipe(last());
 }
 
 function planCall(scope: Scope, asked: AgentRequest, ownRunner?: Runner): CallPlan {
-  const { runner, admit } = scope.run.get(callSettings);
+  const { runner, admit } = scope.run.get(callSettingsKey);
   let lookup: CallLookup<AgentRequest> = { request: asked };
   return runStep(scope, {
     id: asked.callId,
-    rule: callKind(asked).isStep ? ONCE : { ...ONCE, resume: 'perform' },
+    rule: callKind(asked).isWork ? ONCE : { ...ONCE, resume: 'perform' },
     needsFiles: true,
     find: (recording) => (lookup = recording.takeCall(scope, asked)).repeat,
-    missing: (recording) => recording.explainMissingCall(asked),
-    repeat: (answer): CallPlan => ({ request: lookup.request, answer }),
+    missing: (recording) => recording.explainMissingCall?.(asked),
+    repeat: (respond): CallPlan => ({ request: lookup.request, respond }),
     perform(): CallPlan {
       const request = admit?.(lookup.request, scope) ?? lookup.request;
-      if (callKind(request).isStep) scope.parent?.get(liveCallListener)?.(scope, request.callId);
-      return { request, answer: (made) => callRunner(scope, ownRunner ?? runner, made) };
+      if (callKind(request).isWork) scope.parent?.get(liveCallListenerKey)?.(scope, request.callId);
+      return { request, respond: (made) => callRunner(scope, ownRunner ?? runner, made) };
     },
   });
 }
@@ -139,8 +139,8 @@ function isReply(event: RunnerEvent): event is SessionEnd {
   return event.kind === 'session_end' && typeof event.output === 'string';
 }
 
-function completeRequest(given: Call, scope: Scope): AgentRequest {
-  const settings = scope.run.get(callSettings);
+function completeRequest(given: CallInput, scope: Scope): AgentRequest {
+  const settings = scope.run.get(callSettingsKey);
   const canEdit = mayEdit(given);
   // JavaScript callers write ['Read', mayRun && 'Bash'].
   const allowedTools = [...(given.allowedTools ?? []), ...((canEdit && settings.allowedTools) || [])]

@@ -4,7 +4,7 @@ import type { Denial } from '../events/RunnerEvent';
 import { isFolder, isWithin, tempPrefix } from '../process/paths';
 import { forShell } from '../process/shellQuoted';
 import { currentScope } from '../scope/Scope';
-import { enclosingWorktree } from '../steps/files';
+import { enclosingWorktreeKey } from '../steps/files';
 import type { RawDenial } from './decoders/Decoder';
 import { type AgentRequest, mayEdit } from './Runner';
 
@@ -62,7 +62,7 @@ function adviceFor({ tool, cause, path, command }: RawDenial, request: AgentRequ
 
 function adviceForOutside(file: string): string {
   const scope = currentScope();
-  if (scope?.get(enclosingWorktree) && isWithin(scope.run.cwd, file))
+  if (scope?.get(enclosingWorktreeKey) && isWithin(scope.run.cwd, file))
     return 'That is your own folder, and the task works in a worktree. Have the task name it by a relative path.';
   if (file.includes(`/${basename(tempPrefix())}worktree-`))
     return 'That leads out of the worktree. Have the task name it by its absolute path, and open its folder with --add-dir.';

@@ -11,15 +11,15 @@ export class Run extends KeyedState {
   readonly bus = new Bus();
   /** The scope of the whole run. */
   readonly root: Scope;
-  /** The scope of another run in which this one was made. */
-  readonly madeIn?: Scope;
+  /** For a run that was made inside another, the scope there. */
+  readonly outerScope?: Scope;
   private readonly teardowns = new Map<Promise<void>, Scope>();
   private spans = 0;
 
   constructor(readonly cwd: string) {
     super();
     const outer = currentScope();
-    if (!outer?.closed) this.madeIn = outer;
+    if (!outer?.closed) this.outerScope = outer;
     this.root = new Scope(this, undefined, { kind: 'run' });
   }
 
@@ -49,16 +49,16 @@ export class Run extends KeyedState {
   }
 
   /** Completes once all teardown has ended, and any that it started. With none, it touches no promise. */
-  released$(): Observable<never> {
+  teardownEnded$(): Observable<never> {
     return defer(() =>
       this.teardowns.size === 0
         ? EMPTY
-        : from(Promise.all(this.teardowns.keys())).pipe(concatMap(() => this.released$())),
+        : from(Promise.all(this.teardowns.keys())).pipe(concatMap(() => this.teardownEnded$())),
     );
   }
 
   /** Emits once the agents and commands that were stopped are gone, and so no longer touch any file. */
-  filesReleased$(): Observable<unknown> {
+  stoppedProgramsGone$(): Observable<unknown> {
     const dying = [...this.teardowns].flatMap(([gone, { closed, options }]) =>
       closed && options.usesFiles ? gone : [],
     );

@@ -14,7 +14,7 @@ export interface ScopeOptions {
   sessionId?: string;
   /** Relative to the parent's directory. */
   cwd?: string;
-  /** Its programs may use the files until its teardown has ended. See `Run.filesReleased$`. */
+  /** Its programs may use the files until its teardown has ended. See `Run.stoppedProgramsGone$`. */
   usesFiles?: boolean;
 }
 
@@ -94,7 +94,7 @@ export class Scope extends KeyedState {
     return this.result;
   }
 
-  /** Why it cut work short as it closed, if it did. */
+  /** Why the work in it is cancelled. Set if it failed, was cancelled, or closed with children still open. */
   get reason(): Error | undefined {
     return this.cancelReason;
   }
@@ -143,7 +143,7 @@ export class Scope extends KeyedState {
   start<T>(lifecycle: Lifecycle<T>, subscriber: Subscriber<T>): void {
     this.lifecycle = lifecycle;
     this.subscriber = subscriber;
-    subscriber.add(() => this.closed || this.stop(this.parent?.reason));
+    subscriber.add(() => this.closed || this.closeEarly(this.parent?.reason));
     this.enter(() => {
       try {
         lifecycle.start?.(this);
@@ -167,7 +167,7 @@ export class Scope extends KeyedState {
   cancel(reason: Error): void {
     if (!this.started) return;
     const wasOpen = !this.closed;
-    this.stop(reason);
+    this.closeEarly(reason);
     if (wasOpen) tearDown(() => this.inParent(() => this.subscriber?.error(reason)));
   }
 
@@ -191,7 +191,7 @@ export class Scope extends KeyedState {
     this.inParent(() => (reason ? this.subscriber?.error(reason) : this.subscriber?.complete()));
   }
 
-  private stop(reason?: Error): void {
+  private closeEarly(reason?: Error): void {
     // A subscriber that leaves while it is given a value, as take(1) does, got what it came for.
     if (this.valuesInDelivery > 0) return this.close({ status: 'complete', data: this.lastValue });
     const error = reason ?? cancellation('its subscriber left');
@@ -218,8 +218,8 @@ export class Scope extends KeyedState {
   }
 }
 
-// A teardown that throws must not leave the scopes around it open, and the run hanging.
-const tearDown = guarded((step: () => void) => step(), 'A teardown');
+/** Runs a teardown. One that throws is logged, or it would leave the scopes around it open and the run hanging. */
+export const tearDown = guarded((teardown: () => void) => teardown(), 'A teardown');
 
 /** The error of work that was cut short. */
 export function cancellation(why: string, cause?: unknown): HarnessError {

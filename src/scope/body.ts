@@ -87,11 +87,11 @@ export function awaited<T>(work$: Observable<T>): Promise<T> {
 }
 
 /** The base of a body's context. Its `signal` is made only on demand, and still survives `{ ...context }`. */
-export class SignalOfScope {
+export class ContextWithSignal {
   // One getter that all share: a getter in an object literal takes longer to make than the rest of a task.
   private static readonly signal: PropertyDescriptor = {
     enumerable: true,
-    get(this: SignalOfScope) {
+    get(this: ContextWithSignal) {
       return this.#scope.signal;
     },
   };
@@ -100,6 +100,6 @@ export class SignalOfScope {
 
   constructor(scope: Scope) {
     this.#scope = scope;
-    Object.defineProperty(this, 'signal', SignalOfScope.signal);
+    Object.defineProperty(this, 'signal', ContextWithSignal.signal);
   }
 }

@@ -12,14 +12,14 @@ interface ChainedSubscriber {
 export const agentRuns = new WeakMap<object, Run>();
 
 /** The key of a run's open phases, in the order in which they started. */
-export const openPhases = (): Scope[] => [];
+export const openPhasesKey = (): Scope[] => [];
 
 /**
  * The scope in which new work belongs, if a run has started.
  *
- * A `Subject` or a virtual timer fires from outside the run, or from some other task, so the pipeline
- * is asked first: work subscribed upstream of `task()` is that task's, whoever triggered it. Then
- * comes the scope of the calling code, and last the open phase of the `run` that the caller knows.
+ * It tries, in order: the scope downstream of the subscriber, the async context, the latest open phase of `run`, and
+ * its root. The subscriber comes first because a `Subject` or a virtual timer fires from outside the run, or from
+ * another task: work subscribed upstream of `task()` is that task's, whoever triggered it.
  */
 export function findScope(run?: Run, subscriber?: object): Scope | undefined {
   let link = subscriber as ChainedSubscriber | null | undefined;
@@ -28,8 +28,8 @@ export function findScope(run?: Run, subscriber?: object): Scope | undefined {
   let scope = link?.[OWNER];
   if (!scope || (run && scope.run !== run)) scope = currentScope();
   // The handlers of a run inside ours are called in that run's scopes.
-  while (scope && run && scope.run !== run) scope = scope.run.madeIn;
-  scope ??= run?.get(openPhases).at(-1) ?? run?.root;
+  while (scope && run && scope.run !== run) scope = scope.run.outerScope;
+  scope ??= run?.get(openPhasesKey).at(-1) ?? run?.root;
   // A timer or a queue can carry the scope of a task that has since succeeded.
   while (scope?.closed && !scope.reason && scope.parent) scope = scope.parent;
   return scope?.started ? scope : undefined;

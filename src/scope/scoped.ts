@@ -1,12 +1,11 @@
 import { AsyncResource } from 'node:async_hooks';
 import { EMPTY, fromEvent, Observable, of, type Subscription } from 'rxjs';
-import { guarded } from '../events/guarded';
 import { abortError } from '../events/HarnessError';
 import { FOLDER } from '../options/rules';
 import { validate } from '../options/validate';
 import { requireScope } from './findScope';
 import type { Run } from './Run';
-import type { Lifecycle, Scope, ScopeOptions } from './Scope';
+import { type Lifecycle, type Scope, type ScopeOptions, tearDown } from './Scope';
 
 /** Each subscription runs the work in a new child of the subscriber's scope. */
 export function scoped<T>(
@@ -47,12 +46,10 @@ function onShallowStack(start: () => void): void {
   if (depth >= MAX_DEPTH || waiting.length > 0) return void waiting.push(AsyncResource.bind(start));
   depth++;
   try {
-    runStart(start);
-    while (depth === 1 && waiting.length > 0) runStart(waiting.shift() as () => void);
+    // Only the teardown of a subscriber that has ended can still throw here, and that must not strand the queue.
+    tearDown(start);
+    while (depth === 1 && waiting.length > 0) tearDown(waiting.shift() as () => void);
   } finally {
     depth--;
   }
 }
-
-// Only the teardown of a subscriber that has ended can still throw, and that must not strand the queue.
-const runStart = guarded((start: () => void) => start(), 'A teardown');

@@ -33,7 +33,7 @@ export function consoleLines(event: HarnessEvent, verbose: boolean): string[] {
 }
 
 function formatDetails(event: HarnessEvent, verbose: boolean): string[] {
-  if (event.type === 'agent' && !callKind(event).isStep) return [];
+  if (event.type === 'agent' && !callKind(event).isWork) return [];
   switch (event.topic) {
     case 'phase:complete':
       if (!event.data) return [];

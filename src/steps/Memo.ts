@@ -4,12 +4,15 @@ import type { MemoEvent } from '../events/HarnessEvent';
 import { requireScope } from '../scope/findScope';
 import type { Scope } from '../scope/Scope';
 import { repeatChanges } from './files';
-import { type Recording, sourceRecording } from './Recording';
+import { type Recording, sourceRecordingKey } from './Recording';
 import { decide, type ReuseRule, runStep, type StepDefinition } from './step';
 import { peekStepId, takeStepId } from './stepIds';
 import { STORED_STEPS } from './storedSteps';
 
-/** A step whose result is a JSON value, recorded as a `harness:memo` event. It stands for the next one of its name. */
+/**
+ * A step whose result is a JSON value, recorded as a `harness:memo` event. Each `run` takes the next id for its name
+ * (`name`, `name#2`…). The getters look at that id without taking it.
+ */
 export class Memo<T> {
   constructor(
     private readonly name: string,
@@ -17,9 +20,9 @@ export class Memo<T> {
   ) {}
 
   /** The value that the recording holds, whether or not this run reuses it. */
-  get earlier(): T | undefined {
+  get recorded(): T | undefined {
     const scope = openScope();
-    const recording = scope.run.get(sourceRecording);
+    const recording = scope.run.get(sourceRecordingKey);
     return recording && (findMemo(recording, peekStepId(scope, this.name))?.value as T | undefined);
   }
 
@@ -32,11 +35,11 @@ export class Memo<T> {
 
   /**
    * Gives the result of `work`, or the recorded one. Work that changes the run's files says how a replay is to repeat
-   * that: it calls `attachPatch`, or comes with `rewrite`.
+   * that: it calls `attachPatch`, or comes with `writeFiles`.
    */
   async run(
     work: (attachPatch: (patch: string) => void) => T | Promise<T>,
-    rewrite?: (value: T) => void,
+    writeFiles?: (value: T) => void,
   ): Promise<T> {
     const scope = openScope();
     const step = this.stepIn(scope);
@@ -48,7 +51,7 @@ export class Memo<T> {
       },
       repeat: async (recorded) => {
         const value = recorded.value as T;
-        await lastValueFrom(repeatChanges(scope, recorded, () => rewrite?.(value)));
+        await lastValueFrom(repeatChanges(scope, recorded, () => writeFiles?.(value)));
         return this.publish(scope, step.id, value, recorded.patch);
       },
     });
@@ -65,10 +68,10 @@ export class Memo<T> {
     });
   }
 
-  /** Says that the workflow leaves this step out. If the run is bound to a recording that has it, fails with `message`. */
-  skip(message: string): void {
-    const isBound = decide(openScope(), { rule: this.rule, find: () => undefined }).action === 'refuse';
-    if (isBound && this.action === 'reuse') throw new HarnessError('REPLAY_MISMATCH', message);
+  /** For a step that the workflow leaves out. Fails with `message` in a replay whose recording has the step. */
+  assertSkippable(message: string): void {
+    const isRequired = decide(openScope(), { rule: this.rule, find: () => undefined }).action === 'refuse';
+    if (isRequired && this.action === 'reuse') throw new HarnessError('REPLAY_MISMATCH', message);
   }
 
   private stepIn(scope: Scope): Pick<StepDefinition<MemoEvent, T>, 'id' | 'rule' | 'find'> {
@@ -76,13 +79,13 @@ export class Memo<T> {
     return { id, rule: this.rule, find: (recording) => findMemo(recording, id) };
   }
 
-  private publish(scope: Scope, callId: string, value: T, patch?: string): T {
+  private publish(scope: Scope, stepId: string, value: T, patch?: string): T {
     // Where a replay can do without the memo, no value means that there is nothing to record.
     if (value === undefined && this.rule.replay !== 'require') return value;
     scope.nearestOpen.publish({
       type: 'harness',
       topic: 'harness:memo',
-      callId,
+      callId: stepId,
       value,
       ...(patch && { patch }),
     });

@@ -16,7 +16,7 @@ export type CallRequest = Pick<SessionStart, 'callId' | 'prompt' | 'input' | 'ac
 export interface CallLookup<Request> {
   /** The request as it is to be made: perhaps marked as reused, or with word of an interrupted attempt. */
   request: Request;
-  /** Plays the recorded call again. Absent if there is none to reuse. */
+  /** Plays the recorded call again. A resume gives none for a call to be made. A replay's fails if the call is missing. */
   repeat?: () => Observable<RunnerEvent>;
 }
 
@@ -29,25 +29,29 @@ export interface Recording {
   readonly mayChangeFiles: boolean;
   findResult(stepId: string): RecordedResult | undefined;
   takeCall<Request extends CallRequest>(scope: Scope, request: Request): CallLookup<Request>;
-  explainMissingCall(request: CallRequest): Error;
-  /** Where the files lack a result's changes, applies its patch and calls `rewrite`. */
-  repeatChanges(scope: Scope, result: RecordedResult, rewrite?: () => void): Observable<unknown> | undefined;
+  explainMissingCall?(request: CallRequest): Error;
+  /** A replay calls `writeFiles` and applies the result's patch. A resume only applies the patch, and only in a worktree. */
+  repeatChanges(
+    scope: Scope,
+    result: RecordedResult,
+    writeFiles?: () => void,
+  ): Observable<unknown> | undefined;
 }
 
 /** The key of the recording that a run takes steps from. A run that starts afresh has none. */
-export const sourceRecording = (): Recording | undefined => undefined;
+export const sourceRecordingKey = (): Recording | undefined => undefined;
 
 /** The key of the files that a run records to. */
-export const recordingPaths = (): readonly string[] => [];
+export const recordingPathsKey = (): readonly string[] => [];
 
 /** The runs that this one resumes, oldest first. */
 export function resumedRunIds(run = requireScope().run): readonly string[] {
-  return run.get(sourceRecording)?.resumedRunIds ?? [];
+  return run.get(sourceRecordingKey)?.resumedRunIds ?? [];
 }
 
 /** Whether the run may write to the project. */
 export function mayChangeFiles(): boolean {
-  return requireScope().run.get(sourceRecording)?.mayChangeFiles ?? true;
+  return requireScope().run.get(sourceRecordingKey)?.mayChangeFiles ?? true;
 }
 
 /** Where a resumed run keeps the events of the runs before it. */
@@ -57,5 +61,5 @@ export function earlierPath(recordingPath: string): string {
 
 /** All the files that a run writes its events to. They belong in no snapshot. */
 export function recordingFiles(run: Run): string[] {
-  return run.get(recordingPaths).flatMap((path) => [path, earlierPath(path)]);
+  return run.get(recordingPathsKey).flatMap((path) => [path, earlierPath(path)]);
 }

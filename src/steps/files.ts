@@ -3,7 +3,7 @@ import { relative } from 'node:path';
 import { type Observable, of } from 'rxjs';
 import type { RunnerEvent } from '../events/RunnerEvent';
 import type { Scope } from '../scope/Scope';
-import { type RecordedResult, sourceRecording } from './Recording';
+import { type RecordedResult, sourceRecordingKey } from './Recording';
 
 /** What a step changed, as a git patch. */
 export type Changes = Extract<RunnerEvent, { kind: 'changes' }>;
@@ -12,32 +12,32 @@ export type Changes = Extract<RunnerEvent, { kind: 'changes' }>;
 export type Capture = <T>(scope: Scope, work$: Observable<T | Changes>) => Observable<T | Changes>;
 
 /** The key of a run's capture. A run that is not recorded captures nothing. */
-export const changeCapture = (): Capture => (_, work$) => work$;
+export const changeCaptureKey = (): Capture => (_, work$) => work$;
 
 /** Runs the work of a step that may change files, so that its recording holds those changes. */
 export function withChanges<T>(scope: Scope, work$: Observable<T>): Observable<T | Changes> {
-  return scope.run.get(changeCapture)(scope, work$);
+  return scope.run.get(changeCaptureKey)(scope, work$);
 }
 
 /** Makes the recorded changes of a step again, where the files lack them. Emits once they are there. */
 export function repeatChanges(
   scope: Scope,
   result: RecordedResult,
-  rewrite?: () => void,
+  writeFiles?: () => void,
 ): Observable<unknown> {
-  return scope.run.get(sourceRecording)?.repeatChanges(scope, result, rewrite) ?? of(undefined);
+  return scope.run.get(sourceRecordingKey)?.repeatChanges(scope, result, writeFiles) ?? of(undefined);
 }
 
 export function isChanges(value: unknown): value is Changes {
   return (value as Partial<Changes> | undefined)?.kind === 'changes';
 }
 
-/** The key of the worktree that a scope lies in. One whose merge is recorded has no files, and only repeats its events. */
-export function enclosingWorktree({ parent }: Scope): { readonly hasFiles: boolean } | undefined {
-  return parent?.get(enclosingWorktree);
+/** The key of the worktree that a scope lies in. If its merge is recorded, no checkout is made and it has no files. */
+export function enclosingWorktreeKey({ parent }: Scope): { readonly hasFiles: boolean } | undefined {
+  return parent?.get(enclosingWorktreeKey);
 }
 
 /** A step's directory as its events show it, so that a recording can move between machines. */
 export function recordedCwd(scope: Scope): string {
-  return scope.get(enclosingWorktree) ? '../worktree' : relative(scope.run.cwd, scope.cwd) || '.';
+  return scope.get(enclosingWorktreeKey) ? '../worktree' : relative(scope.run.cwd, scope.cwd) || '.';
 }

@@ -1,10 +1,10 @@
 // A step is work that a run does once, and that a later run can take from the recording: a call, a check or a memo.
-// This file is the one place where a live run, a resume and a replay part ways.
+// This file alone decides whether a step is performed or reused. `recording/` supplies the recorded results.
 import { HarnessError } from '../events/HarnessError';
 import { requireScope } from '../scope/findScope';
 import type { Scope } from '../scope/Scope';
-import { enclosingWorktree } from './files';
-import { type Recording, sourceRecording } from './Recording';
+import { enclosingWorktreeKey } from './files';
+import { type Recording, sourceRecordingKey } from './Recording';
 
 /**
  * What a later run does with a step. `reuse` takes the recorded result if there is one, and otherwise does the work.
@@ -22,14 +22,14 @@ export interface StepDefinition<Recorded, Result> {
   rule: ReuseRule;
   /** It cannot be performed in a worktree that has no files. */
   needsFiles?: boolean;
-  /** Looks the step up in the recording. */
+  /** Looks the step up in the recording. It may use the record up, as a call's does. */
   find(recording: Recording): Recorded | undefined;
   /** Does the work, and publishes the result as an event. That is all it takes to be recorded. */
   perform(): Result;
   /** Publishes the recorded result again. */
   repeat(recorded: Recorded): Result;
   /** The error for a step that may not be performed and is not recorded, where it can say more than the usual one. */
-  missing?(recording: Recording): Error;
+  missing?(recording: Recording): Error | undefined;
 }
 
 type Decision<Recorded> = { action: 'reuse'; recorded: Recorded } | { action: 'perform' | 'refuse' };
@@ -40,7 +40,7 @@ export function runStep<Recorded, Result>(scope: Scope, step: StepDefinition<Rec
   if (decision.action === 'reuse') return step.repeat(decision.recorded);
   if (decision.action === 'perform') return step.perform();
   throw (
-    step.missing?.(scope.run.get(sourceRecording) as Recording) ??
+    step.missing?.(scope.run.get(sourceRecordingKey) as Recording) ??
     new HarnessError(
       'REPLAY_CALL_MISSING',
       `The recording has no result for "${step.id}": that run stopped earlier, or had other tasks or options. Replay runs nothing live, so record the run again.`,
@@ -53,16 +53,16 @@ export function decide<Recorded>(
   scope: Scope,
   step: Pick<StepDefinition<Recorded, unknown>, 'rule' | 'needsFiles' | 'find'>,
 ): Decision<Recorded> {
-  const recording = scope.run.get(sourceRecording);
+  const recording = scope.run.get(sourceRecordingKey);
   if (!recording) return { action: 'perform' };
   const rule = step.rule[recording.mode];
   const recorded = rule === 'perform' ? undefined : step.find(recording);
   if (recorded !== undefined) return { action: 'reuse', recorded };
-  const lacksFiles = step.needsFiles && scope.get(enclosingWorktree)?.hasFiles === false;
+  const lacksFiles = step.needsFiles && scope.get(enclosingWorktreeKey)?.hasFiles === false;
   return { action: rule === 'require' || lacksFiles ? 'refuse' : 'perform' };
 }
 
 /** For work that is no step and is never recorded, such as a look at the repository. A replay leaves it out. */
-export function whenLive<T>(work: () => T): T | undefined {
-  return requireScope().run.get(sourceRecording)?.mode === 'replay' ? undefined : work();
+export function unlessReplaying<T>(work: () => T): T | undefined {
+  return requireScope().run.get(sourceRecordingKey)?.mode === 'replay' ? undefined : work();
 }

@@ -2,7 +2,7 @@ import type { ReuseRule } from './step';
 
 /** The usual step. A replay does nothing that was not recorded. */
 export const ONCE: ReuseRule = { resume: 'reuse', replay: 'require' };
-/** A step that a recording may lack, because it is older or because the result was `undefined`. */
+/** A step that a recording may lack, because it is older or the result was `undefined`. A replay then does the work. */
 const IF_RECORDED: ReuseRule = { resume: 'reuse', replay: 'reuse' };
 /** A step that a replay does again, since it starts from the files as they were before the run. */
 const AGAIN_IN_REPLAY: ReuseRule = { resume: 'reuse', replay: 'perform' };
@@ -13,8 +13,8 @@ const EVERY_RUN: ReuseRule = { resume: 'perform', replay: 'perform' };
 
 /**
  * The runtime's own steps, by the names under which recordings store them. The names are stored format: add to them,
- * but never change or remove one. Give a new step a rule that lets an older recording lack it. A call is stored
- * under its agent's name, and `remember` under the name that its user gives.
+ * but never change or remove one. A new step in a released workflow must not be `ONCE`, or older recordings would
+ * fail to replay. A call is stored under its agent's name, and `remember` under the name that its user gives.
  */
 export const STORED_STEPS = Object.freeze({
   check: ONCE,
@@ -23,7 +23,7 @@ export const STORED_STEPS = Object.freeze({
   tasks: AGAIN_IN_REPLAY, // The list as it was first read
   round: AGAIN_ON_RESUME, // How often the run has ended with a failed task
   'next round': EVERY_RUN, // The round for the run that resumes this one
-  'left in order': EVERY_RUN, // The id of a run that stopped with no agent at work
+  'left in order': EVERY_RUN, // The id of a run that stopped cleanly, so later ticks are the user's
   'ticked by hand': EVERY_RUN, // The tasks that the user ticked before a resume
 
   // One task
@@ -53,15 +53,15 @@ export const STORED_STEPS = Object.freeze({
   // A commit
   tree: ONCE, // A snapshot before or after the work
   paused: ONCE, // A snapshot as the work failed
-  'went on': ONCE, // The first snapshot, with the user's edits since then
+  'went on': ONCE, // The commit's base snapshot, with the edits made since the failure
   parent: ONCE,
   commit: ONCE,
 
   // A request
   intent: ONCE,
   folder: ONCE, // The name of the folder for its documents
-  try: AGAIN_ON_RESUME, // A document or the verification is asked for
-  failed: AGAIN_IN_REPLAY, // The replies to that were of no use
+  try: AGAIN_ON_RESUME, // Marks each try at a document or at the verification
+  failed: AGAIN_IN_REPLAY, // That try ended in a bad reply or a failed verification
   saved: ONCE,
   approval: ONCE, // What the user edited before approving the plan
   'whole background': IF_RECORDED, // Whether agents get the documents' text, or their paths

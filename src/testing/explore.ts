@@ -2,7 +2,7 @@ import { createHash } from 'node:crypto';
 import { concatMap, defer, dematerialize, map, materialize, of, throwError, timer } from 'rxjs';
 import { HarnessError, toError } from '../events/HarnessError';
 import type { Harness } from '../harness/Harness';
-import { callSettings } from '../runners/call';
+import { callSettingsKey } from '../runners/call';
 import type { Runner } from '../runners/Runner';
 import { requireScope } from '../scope/findScope';
 import { assertLaws } from './assertLaws';
@@ -81,7 +81,7 @@ async function runTrial<State extends object, Input, Result>(
   let realRandom: typeof Math.random | undefined;
   // By its first event a run has chosen its runner, and has not yet called it.
   harness.on('harness:start', () => {
-    requireScope().run.get(callSettings).intercept = (runner) => injectFaults(runner, trial);
+    requireScope().run.get(callSettingsKey).intercept = (runner) => injectFaults(runner, trial);
     // A back-off with jitter must also be the same in a rerun.
     [realRandom, Math.random] = [Math.random, seededRandom(String(trial.seed))];
   });

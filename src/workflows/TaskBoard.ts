@@ -77,9 +77,9 @@ export class TaskBoard {
       throw new HarnessError('INVALID_USAGE', message);
     }
     // After a crash or Ctrl-C there was no hand-over, so a tick can be an agent's.
-    const wasHandedOver = memo('left in order').earlier === lastRunId;
+    const wasHandedOver = memo('left in order').recorded === lastRunId;
     const step = memo<number[] | undefined>('ticked by hand');
-    const { earlier } = step;
+    const earlier = step.recorded;
     const byHand = selected.filter((at) =>
       earlier?.includes(at)
         ? boxes[at] !== 'pending'
@@ -115,10 +115,10 @@ export class TaskBoard {
     return this.tree.at(index).status === 'complete' && this.tryReadBoxes()?.[index] === 'pending';
   }
 
-  reopen(indexes: readonly number[], { restoresOthers }: { restoresOthers: boolean }): void {
+  reopen(indexes: readonly number[], { restoresOtherBoxes }: { restoresOtherBoxes: boolean }): void {
     const opened = new Set(indexes.flatMap((at) => [at, ...this.tree.ancestorsOf(at)]));
     for (const at of opened) this.done[at] = false;
-    if (this.tryReadBoxes()) this.restoreBoxes((at) => restoresOthers || opened.has(at));
+    if (this.tryReadBoxes()) this.restoreBoxes((at) => restoresOtherBoxes || opened.has(at));
   }
 
   private tryReadBoxes(): BoxStatus[] | undefined {

@@ -1,7 +1,7 @@
 import { codeOf, HarnessError } from '../events/HarnessError';
 import { status } from '../scope/publish';
 import { memo, type Memo } from '../steps/Memo';
-import { whenLive } from '../steps/step';
+import { unlessReplaying } from '../steps/step';
 import type { ParsedTask } from '../tasks/ParsedTask';
 import { PendingCommit, reportUncommitted } from '../workspace/PendingCommit';
 import { Project } from '../workspace/Project';
@@ -24,12 +24,13 @@ export async function executeTasks(
   const { parallel = 1, commit = false, keepGoing } = input;
   const tree = new TaskTree(tasks);
   const open = tree.select(input);
-  if (open.length === 0) for (const index of tree.tasks.keys()) beginMemo(tree, index).skip(NOTHING_OPEN);
+  if (open.length === 0)
+    for (const index of tree.tasks.keys()) beginMemo(tree, index).assertSkippable(NOTHING_OPEN);
   await validateRepository(input);
   const board = new TaskBoard(input.tasksPath, tree);
-  const guard = await whenLive(() => WorkGuard.open(board));
+  const guard = await unlessReplaying(() => WorkGuard.open(board));
   const selected = board.applyUserTicks(open);
-  const round = memo<number>('round').runSync(() => memo<number>('next round').earlier ?? 0);
+  const round = memo<number>('round').runSync(() => memo<number>('next round').recorded ?? 0);
 
   context.emit('harness:plan', { tasks: tree.idsOf(selected) });
   for (const index of tree.matching(input.only)) board.tickIfSubtasksDone(index);
@@ -49,7 +50,7 @@ export async function executeTasks(
   for (const index of selected) {
     const task = tree.at(index);
     const begin = beginMemo(tree, index);
-    const recordedMode = begin.earlier;
+    const recordedMode = begin.recorded;
     // In a replay, an unrecorded task waits for all the others: their failure may be why it never began.
     const isolated = parallel > 1 && task.parallel && begin.action === 'perform';
     const mode = recordedMode ?? { isolated, commit };
@@ -77,7 +78,7 @@ export async function executeTasks(
 
   if (failures.size === 0) {
     board.reportNewTasks();
-    if (commit && selected.length > 0) await whenLive(reportUncommitted);
+    if (commit && selected.length > 0) await unlessReplaying(reportUncommitted);
     return tree.idsOf(open);
   }
   const fatalError = findFatal();
@@ -96,6 +97,6 @@ function beginMemo(tree: TaskTree, index: number): Memo<TaskMode> {
 
 /** Refuses `commit` and `parallel` where git cannot support them, before any call is paid for. */
 export async function validateRepository({ parallel = 1, commit }: Partial<CodingInput>): Promise<void> {
-  if (commit) await whenLive(() => PendingCommit.validateRepository());
-  else if (parallel > 1) await whenLive(() => Project.current().open());
+  if (commit) await unlessReplaying(() => PendingCommit.validateRepository());
+  else if (parallel > 1) await unlessReplaying(() => Project.current().open());
 }

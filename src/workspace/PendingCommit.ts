@@ -9,7 +9,7 @@ import { requireScope } from '../scope/findScope';
 import { status } from '../scope/publish';
 import { memo } from '../steps/Memo';
 import { recordingFiles } from '../steps/Recording';
-import { whenLive } from '../steps/step';
+import { unlessReplaying } from '../steps/step';
 import { commitChanges } from './commitChanges';
 import { assertSnapshotNotEmptied } from './emptiedSnapshots';
 import { Project } from './Project';
@@ -54,7 +54,7 @@ export class PendingCommit {
 
   /** Fails with `COMMIT_FAILED` if no commit can be made just now. The user can start a rebase at any time. */
   static async assertReady(): Promise<void> {
-    await whenLive(async () => {
+    await unlessReplaying(async () => {
       const project = Project.current();
       if (project.commitFailure) throw project.commitFailure;
       const operation = await findUnfinishedOperation((await project.open()).repository);
@@ -68,11 +68,11 @@ export class PendingCommit {
 
   /** Adds what changes while `work` runs. If it fails, its changes are added with those of the next work. */
   async during<T>(work: () => T | Promise<T>, only?: string): Promise<T> {
-    const isResumed = !this.unfinished && memo('tree').earlier !== undefined;
+    const isResumed = !this.unfinished && memo('tree').recorded !== undefined;
     this.unfinished ??= await this.take().then((from) => ({ from, name: from }));
     const { unfinished } = this;
-    await whenLive(async () => {
-      if (!(await this.skipPauses(unfinished)) && isResumed && memo('tree').earlier === undefined)
+    await unlessReplaying(async () => {
+      if (!(await this.skipPauses(unfinished)) && isResumed && memo('tree').recorded === undefined)
         status(INTERRUPTED, { importance: 'critical' });
     });
     let result: T;
@@ -80,7 +80,7 @@ export class PendingCommit {
       result = await work();
     } catch (error) {
       // A run that is stopping, or whose disk is full, can record nothing more.
-      unfinished.paused = await whenLive(() => this.pause(unfinished).catch(() => undefined));
+      unfinished.paused = await unlessReplaying(() => this.pause(unfinished).catch(() => undefined));
       throw error;
     }
     this.changes.push({ from: unfinished.from, to: await this.take(), only });
@@ -117,7 +117,7 @@ export class PendingCommit {
   }
 
   private async take(): Promise<string> {
-    const recorded = whenLive(() => memo<string>('tree').earlier);
+    const recorded = unlessReplaying(() => memo<string>('tree').recorded);
     if (recorded) await assertSnapshotNotEmptied(recorded);
     return memo<string>('tree').run(() => this.saveWorkOnMismatch(() => Project.current().take()));
   }
@@ -143,10 +143,10 @@ export class PendingCommit {
   /** Leaves out edits made while the work was paused, as before a resume. Returns whether a pause has just ended. */
   private async skipPauses(unfinished: UnfinishedWork): Promise<boolean> {
     let wasPaused = false;
-    for (; unfinished.paused ?? memo('paused', unfinished.name).earlier; unfinished.paused = undefined) {
+    for (; unfinished.paused ?? memo('paused', unfinished.name).recorded; unfinished.paused = undefined) {
       const paused = unfinished.paused ?? (await this.pause(unfinished));
       const continuation = memo<{ from: string; mixed: string[] }>('went on', unfinished.name);
-      wasPaused = continuation.earlier === undefined;
+      wasPaused = continuation.recorded === undefined;
       const { from, mixed } = await continuation.run(() => rebaseOnEdits(paused, unfinished.from));
       unfinished.from = from;
       for (const path of mixed) this.mixed.add(path);
@@ -176,7 +176,7 @@ async function rebaseOnEdits(paused: string, from: string): Promise<{ from: stri
 
 /** Commits what `work` changes, once it has succeeded. */
 export async function withCommit<T>(message: string, work: () => T | Promise<T>): Promise<T> {
-  await whenLive(() => PendingCommit.validateRepository());
+  await unlessReplaying(() => PendingCommit.validateRepository());
   const commit = new PendingCommit();
   const result = await commit.during(work);
   await commit.make(message);

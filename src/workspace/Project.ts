@@ -8,6 +8,7 @@ import { findUnstored } from '../git/LargeFiles';
 import { type OpenFolder, type OpenOptions, openSnapshots } from '../git/openSnapshots';
 import type { TakeOptions } from '../git/Snapshots';
 import { editTree } from '../git/trees';
+import { runsPath } from '../process/paths';
 import { requireScope } from '../scope/findScope';
 import { status } from '../scope/publish';
 import type { Run } from '../scope/Run';
@@ -21,7 +22,7 @@ export interface OpenProject extends OpenFolder {
 
 /** Opens snapshots of a folder that leave out the run's own files, and the ignored files withheld so far. */
 export async function openRunSnapshots(run: Run, dir: string, options?: OpenOptions): Promise<OpenProject> {
-  const folder = await openSnapshots(dir, [join(dir, '.harness/runs'), ...recordingFiles(run)], options);
+  const folder = await openSnapshots(dir, [runsPath(dir), ...recordingFiles(run)], options);
   const store = new RunStore(folder.repository, run);
   folder.snapshots.ignored.withhold(store.readWithheld());
   return { ...folder, store };

@@ -14,7 +14,7 @@ import { git, type Git, outputOrEmpty, withLockRetry } from '../git/git';
 import type { Repository } from '../git/repository';
 import { pathWithin } from '../process/paths';
 import type { Run } from '../scope/Run';
-import { recordingPaths, resumedRunIds } from '../steps/Recording';
+import { recordingPathsKey, resumedRunIds } from '../steps/Recording';
 
 /** `v1` is the version of the stored format. */
 const STORES = 'harness/v1';
@@ -39,7 +39,7 @@ export class RunStore {
     private readonly run: Run,
   ) {
     const { top, gitDir, commonDir } = repository;
-    const file = run.get(recordingPaths).find((file) => existsSync(file));
+    const file = run.get(recordingPathsKey).find((file) => existsSync(file));
     const path = file && realpathSync(file);
     this.recording = path && (pathWithin(top, path) ?? path);
     this.isRecorded = path !== undefined;

@@ -9,7 +9,7 @@ import { resolveRevision } from '../git/repository';
 import { createdPaths } from '../git/splitPatch';
 import { pathWithin } from '../process/paths';
 import type { Scope } from '../scope/Scope';
-import { enclosingWorktree } from '../steps/files';
+import { enclosingWorktreeKey } from '../steps/files';
 import type { ChangeChain } from './ChangeChain';
 import { Checkout } from './Checkout';
 import { assertPatchNotEmptied } from './emptiedSnapshots';
@@ -25,7 +25,7 @@ export class Worktree extends Checkout {
 
   /** The worktree that encloses a scope, unless it has no files. */
   static of(scope: Scope): Worktree | undefined {
-    const worktree = scope.get(enclosingWorktree);
+    const worktree = scope.get(enclosingWorktreeKey);
     return worktree instanceof Worktree ? worktree : undefined;
   }
 

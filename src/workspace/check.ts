@@ -68,7 +68,7 @@ export function check$(command: string, options: CheckOptions = {}): Observable<
 
 // A check can change files, as a formatter does.
 function performCheck(scope: Scope, command: string, { timeoutMs }: CheckOptions): Observable<RecordedCheck> {
-  return scope.run.filesReleased$().pipe(
+  return scope.run.stoppedProgramsGone$().pipe(
     concatMap(() => withChanges(scope, runShell(command, scope.cwd, { timeoutMs }))),
     reduce(
       (all, part) => ({ ...all, ...(isChanges(part) ? { patch: part.patch } : part) }),

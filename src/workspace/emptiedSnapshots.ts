@@ -16,7 +16,7 @@ const EMPTY_TREES = ['sha1', 'sha256'].map((algorithm) =>
 export async function assertSnapshotNotEmptied(tree: string): Promise<void> {
   if (!EMPTY_TREES.includes(tree)) return;
   const { repository, snapshots } = await Project.current().open();
-  const parent = memo<string>('parent').earlier ?? (await readHead(repository));
+  const parent = memo<string>('parent').recorded ?? (await readHead(repository));
   if (EMPTY_TREES.includes(await resolveRevision(repository.git, `${parent}^{tree}`))) return;
   if (!EMPTY_TREES.includes(await snapshots.take())) throw emptiedSnapshotError();
 }

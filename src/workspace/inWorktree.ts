@@ -10,9 +10,9 @@ import { awaited, fromBody, type Work } from '../scope/body';
 import { status } from '../scope/publish';
 import type { Scope, ScopeOptions } from '../scope/Scope';
 import { scoped } from '../scope/scoped';
-import { enclosingWorktree } from '../steps/files';
+import { enclosingWorktreeKey } from '../steps/files';
 import { memo } from '../steps/Memo';
-import { whenLive } from '../steps/step';
+import { unlessReplaying } from '../steps/step';
 import { copyLocalSettings } from './claudeSettings';
 import { assertMergeNotEmptied } from './emptiedSnapshots';
 import { Project } from './Project';
@@ -65,7 +65,7 @@ export async function inWorktree<T>(body: Body<T>, options: WorktreeOptions<T> =
     const outcome = await group({ name: 'worktree' }, (scope) => {
       const work: Body<T> = (context) => body({ ...context, conflicts });
       const finished = runAndMerge(scope, work, options, onOutsideConflict);
-      // A cancelled body is awaited only briefly, so hold the scope open until the worktree is removed.
+      // A cancelled body is waited for only briefly, so make the run wait until the worktree is removed.
       scope.hold(finished);
       return finished;
     });
@@ -86,7 +86,7 @@ async function runAndMerge<T>(
   const project = Project.current();
   const { merges } = project;
   const takeBase = (): Promise<string> => memo<string>('base').run(() => project.take());
-  const base = await (memo('base').earlier === undefined ? withProjectLock('base', takeBase) : takeBase());
+  const base = await (memo('base').recorded === undefined ? withProjectLock('base', takeBase) : takeBase());
   if (options.setup) status(`Preparing a worktree: ${options.setup}`);
 
   // If the merge is already recorded, the body only repeats its events, and needs no files.
@@ -97,7 +97,7 @@ async function runAndMerge<T>(
     if (options.setup) await worktree?.setUp(options.setup, options.timeoutMs);
     if (worktree) copyLocalSettings(worktree.project.repository, worktree);
     const result = await group({ cwd }, (inner) => {
-      inner.set(enclosingWorktree, worktree ?? { hasFiles: false });
+      inner.set(enclosingWorktreeKey, worktree ?? { hasFiles: false });
       return body({ cwd, signal: inner.signal });
     });
     const patch = (await worktree?.changes()) ?? '';
@@ -128,7 +128,7 @@ async function runAndMerge<T>(
       await saveChanges(() => worktree.changes().catch(() => worktree.changesWithoutIndex()));
     throw error;
   } finally {
-    if (worktree) await lastValueFrom(scope.run.filesReleased$()).then(() => worktree.remove());
+    if (worktree) await lastValueFrom(scope.run.stoppedProgramsGone$()).then(() => worktree.remove());
     else rmSync(cwd, { recursive: true, force: true });
   }
 }
@@ -152,7 +152,7 @@ type UndoPlan = Change & { kept?: string };
  * the recorded ones queue for the lock.
  */
 async function withProjectLock<T>(name: 'base' | 'merge', work: () => Promise<T>): Promise<T> {
-  if (memo(name).earlier === undefined) await setImmediate();
+  if (memo(name).recorded === undefined) await setImmediate();
   // A task that is starting goes first, or it would sit idle through every merge and its checks.
   return Project.current().lock.runExclusive(work, name === 'base' ? 1 : 0);
 }
@@ -160,7 +160,7 @@ async function withProjectLock<T>(name: 'base' | 'merge', work: () => Promise<T>
 /** Merges a patch into the user's files, wholly or not at all. The outcome is recorded before any file changes. */
 async function mergeBack(patch: string): Promise<Change | Conflict> {
   const planning = memo<Change | Conflict>('merge');
-  const isResumed = whenLive(() => planning.action === 'reuse');
+  const isResumed = unlessReplaying(() => planning.action === 'reuse');
   const plan = await planning.run(async () => {
     const project = Project.current();
     const from = await project.take();

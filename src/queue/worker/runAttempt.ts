@@ -160,7 +160,7 @@ async function runInCheckout(job: Job, context: JobContext): Promise<WorkerMessa
       throw jobRefused('its changes are over 100 MB. Have git ignore what is generated');
     return { ...end, ...(patch && { patch }) };
   } finally {
-    await lastValueFrom(requireScope().run.filesReleased$());
+    await lastValueFrom(requireScope().run.stoppedProgramsGone$());
     await checkout.remove();
   }
 }

@@ -42,7 +42,7 @@ export async function lockServers(
 
 /** Whether the calling code runs inside `call`, as one of its tools does. */
 function isInside(call: Scope | undefined): boolean {
-  for (let scope = currentScope(); scope; scope = scope.parent ?? scope.run.madeIn)
+  for (let scope = currentScope(); scope; scope = scope.parent ?? scope.run.outerScope)
     if (scope === call) return call.options.kind === 'call';
   return false;
 }

@@ -49,7 +49,7 @@ export function trackActivities(): OperatorFunction<HarnessEvent, Activities> {
 
 /** How an event changes its activity. `opens` is added to the count of open tasks, calls and checks. */
 function toChange(event: HarnessEvent): (Partial<Activity> & { opens?: number }) | undefined {
-  if (event.type === 'agent' && !callKind(event).isStep) return undefined;
+  if (event.type === 'agent' && !callKind(event).isWork) return undefined;
   switch (event.topic) {
     case 'task:start':
       return { opens: 1, description: event.description };

@@ -60,7 +60,7 @@ export class History {
   private readonly step = memo<HistoryEntry>('guard history');
 
   constructor() {
-    while (this.step.earlier) this.add(this.step.earlier);
+    while (this.step.recorded) this.add(this.step.recorded);
   }
 
   add(entry: HistoryEntry): void {

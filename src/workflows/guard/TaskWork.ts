@@ -1,6 +1,6 @@
 import { type Change, changesBetween } from '../../git/trees';
 import { requireScope } from '../../scope/findScope';
-import { enclosingWorktree } from '../../steps/files';
+import { enclosingWorktreeKey } from '../../steps/files';
 import { memo, type Memo } from '../../steps/Memo';
 import { Worktree } from '../../workspace/Worktree';
 import type { State } from './History';
@@ -39,13 +39,13 @@ export class TaskWork {
   /** A check may rewrite the Coder's lines, as a formatter does. */
   async afterChecks(hasChecks: boolean): Promise<void> {
     const step = memo<State | undefined>('files checked', this.attempts);
-    this.checked = hasChecks || step.earlier ? await this.recordState(step) : this.coded;
+    this.checked = hasChecks || step.recorded ? await this.recordState(step) : this.coded;
   }
 
   /** Restoring the boxes would hide that one is open again, which is a sign of lost work. */
   async beforeRestoringBoxes(): Promise<void> {
     const scope = requireScope();
-    const worktree = scope.get(enclosingWorktree);
+    const worktree = scope.get(enclosingWorktreeKey);
     if (!scope.reason && worktree?.hasFiles !== false)
       await this.guard?.inspectIfUnticked(worktree ? 'whileIdle' : 'afterTask');
   }
@@ -93,15 +93,15 @@ export class TaskWork {
       const folder = this.findFolder();
       return folder && this.guard?.unlessGitFails(() => folder.takeStateWithinLimit());
     };
-    if (requireScope().get(enclosingWorktree)) return takeState();
-    this.beforeResume = step.earlier ?? this.beforeResume;
+    if (requireScope().get(enclosingWorktreeKey)) return takeState();
+    this.beforeResume = step.recorded ?? this.beforeResume;
     return step.run(takeState);
   }
 
   /** There is none without a guard, or in a worktree whose merge is recorded, which has no files. */
   private findFolder(): TaskFolder | undefined {
     if (!this.guard) return undefined;
-    const worktree = requireScope().get(enclosingWorktree);
+    const worktree = requireScope().get(enclosingWorktreeKey);
     if (!worktree) return this.start && new TaskFolder(this.guard, this.start.tree);
     if (!(worktree instanceof Worktree && worktree.snapshots && worktree.start)) return undefined;
     return new TaskFolder(this.guard, worktree.start, worktree.snapshots);

@@ -171,7 +171,7 @@ export class WorkGuard {
     const lost = findLostTasks(board, losses, taskFile);
     if (!lost) return;
     history.add({ stoppedFor: lost.paths });
-    board.reopen(lost.indexes, { restoresOthers: timing !== 'onResume' });
+    board.reopen(lost.indexes, { restoresOtherBoxes: timing !== 'onResume' });
     const refName = `restore-${history.entryCount}`;
     const message = await this.reports.describeLostTasks(lost, refName, last, await this.takeState());
     status(`${lost.ids.join(', ')}: open again, since the work has gone.`, { importance: 'critical' });

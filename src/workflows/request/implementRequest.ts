@@ -5,7 +5,7 @@ import type { Context } from '../../harness/Context';
 import { template } from '../../runners/template';
 import { status } from '../../scope/publish';
 import { memo } from '../../steps/Memo';
-import { whenLive } from '../../steps/step';
+import { unlessReplaying } from '../../steps/step';
 import { parseTasks } from '../../tasks/parseTasks';
 import { executeTasks, validateRepository } from '../executeTasks';
 import { TaskTree } from '../TaskTree';
@@ -53,7 +53,9 @@ export async function implementRequest(context: RequestContext, input: RequestIn
 /** A worktree lacks the folder when git ignores it, so parallel work gets the documents whole. */
 function buildBackground(folder: RequestFolder, { parallel = 1 }: RequestInput): string {
   // Replay and resume compare this text, so the first choice holds.
-  const isWhole = memo<boolean>('whole background').runSync(() => whenLive(() => parallel > 1) ?? false);
+  const isWhole = memo<boolean>('whole background').runSync(
+    () => unlessReplaying(() => parallel > 1) ?? false,
+  );
   return isWhole
     ? backgroundPrompt({ documents: folder.documents(['requirements', 'plan']) })
     : `The requirements and the plan are ${folder.pathOf('requirements')} and ${folder.pathOf('plan')}.`;

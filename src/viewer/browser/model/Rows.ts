@@ -118,7 +118,7 @@ function selectEvents(all$: Observable<HarnessEvent>, { tasks, selectors }: Quer
 }
 
 function isNotable(event: HarnessEvent): boolean {
-  if (event.topic === 'harness:memo' || (event.type === 'agent' && !callKind(event).isStep)) return false;
+  if (event.topic === 'harness:memo' || (event.type === 'agent' && !callKind(event).isWork)) return false;
   return event.topic === 'agent:tool_result' ? event.isError : !isBarEdge(event);
 }
 

@@ -75,7 +75,7 @@ export class Timeline {
         this.unplan(event.id);
         return void this.open('task', event.id, event);
       case 'agent:session_start': {
-        const kind = callKind(event).isStep ? 'call' : 'narration';
+        const kind = callKind(event).isWork ? 'call' : 'narration';
         return void this.byCall.set(event.callId, this.open(kind, event.agent, event));
       }
       case 'validation:start':

@@ -12,7 +12,7 @@ import { RecordingFile } from './RecordingFile';
  * Reads the recording that a run resumes. The resumed run starts its own recording afresh, and can die before it has
  * repeated all the old events. So they are first saved beside the new file as `<file>.earlier`, which is read too.
  */
-export function readEarlier(path: string, recordTo: string | undefined): RecordedCalls {
+export function loadForResume(path: string, recordTo: string | undefined): RecordedCalls {
   // A run may resume the file that it records to, even the first time, or when it died before its first line.
   const isBlank = path === recordTo && (statSync(path, { throwIfNoEntry: false })?.size ?? 0) < HEADER.length;
   function* events(): Generator<HarnessEvent> {
