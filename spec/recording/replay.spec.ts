@@ -332,4 +332,17 @@ describe('replay of file changes', () => {
     expect((await replay({ cwd: fresh })).error.code).toBe('PATCH_FAILED');
     expect(contents(fresh)).toEqual(before);
   });
+
+  it('applies no later patch once one has failed, even if the workflow goes on', async () => {
+    const { fresh, replay } = await recordIn((context) =>
+      concat(
+        edit$(context, 'T1', 'echo x > keep.txt').pipe(catchError(() => of('ignored'))),
+        edit$(context, 'T2', 'touch new'),
+      ),
+    );
+    write(fresh, { 'keep.txt': 'my own work' });
+    const before = contents(fresh);
+    expect((await replay({ cwd: fresh })).error?.code).toBe('PATCH_FAILED');
+    expect(contents(fresh)).toEqual(before);
+  });
 });

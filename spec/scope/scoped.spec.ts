@@ -4,6 +4,21 @@ import { scoped } from '../../src/scope/scoped';
 import { aborted, harnessOf, muteErrors, outcomeOf, ran, turn } from '../harness/runs';
 
 describe('a scope', () => {
+  it('aborts its signal only after its children have closed, even if they read it', async () => {
+    const seen = [];
+    let context;
+    const harness = harnessOf((given) => {
+      context = given;
+      return rx.merge(
+        rx.NEVER.pipe(given.task('A')),
+        rx.NEVER.pipe(given.task('B')),
+        rx.defer(() => (harness.abort(), rx.NEVER)),
+      );
+    }).on('task', () => seen.push(context.signal.aborted));
+    await outcomeOf(harness);
+    expect([...seen, context.signal.aborted]).toEqual([false, false, false, false, true]);
+  });
+
   it.each([
     [100_000, 'tasks', (n) => rx.of(n)],
     [3000, 'tasks that call an agent', (n, agents) => agents.echo.ask$(`${n}`)],

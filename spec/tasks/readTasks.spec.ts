@@ -12,6 +12,11 @@ it.each(savedAs)('reads the same tasks from %s', (_, save) => {
   expect(readTasks(file(save(plan)))).toEqual(parseTasks(plan));
 });
 
+it('drops the odd byte that `echo >>` adds to a UTF-16 file', () => {
+  const bytes = Buffer.concat([Buffer.from('\uFEFF- [ ] T1 Two', 'utf16le'), Buffer.from('\n')]);
+  expect(readTasks(file(bytes)).tasks[0].description).toBe('Two');
+});
+
 it('reads [X] as [x]', () => {
   expect(readTasks(file(plan.replaceAll('[x]', '[X]')))).toEqual(parseTasks(plan));
 });

@@ -51,6 +51,8 @@ export function openForReplay(path: string, mayChangeFiles: boolean): Recording 
 function patcher(): Patcher {
   const applied = new Map<PatchGroup, number>();
   const turns = new Mutex();
+  // Once a patch has failed, the files are not the recorded ones, and no later patch may be applied.
+  let latest = Promise.resolve();
   return (scope, group, upTo) => {
     // What was done in a worktree comes back with its merge.
     if (scope.get(enclosingWorktreeKey)) return undefined;
@@ -59,12 +61,12 @@ function patcher(): Patcher {
       return upTo.patch ? from(applyPatch(scope.cwd, upTo.patch)) : undefined;
     if (!group[0] || group[0].seq > upTo.seq) return undefined;
     const applying = turns.runExclusive(async () => {
-      for (
-        let next = applied.get(group) ?? 0, due;
-        (due = group[next]) && due.seq <= upTo.seq;
-        applied.set(group, ++next)
-      )
-        await applyPatch(scope.run.cwd, due.patch);
+      await latest;
+      for (const { seq, patch } of group.slice(applied.get(group))) {
+        if (seq > upTo.seq) break;
+        await (latest = applyPatch(scope.run.cwd, patch));
+        applied.set(group, (applied.get(group) ?? 0) + 1);
+      }
     });
     scope.hold(applying);
     return from(applying);

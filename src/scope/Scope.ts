@@ -101,8 +101,10 @@ export class Scope extends KeyedState {
 
   /** Aborts with `reason`. It is made on first use, since it is costly and most scopes never need one. */
   get signal(): AbortSignal {
-    this.controller ??= new AbortController();
-    if (this.reason) this.controller.abort(this.reason);
+    if (!this.controller) {
+      this.controller = new AbortController();
+      if (this.reason) this.controller.abort(this.reason);
+    }
     return this.controller.signal;
   }
 

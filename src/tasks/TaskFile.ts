@@ -1,4 +1,5 @@
 import { readFileSync, statSync } from 'node:fs';
+import iconv from 'iconv-lite';
 import { codeOf, HarnessError, toError } from '../events/HarnessError';
 
 const MAX_BYTES = 10 * 1024 * 1024;
@@ -33,9 +34,7 @@ export function withMarks({ bytes, encoding, text }: TaskFile, marks: ReadonlyMa
     if (mark === undefined) continue;
     // `scanLines` and `outline` accept a box only as the first bracket of its line.
     const open = content.indexOf('[') + 1;
-    const encoded = Buffer.from(mark, width === 1 ? 'utf-8' : 'utf-16le');
-    if (encoding === 'utf-16be') encoded.swap16();
-    parts.push(bytes.subarray(copied, (index + open) * width), encoded);
+    parts.push(bytes.subarray(copied, (index + open) * width), iconv.encode(mark, encoding));
     copied = (index + content.indexOf(']', open)) * width;
   }
   return Buffer.concat([...parts, bytes.subarray(copied)]);
@@ -74,7 +73,7 @@ function detectEncoding([first, second]: Buffer): Encoding {
 }
 
 export function decode(bytes: Buffer, encoding: Encoding): string {
-  return new TextDecoder(encoding, { ignoreBOM: true }).decode(bytes);
+  return iconv.decode(bytes, encoding, { stripBOM: false });
 }
 
 export const EXPECTED_FORM = 'Write each task as a checkbox item, such as "- [ ] T001 Add the login page".';
