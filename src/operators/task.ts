@@ -1,6 +1,7 @@
 import type { Observable } from 'rxjs';
-import type { Draft } from '../events/HarnessEvent';
+import type { Status, TaskEvent } from '../events/HarnessEvent';
 import type { Run } from '../scope/Run';
+import type { Scope } from '../scope/Scope';
 import { scoped } from '../scope/scoped';
 import { type Awaitable, awaitable } from './awaitable';
 
@@ -29,21 +30,30 @@ export function bindTask(run: Run | undefined): Awaitable<TaskOptions> {
           run,
           { kind: 'task', name: id, cwd },
           {
-            start: (scope) =>
-              scope.publish({ type: 'task', topic: 'task:start', status: 'start', id, description }),
+            start: (scope) => scope.run.bus.publish(taskEvent(scope, 'start', id, description)),
             work: () => source,
             end: (scope, outcome) =>
-              scope.publish(
-                {
-                  type: 'task',
-                  topic: `task:${outcome.status}`,
-                  status: outcome.status,
-                  id,
-                  description,
-                } as Draft,
-                { fields: outcome },
+              scope.run.bus.publish(
+                Object.assign(taskEvent(scope, outcome.status, id, description), outcome),
               ),
           },
         ),
   );
+}
+
+const TOPICS = { start: 'task:start', complete: 'task:complete', failed: 'task:failed' };
+
+// One literal is faster than `scope.publish`, which copies fields. The `fan` benchmark needs that.
+function taskEvent({ run, metadata }: Scope, status: Status, id: string, description?: string): TaskEvent {
+  return {
+    type: 'task',
+    topic: TOPICS[status],
+    seq: 0,
+    timestamp: run.now(),
+    source: 'Harness',
+    metadata,
+    status,
+    id,
+    description,
+  } as TaskEvent;
 }

@@ -1,5 +1,5 @@
 import { randomUUID } from 'node:crypto';
-import { concatMap, defer, EMPTY, from, type Observable, of } from 'rxjs';
+import { asyncScheduler, concatMap, defer, EMPTY, from, type Observable, of } from 'rxjs';
 import { Bus } from '../events/Bus';
 import { guarded, isPromiseLike } from '../events/guarded';
 import { KeyedState } from './KeyedState';
@@ -15,6 +15,7 @@ export class Run extends KeyedState {
   readonly outerScope?: Scope;
   private readonly teardowns = new Map<Promise<void>, Scope>();
   private spans = 0;
+  private lastDate?: Date;
 
   constructor(readonly cwd: string) {
     super();
@@ -26,6 +27,12 @@ export class Run extends KeyedState {
   /** How many spans the run has opened. */
   get spanCount(): number {
     return this.spans;
+  }
+
+  /** The time by RxJS's clock. Reuses one `Date` per millisecond, which the `fan` and `emit` benchmarks need. */
+  now(): Date {
+    const time = asyncScheduler.now();
+    return this.lastDate?.getTime() === time ? this.lastDate : (this.lastDate = new Date(time));
   }
 
   nextSpanId(): string {

@@ -1,6 +1,6 @@
 import { AsyncLocalStorage } from 'node:async_hooks';
 import { resolve } from 'node:path';
-import { asyncScheduler, Observable, type Subscriber, type Subscription } from 'rxjs';
+import { Observable, type Subscriber, type Subscription } from 'rxjs';
 import { guarded } from '../events/guarded';
 import { HarnessError, toError } from '../events/HarnessError';
 import type { BaseEvent, Draft, EventMetadata, HarnessEvent } from '../events/HarnessEvent';
@@ -122,7 +122,7 @@ export class Scope extends KeyedState {
   publish(draft: Draft, { source = 'Harness', fields, labels }: PublishOptions = {}): void {
     const { type, topic } = draft;
     const metadata = labels ? { ...this.metadata, ...labels } : this.metadata;
-    const event = { type, topic, seq: 0, timestamp: new Date(asyncScheduler.now()), source, metadata };
+    const event = { type, topic, seq: 0, timestamp: this.run.now(), source, metadata };
     this.run.bus.publish(withMissing(withMissing(event, draft), fields));
   }
 
