@@ -4,6 +4,7 @@ import { filesOf, harness, read } from '../support/exec';
 import { folder, git, write } from '../support/folders';
 import { HANG_ONCE, unattended } from '../support/unattended';
 import { contents } from '../git/files';
+import { savedAs } from '../tasks/savedAs';
 import { collectGarbage, doing, list, once, restore, sh, shown, warnings } from './project';
 
 const WIPE = 'git reset -q --hard; git clean -fdq';
@@ -230,3 +231,11 @@ describe("a run's refs", () => {
     expect(git(dir, 'for-each-ref', 'refs/harness')).toBe('');
   });
 });
+
+it.each(savedAs.filter(([name]) => name.startsWith('UTF-16')))(
+  'takes no committed tick for lost work, in a list that is saved as %s',
+  async (_, save) => {
+    const { status, stdout } = await unattended(save(list(2))).run('--commit', '--no-review');
+    expect([status, warnings(stdout)]).toEqual([0, []]);
+  },
+);
