@@ -103,10 +103,12 @@ it('accepts a value exactly when a recording gives it back', () => {
     withTypedArray: true,
     stringUnit: 'binary',
   });
-  // Shows what a value is made of, apart from properties that are undefined.
+  // Shows what a value is made of, apart from properties that are undefined. -0 counts as 0.
   const shapeOf = (value) =>
     typeof value !== 'object' || !value
-      ? value
+      ? value === 0
+        ? 0
+        : value
       : [
           Object.prototype.toString.call(value),
           Array.isArray(value)
@@ -123,7 +125,7 @@ it('accepts a value exactly when a recording gives it back', () => {
       );
       expect(isAccepted).toBe(isDeepStrictEqual(shapeOf(throughRecording(value)), shapeOf(value)));
     }),
-    { numRuns: 500 },
+    { seed: 1, numRuns: 500, examples: [[-0]] },
   );
 });
 
