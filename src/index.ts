@@ -61,9 +61,10 @@ export type { ParsedTask } from './tasks/ParsedTask';
 export type { TaskList } from './tasks/parseTasks';
 
 // Runners
-export type { Access, Denial, RunnerEvent, SessionEnd, Usage } from './events/RunnerEvent';
+export type { Access, AgentSession, Denial, RunnerEvent, SessionEnd, Usage } from './events/RunnerEvent';
 export type { AgentRequest, Runner } from './runners/Runner';
 export { shellRunner, type ShellRunnerOptions } from './runners/shellRunner';
+export { steering } from './runners/steering';
 export { waitOutLimits } from './runners/waitOutLimits';
 
 // Unattended runs

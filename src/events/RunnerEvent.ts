@@ -18,6 +18,15 @@ export interface Denial {
   advice: string;
 }
 
+/** An agent program's own record of a conversation, as it stood at the end of one call. It is stored in recordings. */
+export interface AgentSession {
+  /** Who can continue it, such as `'claude'`. */
+  program: string;
+  id: string;
+  /** What the program has counted so far, if it counts from the start of the conversation. */
+  total?: Usage;
+}
+
 /** The last event of a call that succeeded. */
 export interface SessionEnd {
   kind: 'session_end';
@@ -28,11 +37,13 @@ export interface SessionEnd {
   /** One for each denied tool and advice. */
   denials?: Denial[];
   usage?: Usage;
+  /** For a call of a conversation, if the runner can continue from here. */
+  session?: AgentSession;
 }
 
 /** What a runner reports while an agent works. Each one becomes an `agent:` event. */
 export type RunnerEvent =
-  | { kind: 'thinking' | 'text'; text: string }
+  | { kind: 'thinking' | 'text' | 'text_delta'; text: string }
   | { kind: 'tool_call'; id: string; name: string; input: unknown }
   | { kind: 'tool_progress'; id: string; text: string }
   | { kind: 'tool_result'; id: string; output: string; isError: boolean }

@@ -90,6 +90,7 @@ const RESERVED: Record<Exclude<BuiltInEvent['type' | 'topic'], keyof Emittable> 
   'agent:session_start': true,
   'agent:thinking': true,
   'agent:text': true,
+  'agent:text_delta': true,
   'agent:tool_call': true,
   'agent:tool_progress': true,
   'agent:tool_result': true,

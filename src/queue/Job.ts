@@ -25,7 +25,7 @@ export interface JobFiles {
 export interface Job extends CallLimits {
   format: typeof JOB_FORMAT;
   version: typeof JOB_VERSION;
-  request: Omit<AgentRequest, 'cwd' | 'signal' | 'input'>;
+  request: Omit<AgentRequest, 'cwd' | 'signal' | 'input' | 'deltas' | 'conversation'>;
   files?: JobFiles;
 }
 

@@ -1,7 +1,7 @@
 import { existsSync } from 'node:fs';
 import type { Observable } from 'rxjs';
 import { HarnessError } from '../events/HarnessError';
-import type { Access, RunnerEvent, Usage } from '../events/RunnerEvent';
+import type { Access, AgentSession, RunnerEvent, Usage } from '../events/RunnerEvent';
 
 /** One call to an agent. */
 export interface AgentRequest {
@@ -22,6 +22,13 @@ export interface AgentRequest {
   maxCostUsd?: number;
   taskId?: string;
   sessionId?: string;
+  /** Asks for `text_delta` events, besides the whole `text`. */
+  deltas?: true;
+  /**
+   * Set for each call of a conversation. `prompt` then holds the whole exchange so far. A runner that can continue
+   * `session` sends only `message`. It leaves that session as it is, since other calls may continue it too.
+   */
+  conversation?: { message: string; session?: AgentSession };
 }
 
 /**

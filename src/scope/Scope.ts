@@ -113,6 +113,15 @@ export class Scope extends KeyedState {
     return this.closed && this.parent ? this.parent.nearestOpen : this;
   }
 
+  /** The open scopes inside this one, each before its own children. */
+  *descendants(): Generator<Scope> {
+    for (const child of this.children ?? []) {
+      if (child.closed) continue;
+      yield child;
+      yield* child.descendants();
+    }
+  }
+
   /** Runs `work`, and all that it goes on to start, in this scope. */
   enter<T>(work: () => T): T {
     return asyncContext.run(this, work);
