@@ -7,6 +7,7 @@ const layers = [
   'sinks',
   'process',
   'steps',
+  'control',
   'runners',
   'git',
   'workspace',

@@ -1,15 +1,21 @@
 // Workflows
 export type { Context } from './harness/Context';
 export { defineHarness, type Workflow } from './harness/defineHarness';
-export type { Harness, HarnessResult } from './harness/Harness';
+export type { Control, Harness, HarnessResult } from './harness/Harness';
 export type { EventHandlers, HarnessOptions } from './harness/HarnessOptions';
 export { wrapAgent, type WrappedAgent } from './harness/wrapAgent';
+
+// Questions
+export { askUser, askUser$, type AskUserOptions } from './control/askUser';
 
 // Events
 export { type ErrorCode, HarnessError } from './events/HarnessError';
 export type {
   AgentEvent,
+  AnswerEvent,
   BaseEvent,
+  Command,
+  CommandEvent,
   CustomEvents,
   EmittedEvent,
   EventMetadata,
@@ -21,6 +27,7 @@ export type {
   NarrativeEvent,
   PhaseEvent,
   PlanEvent,
+  QuestionEvent,
   SessionStart,
   StatusEvent,
   Step,
@@ -50,6 +57,7 @@ export { consoleSink, type ConsoleSinkOptions } from './sinks/consoleSink';
 // Agents
 export { Agent, type AskOptions, type CallOptions } from './agents/Agent';
 export { CodingAgent, type CodingOptions, type CodingResult } from './agents/CodingAgent';
+export { type Conversation, conversation } from './agents/conversation';
 export { ParserAgent } from './agents/ParserAgent';
 export { PlannerAgent, type PlanResult, type Ticket } from './agents/PlannerAgent';
 export { ReviewAgent, type ReviewResult } from './agents/ReviewAgent';

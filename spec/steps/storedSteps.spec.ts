@@ -6,7 +6,7 @@ import { STORED_STEPS } from '../../src/steps/storedSteps';
 const RELEASED =
   `approval, attempts, base, begin, check, checks, commit, failed, failed in, files at start, files checked,
   files coded, folder, guard history, intent, left in order, merge, merge missing, merged, next round, outside, parent,
-  paused, review, round, saved, tasks, ticked, ticked by hand, tree, try, undo, unmerged, went on, whole background,
+  paused, question, review, round, saved, tasks, ticked, ticked by hand, tree, try, undo, unmerged, went on, whole background,
   work missing`.split(/,\s+/);
 
 describe('the table of stored steps', () => {

@@ -3,9 +3,11 @@ import { concatMap, map, type Observable, of } from 'rxjs';
 import { HarnessError } from '../events/HarnessError';
 import type { EventMetadata } from '../events/HarnessEvent';
 import type { Access } from '../events/RunnerEvent';
-import { FOLDER, isAmount, MODEL, SIGNAL, TEXT, TOOLS } from '../options/rules';
+import { FOLDER, isAmount, MODEL, RUNNER, SIGNAL, TEXT, TOOLS } from '../options/rules';
 import { orElse, refuseUnlessOptions, type Rule, rule, validate } from '../options/validate';
-import { call, callSettingsKey } from '../runners/call';
+import { call } from '../runners/call';
+import { callSettingsKey } from '../runners/callSettings';
+import type { Runner } from '../runners/Runner';
 import { template } from '../runners/template';
 import { awaited } from '../scope/body';
 import { agentRuns, requireScope } from '../scope/findScope';
@@ -23,6 +25,8 @@ export interface CallOptions {
   cwd?: string;
   allowedTools?: readonly string[];
   maxCostUsd?: number;
+  /** Answers this call in place of the agent's or the run's runner. The run's `model` then does not apply. */
+  runner?: Runner;
 }
 
 export interface AskOptions extends CallOptions {
@@ -37,6 +41,9 @@ export interface SchemaOptions<T> extends AskOptions {
   /** Any Standard Schema, such as zod's. */
   schema: StandardSchemaV1<unknown, T>;
 }
+
+/** The option under which a conversation passes the function that makes each of its calls. @internal */
+export const MAKE_CALL = Symbol('makeCall');
 
 const askAgain = template(__dirname, 'ask-again');
 const replyForm = template(__dirname, 'reply-form');
@@ -67,13 +74,15 @@ export class Agent {
   ask$<T>(prompt: string, options: SchemaOptions<T>): Observable<T>;
   ask$(prompt: string, options?: AskOptions): Observable<string>;
   ask$<T>(prompt: string, given: Partial<SchemaOptions<T>> = {}): Observable<T | string> {
-    const { schema, ...options } = normalizeOptions(given);
+    const { schema, runner, [MAKE_CALL]: makeCall = call, ...options } = normalizeOptions(given);
     validateAsk(this.name, prompt, options.access, schema);
     const access = options.access ?? 'read';
     const reply$ = (text: string, more?: AskOptions): Observable<string> =>
-      call(agentRuns.get(this), { ...options, ...more, access, agent: this.name, prompt: text }).pipe(
-        map(({ output }) => output),
-      );
+      makeCall(
+        agentRuns.get(this),
+        { ...options, ...more, access, agent: this.name, prompt: text },
+        { runner, caller: this },
+      ).pipe(map(({ output }) => output));
     if (!schema) return reply$(prompt);
 
     const jsonSchema = toJsonSchema(schema);
@@ -127,12 +136,15 @@ const OPTION_RULES: Partial<Record<keyof AskOptions, Rule>> = {
     'a number of dollars',
     (value) => value === null || isAmount(value) || (typeof value === 'number' && value < 0),
   ),
+  runner: RUNNER,
   systemPrompt: TEXT,
   input: orElse(TEXT, (value) => value === null),
 };
 
 /** Refuses the options of a call that would be misread, and converts the rest to what runners expect. */
-function normalizeOptions<T>(given: Partial<SchemaOptions<T>>): Partial<SchemaOptions<T>> {
+function normalizeOptions<T>(
+  given: Partial<SchemaOptions<T>>,
+): Partial<SchemaOptions<T>> & { [MAKE_CALL]?: typeof call } {
   refuseUnlessOptions('a call', given, "{ model: 'opus' }");
   const options = { ...given, schema: given.schema };
   // With a schema, the given system prompt is only one part of the whole, so any falsy value means none.

@@ -1,6 +1,7 @@
 import type { StandardSchemaV1 } from '@standard-schema/spec';
 import { concatMap, from, map, type Observable, of, takeWhile, toArray } from 'rxjs';
 import { isPromiseLike } from '../events/guarded';
+import { formatIssues } from '../options/formatIssues';
 
 type Parsed<T> = { value: T } | { problem: string; reply: string };
 
@@ -19,15 +20,10 @@ export function parseReply<T>(reply: string, schema: StandardSchemaV1<unknown, T
     map((results) => {
       const last = results.at(-1);
       if (last && !last.issues) return { value: last.value };
-      const issues = results[0]?.issues?.slice(0, 10);
-      return { problem: issues?.map(formatIssue).join('; ') ?? 'it holds no JSON object', reply };
+      const issues = results[0]?.issues;
+      return { problem: issues ? formatIssues(issues) : 'it holds no JSON object', reply };
     }),
   );
-}
-
-function formatIssue({ message, path = [] }: StandardSchemaV1.Issue): string {
-  const keys = path.map((part) => String(typeof part === 'object' ? part.key : part));
-  return keys.length > 0 ? `${keys.join('.')}: ${message}` : message;
 }
 
 /** A schema from a function that gives the value, or `undefined` when the object is not as `expected`. */

@@ -17,7 +17,7 @@ export interface Container {
 
 /** The classic way to make agents. `defineHarness` does this for you, once for each run. */
 export function createContainer(
-  options: Omit<HarnessOptions, 'overrides' | 'history' | 'events'> = {},
+  options: Omit<HarnessOptions, 'overrides' | 'runners' | 'history' | 'events'> = {},
 ): Container {
   validateBeforeMerge(options);
   const named = { ...options, name: options.name ?? 'anonymous-harness' };
@@ -25,7 +25,7 @@ export function createContainer(
   const run = new Run(resolve(options.cwd ?? '.'));
   const open$ = new Subject<never>();
   const closed = lastValueFrom(
-    executeRun(run, named, NEVER, [], () => open$),
+    executeRun(run, named, { aborted$: NEVER, commands$: NEVER, sinks: [] }, () => open$),
     { defaultValue: undefined },
   );
   // An error that ends the container early also fails its calls, so the caller sees it there.

@@ -6,15 +6,26 @@ export class Bus {
   private readonly subject = new Subject<HarnessEvent>();
   private readonly queued: HarnessEvent[] = [];
   private readonly recorders: ((event: HarnessEvent) => void)[] = [];
+  private readonly actions: (() => void)[] = [];
   private seq = 0;
-  private isDelivering = false;
+  private delivering?: HarnessEvent;
   private isClosed = false;
 
   readonly events$: Observable<HarnessEvent> = this.subject.asObservable();
 
+  /** The event that subscribers are being given just now. */
+  get eventInDelivery(): HarnessEvent | undefined {
+    return this.delivering;
+  }
+
   /** A recorder gets each event before any subscriber does, so nobody acts on an event that is not recorded. */
   addRecorder(record: (event: HarnessEvent) => void): void {
     this.recorders.push(record);
+  }
+
+  /** Calls `act` once the next event has been delivered, and all that its handlers published. */
+  afterNextEvent(act: () => void): void {
+    this.actions.push(act);
   }
 
   /** Numbers the event and delivers it. Nothing follows the event that closes a run. */
@@ -24,18 +35,19 @@ export class Bus {
     event.seq = this.seq++;
 
     // An event published by a handler is queued, or later subscribers would see it too early.
-    if (this.isDelivering) return void this.queued.push(event);
-    this.isDelivering = true;
+    if (this.delivering) return void this.queued.push(event);
     this.deliver(event);
     if (this.queued.length > 0) {
       for (const next of this.queued) this.deliver(next);
       this.queued.length = 0;
     }
-    this.isDelivering = false;
+    this.delivering = undefined;
     if (this.isClosed) this.subject.complete();
+    while (this.actions.length > 0) this.actions.shift()?.();
   }
 
   private deliver(event: HarnessEvent): void {
+    this.delivering = event;
     for (const record of this.recorders) record(event);
     this.subject.next(event);
   }

@@ -11,6 +11,10 @@ export type ErrorCode =
   | 'PEER_MISSING'
   | 'WORKFLOW_FAILED'
   | 'TASK_FAILED'
+  // Commands and questions
+  | 'AWAITING_INPUT'
+  | 'QUESTION_TIMEOUT'
+  | 'STEERED'
   // Requests
   | 'INTENT_UNCLEAR'
   | 'NOT_APPROVED'

@@ -55,6 +55,49 @@ export interface MemoEvent extends BaseEvent<'harness', 'harness:memo'> {
   patch?: string;
 }
 
+/** What can be sent into a run. */
+export type Command =
+  | { kind: 'answer'; id: string; value: unknown }
+  | { kind: 'steer'; taskId: string; text: string }
+  | { kind: 'cancel'; taskId: string }
+  | { kind: 'pause' }
+  | { kind: 'continue' };
+
+/** A command that the run has accepted. */
+export type CommandEvent = BaseEvent<'harness', 'harness:command'> &
+  Command & {
+    /** The `seq` of the event that was being delivered when it was sent. */
+    inReplyTo?: number;
+  };
+
+/** What `askUser` asks. */
+export interface Question {
+  id: string;
+  /** The step's id. Unlike `id`, no other question of the run has it. An answer may name either. */
+  callId: string;
+  text: string;
+  details?: unknown;
+}
+
+export interface QuestionEvent extends BaseEvent<'harness', 'harness:question'>, Question {
+  /** When it times out. */
+  until?: Date;
+  /** A replay takes the answer from its recording. */
+  reused?: true;
+}
+
+/** The end of a question, with what was asked. */
+export interface AnswerEvent extends BaseEvent<'harness', 'harness:answer'>, Question {
+  /** The answer as it was sent, or the default. */
+  value?: unknown;
+  /** Nobody answered in time, and `value` is the default. */
+  timedOut?: true;
+  /** Why there is no value. */
+  error?: Error;
+  /** It was withdrawn, as when its task is cancelled or its run parks. */
+  cancelled?: boolean;
+}
+
 export interface HarnessErrorEvent extends BaseEvent<'error', 'harness:error'> {
   message: string;
   code: string;
@@ -134,6 +177,8 @@ export interface SessionStart {
   maxCostUsd?: number;
   taskId?: string;
   sessionId?: string;
+  /** For a later call of a conversation: a hash of the exchange so far, which replay compares. */
+  follows?: string;
   /** A resumed run takes this call from its recording. */
   reused?: true;
 }
@@ -174,6 +219,9 @@ export type BuiltInEvent =
   | PlanEvent
   | StatusEvent
   | MemoEvent
+  | CommandEvent
+  | QuestionEvent
+  | AnswerEvent
   | HarnessErrorEvent
   | PhaseEvent
   | TaskEvent

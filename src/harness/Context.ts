@@ -1,3 +1,4 @@
+import { taskCommandsKey } from '../control/TaskCommands';
 import { HarnessError } from '../events/HarnessError';
 import type {
   BuiltInEvent,
@@ -14,6 +15,7 @@ import { ContextWithSignal } from '../scope/body';
 import { requireScope } from '../scope/findScope';
 import { narrate, publishStepEvent } from '../scope/publish';
 import type { Run } from '../scope/Run';
+import type { Scope } from '../scope/Scope';
 import type { AgentClasses, Agents } from './resolveAgents';
 
 /** What `run` and `execute` work with. */
@@ -32,12 +34,13 @@ export interface Context<A extends AgentClasses = AgentClasses, State = object> 
   readonly signal: AbortSignal;
 }
 
-/** The context of one run. Its operators and `emit` belong to that run, wherever they are called from. */
+/** The context of the workflow that runs in `home`. Its operators and `emit` belong to that run, wherever they are called from. */
 export function createContext<A extends AgentClasses, State extends object>(
-  run: Run,
+  home: Scope,
   agents: Agents<A>,
   state: State,
 ): Context<A, State> {
+  const { run } = home;
   const tools: Omit<Context<A, State>, 'signal'> = {
     agents,
     state,
@@ -47,7 +50,7 @@ export function createContext<A extends AgentClasses, State extends object>(
     step: (step) => publishStepEvent(requireScope(run), step),
     emit: createEmit(run),
   };
-  return Object.assign(new ContextWithSignal(run.root), tools);
+  return Object.assign(new ContextWithSignal(home), tools);
 }
 
 type Importance = Pick<EventMetadata, 'importance'>;
@@ -78,6 +81,9 @@ const RESERVED: Record<Exclude<BuiltInEvent['type' | 'topic'], keyof Emittable> 
   'harness:complete': true,
   'harness:error': true,
   'harness:memo': true,
+  'harness:command': true,
+  'harness:question': true,
+  'harness:answer': true,
   'phase:start': true,
   'phase:complete': true,
   'phase:failed': true,
@@ -107,7 +113,8 @@ function createEmit(run: Run): Emit {
       const { text, agent = 'Harness', importance } = data as Emittable['narrative'];
       narrate(scope, { agent, text }, { importance });
     } else if (name === 'harness:status' || name === 'harness:plan') {
-      const { importance, ...fields } = data as Importance;
+      const { importance, ...fields } = data as Importance & { tasks?: unknown };
+      if (name === 'harness:plan' && Array.isArray(fields.tasks)) run.get(taskCommandsKey).plan(fields.tasks);
       scope.publish({ type: 'harness', topic: name } as Draft, {
         fields,
         labels: importance && { importance },

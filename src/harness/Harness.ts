@@ -2,18 +2,24 @@ import { resolve } from 'node:path';
 import {
   asyncScheduler,
   AsyncSubject,
+  concat,
+  defer,
   endWith,
   ignoreElements,
   lastValueFrom,
   merge,
   type Observable,
+  type ObservableInput,
   type Observer,
+  ReplaySubject,
+  Subject,
   takeLast,
   takeUntil,
 } from 'rxjs';
-import { guarded } from '../events/guarded';
+import { toCommand } from '../control/commands';
+import { guarded, report } from '../events/guarded';
 import { abortError, HarnessError } from '../events/HarnessError';
-import type { HarnessEvent } from '../events/HarnessEvent';
+import type { Command, HarnessEvent } from '../events/HarnessEvent';
 import type { Selected, Selector } from '../events/Selector';
 import { ofType } from '../operators/ofType';
 import type { Work } from '../scope/body';
@@ -26,6 +32,9 @@ import type { RunOptions } from './HarnessOptions';
 import { validateOptions } from './optionRules';
 import { type AgentClasses, resolveAgents } from './resolveAgents';
 import { startSink } from './startSink';
+
+/** A policy for a run: a pipeline from its events to commands. */
+export type Control = (events$: Observable<HarnessEvent>) => ObservableInput<Command>;
 
 export interface HarnessResult<State, Result> {
   result: Result;
@@ -55,6 +64,9 @@ export class Harness<State extends object = object, Input = void, Result = unkno
   private readonly sinks: Observable<never>[] = [];
   private readonly start: (input: Input) => Observable<Result>;
   private readonly aborted$ = new AsyncSubject<Error>();
+  /** Keeps what is sent before the run starts. */
+  private readonly commands$ = new ReplaySubject<Command>();
+  private readonly starting$ = new Subject<never>();
   private started = false;
 
   /** @internal */
@@ -62,12 +74,16 @@ export class Harness<State extends object = object, Input = void, Result = unkno
     const { options, state, body } = setup;
     validateOptions(options);
     const run = new Run(options.cwd === undefined ? process.cwd() : resolve(options.cwd));
-    const context = createContext(run, resolveAgents(run, setup.agents, options.overrides), state);
+    const context = createContext(run.root, resolveAgents(run, setup.agents, options), state);
     this.state = state;
     this.bus$ = run.bus.events$;
     this.events$ = new GuardedObservable(this.bus$);
     this.runComplete$ = this.bus$.pipe(ignoreElements(), endWith(true));
-    this.start = (input) => executeRun(run, options, this.aborted$, this.sinks, () => body(context, input));
+    const { aborted$, commands$, sinks } = this;
+    this.start = (input) => {
+      this.starting$.complete();
+      return executeRun(run, options, { aborted$, commands$, sinks }, () => body(context, input));
+    };
 
     const { onNarrative, onPhase, onTask, onStep, onError } = options.events ?? {};
     if (typeof onNarrative === 'function') this.on('narrative', onNarrative);
@@ -92,6 +108,38 @@ export class Harness<State extends object = object, Input = void, Result = unkno
   /** Feeds every event to a sink or an Observer. `run()` waits for it to finish. */
   pipeTo(sink: Sink | Partial<Observer<HarnessEvent>>): this {
     this.sinks.push(startSink(this.events$, sink));
+    return this;
+  }
+
+  /** Sends a command into the run. One that is sent before `run()` waits for the start. After the end, it does nothing. */
+  send(command: Command): void {
+    this.commands$.next(toCommand(command));
+  }
+
+  /**
+   * Sends each command that `control` makes of the run's events, until the run completes. A control that fails is
+   * logged, and the run goes on.
+   *
+   * @example
+   * harness.control((events$) => events$.pipe(ofType('harness:question'), map(({ id }) => ({ kind: 'answer', id, value: true }))));
+   */
+  control(control: Control): this {
+    if (typeof control !== 'function') {
+      throw new HarnessError(
+        'INVALID_USAGE',
+        'control() takes a function from the event stream to a stream of commands.',
+      );
+    }
+    // It starts with the run, so that its timers count from then, and run on a test's clock.
+    concat(
+      this.starting$,
+      defer(() => control(this.events$)),
+    )
+      .pipe(takeUntil(this.runComplete$))
+      .subscribe({
+        next: guarded((command) => this.send(command), 'A control'),
+        error: (error: unknown) => report('A control', error),
+      });
     return this;
   }
 

@@ -5,6 +5,7 @@ import type {
   StepEvent,
   TaskEvent,
 } from '../events/HarnessEvent';
+import { isKeyed } from '../options/validate';
 import type { Budget } from '../runners/budgetGate';
 import type { Runner } from '../runners/Runner';
 import type { AgentClasses, Agents } from './resolveAgents';
@@ -37,7 +38,14 @@ export interface HarnessOptions<A extends AgentClasses = AgentClasses> {
   budget?: Budget;
   /** Default `shellRunner('claude')`. */
   runner?: Runner;
+  /** A runner of its own for an agent, by the agent's key. */
+  runners?: { [Key in keyof A]?: Runner };
+  /** For the calls that go to `runner`. */
   model?: string;
+  /** Also publishes text as it is written, in `agent:text_delta` events. */
+  deltas?: boolean;
+  /** With `'park'`, a run that only waits for an answer ends with `AWAITING_INPUT`. Default `'wait'`, and in a replay `'park'`. */
+  unanswered?: 'wait' | 'park';
   /** Where agents work. Replay changes files only when this is given. */
   cwd?: string;
   /** Lets the calls that may edit do anything. */
@@ -46,7 +54,7 @@ export interface HarnessOptions<A extends AgentClasses = AgentClasses> {
   allowedTools?: readonly string[];
   /** Folders outside the project that agents may use: every call that may read reads them, and those that may edit write there. */
   addDirs?: readonly string[];
-  /** Default: `'model'` on our Claude runners, else `'plain'`. */
+  /** Default: `'model'` where `runner` is one of our Claude runners, else `'plain'`. */
   narrator?: 'model' | 'plain' | 'off' | Runner;
   /** Stand-ins for agents, by key. */
   overrides?: { [Key in keyof A]?: Partial<Agents<A>[Key]> };
@@ -63,6 +71,7 @@ export type RunOptions = HarnessOptions & { name: string };
 /** Lays `more` over `base`. An option that is `undefined` counts as not given. */
 export function mergeOptions(base: RunOptions, more: HarnessOptions = {}): RunOptions {
   const given = Object.entries(more).filter(([, value]) => value !== undefined);
+  if (base.runners && isKeyed(more.runners)) given.push(['runners', { ...base.runners, ...more.runners }]);
   // Not spread: V8 would give each result a shape of its own, and every read of an option would be slow.
   return Object.assign({}, base, Object.fromEntries(given), { events: { ...base.events, ...more.events } });
 }

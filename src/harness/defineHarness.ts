@@ -1,13 +1,15 @@
-import { defer, noop, type Observable } from 'rxjs';
-import type { Work } from '../scope/body';
+import { defer, last, noop, type Observable } from 'rxjs';
 import { isPromiseLike } from '../events/guarded';
 import { HarnessError } from '../events/HarnessError';
 import type { HarnessEvent, Step } from '../events/HarnessEvent';
-import type { Context } from './Context';
-import { Harness } from './Harness';
+import { phase } from '../operators/phase';
+import { awaited, fromBody, type Work } from '../scope/body';
+import { numberScope } from '../steps/stepIds';
+import { type Context, createContext } from './Context';
+import { Harness, type Setup } from './Harness';
 import { type HarnessOptions, mergeOptions } from './HarnessOptions';
-import { validateBeforeMerge } from './optionRules';
-import type { AgentClasses } from './resolveAgents';
+import { validateBeforeMerge, validateOptions } from './optionRules';
+import { type AgentClasses, resolveAgents } from './resolveAgents';
 
 /** The workflow itself: either `run` or `execute`. */
 type Body<A extends AgentClasses, State, Input, Result> =
@@ -22,6 +24,8 @@ export type HarnessDefinition<A extends AgentClasses, State, Input, Result> = Ha
   agents: A;
 } & Body<A, State, Input, Result>;
 
+type InputOf<Args extends unknown[]> = [] extends Args ? [input?: Args[0]] : [input: Args[0]];
+
 /** A defined harness. `Args` is `[input, options?]`, where only a state factory makes the input required. */
 export interface Workflow<
   State extends object = object,
@@ -33,6 +37,13 @@ export interface Workflow<
   create(...args: Args): Harness<State, Input, Result>;
   /** Subscribing starts a run and unsubscribing cancels it. A failed run errors after its last event. */
   stream(...args: Args): Observable<HarnessEvent>;
+  /**
+   * Runs it as a phase of the present run, and gives its result. It has its own state and agents, and shares that run's
+   * bus, runner, budget, recording and cancellation.
+   */
+  call(...input: InputOf<Args>): Promise<Result>;
+  /** `call`, on each subscription. */
+  call$(...input: InputOf<Args>): Observable<Result>;
 }
 
 /**
@@ -91,7 +102,7 @@ export function defineHarness(
     );
   }
 
-  const create = (input?: unknown, options?: HarnessOptions): Harness<object, unknown> => {
+  const setUp = (input: unknown, options?: HarnessOptions): Setup<object, unknown, unknown> => {
     validateBeforeMerge(defaults);
     validateBeforeMerge(options);
     const state = makeState(input);
@@ -102,7 +113,30 @@ export function defineHarness(
         'State factory must be synchronous. Load what it needs in run, or before create().',
       );
     }
-    return new Harness({ options: mergeOptions({ name, ...defaults }, options), agents, state, input, body });
+    return { options: mergeOptions({ name, ...defaults }, options), agents, state, input, body };
   };
-  return { create, stream: (input, options) => defer(() => create(input, options).stream()) };
+  const create = (input?: unknown, options?: HarnessOptions): Harness<object, unknown> =>
+    new Harness(setUp(input, options));
+  const call$ = (input?: unknown): Observable<unknown> => defer(() => runAsPhase(setUp(input)));
+  return {
+    create,
+    stream: (input, options) => defer(() => create(input, options).stream()),
+    call: (input) => awaited(call$(input)),
+    call$,
+  };
+}
+
+/** Of the definition's options, only those that shape the phase and its agents apply. The rest are the caller's run's. */
+function runAsPhase({
+  options,
+  agents,
+  state,
+  input,
+  body,
+}: Setup<object, unknown, unknown>): Observable<unknown> {
+  validateOptions(options);
+  return fromBody((scope) => {
+    numberScope(scope);
+    return body(createContext(scope, resolveAgents(scope.run, agents, options), state), input);
+  }).pipe(phase(options.name, { cwd: options.cwd }), last(null, undefined));
 }

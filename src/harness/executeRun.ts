@@ -4,32 +4,42 @@ import {
   concat,
   concatWith,
   defer,
+  fromEvent,
   ignoreElements,
+  lastValueFrom,
   Observable,
   Subscription,
   throwError,
 } from 'rxjs';
+import { carryOut } from '../control/commands';
+import { parkWhenIdle } from '../control/parkWhenIdle';
 import { codeOf, HarnessError } from '../events/HarnessError';
-import type { Draft } from '../events/HarnessEvent';
+import type { Command, Draft } from '../events/HarnessEvent';
 import { NOTHING_USED } from '../events/Tally';
 import { budgetGate } from '../runners/budgetGate';
-import { type CallSettings, callSettingsKey } from '../runners/call';
+import { type CallSettings, callSettingsKey } from '../runners/callSettings';
+import { defaultRunner, isRehearsalKey, outerRunKey } from '../runners/defaultRunner';
 import { realFolders } from '../runners/realFolders';
 import type { Runner } from '../runners/Runner';
-import { shellRunner } from '../runners/shellRunner';
 import { fromBody, type Work } from '../scope/body';
 import type { Run } from '../scope/Run';
-import type { Lifecycle, Outcome } from '../scope/Scope';
+import { currentScope, type Lifecycle, type Outcome, type Scope } from '../scope/Scope';
 import { cancelOn } from '../scope/scoped';
 import { recordingPathsKey, sourceRecordingKey } from '../steps/Recording';
 import type { RunOptions } from './HarnessOptions';
+
+/** What reaches a run from its harness. */
+interface Outside {
+  aborted$: Observable<Error>;
+  commands$: Observable<Command>;
+  sinks: readonly Observable<never>[];
+}
 
 /** A whole run: its opening event, its body, its closing event, and the wait until nothing is left. */
 export function executeRun<Result>(
   run: Run,
   options: RunOptions,
-  aborted$: Observable<Error>,
-  sinks: readonly Observable<never>[],
+  { aborted$, commands$, sinks }: Outside,
   body: () => Work<Result>,
 ): Observable<Result> {
   const { name } = options;
@@ -46,6 +56,7 @@ export function executeRun<Result>(
       if (failure) root.cancel(failure as Error);
       listeners.add(aborted$.subscribe((reason) => root.cancel(reason)));
       if (options.signal) listeners.add(cancelOn(options.signal, root));
+      listeners.add(commands$.subscribe((command) => carryOut(run, command)));
     },
     // What a killed run left running must be gone before this one touches a file.
     work: (root) => run.teardownEnded$().pipe(concatWith(fromBody(() => body(), root))),
@@ -58,7 +69,11 @@ export function executeRun<Result>(
   const settled$ = defer(() =>
     concat(run.bus.events$.pipe(ignoreElements()), ...sinks, run.teardownEnded$()),
   );
-  return new Observable<Result>((subscriber) => run.root.start(lifecycle, subscriber)).pipe(
+  return new Observable<Result>((subscriber) => {
+    const outer = currentScope();
+    if (outer) listeners.add(nestIn(outer, run, settled$));
+    run.root.start(lifecycle, subscriber);
+  }).pipe(
     catchError((error: unknown) =>
       concat(
         settled$,
@@ -67,6 +82,18 @@ export function executeRun<Result>(
     ),
     concatWith(settled$),
   );
+}
+
+/** A run inside another stays separate, but is aborted when the scope that started it is cancelled. */
+function nestIn(outer: Scope, run: Run, settled$: Observable<never>): Subscription | undefined {
+  if (!outer.run.root.closed) run.set(outerRunKey, outer.run);
+  // A run that a handler or a `finally` block starts, as to report a failure, must outlive that failure.
+  if (outer.closed || outer.run.bus.eventInDelivery) return undefined;
+  return fromEvent(outer.signal, 'abort').subscribe(() => {
+    if (outer.outcome?.status !== 'failed' || !outer.outcome.cancelled) return;
+    run.root.cancel(outer.outcome.error);
+    outer.hold(lastValueFrom(settled$, { defaultValue: undefined }));
+  });
 }
 
 function closingEvent(name: string, outcome: Outcome<unknown>): Draft {
@@ -80,7 +107,7 @@ function closingEvent(name: string, outcome: Outcome<unknown>): Draft {
 /** Gives a run what its options ask for: its call settings, a recording to take steps from, and files to record to. */
 function prepareRun(run: Run, options: RunOptions): void {
   const { mode, model, allowAll, allowedTools, budget, resume } = options;
-  const runner = options.runner ?? shellRunner('claude');
+  const runner = options.runner ?? defaultRunner();
   const recordTo = [...new Set([options.record ?? []].flat().map((path) => resolve(path)))];
   const settings: CallSettings = {
     runner,
@@ -88,7 +115,10 @@ function prepareRun(run: Run, options: RunOptions): void {
     model,
     allowAll,
     allowedTools,
+    deltas: Boolean(options.deltas),
   };
+  if (mode === 'replay' || runner.isFake) run.set(isRehearsalKey, true);
+  if ((options.unanswered ?? (mode === 'replay' ? 'park' : 'wait')) === 'park') parkWhenIdle(run);
   run.set(callSettingsKey, settings);
   run.set(recordingPathsKey, recordTo);
 
@@ -100,7 +130,7 @@ function prepareRun(run: Run, options: RunOptions): void {
         `A replay cannot record over ${path}, which it reads. Record to another file.`,
       );
     }
-    run.set(sourceRecordingKey, recordings().openForReplay(path, options.cwd !== undefined));
+    run.set(sourceRecordingKey, recordings().openForReplay(run, path, options.cwd !== undefined));
   } else {
     settings.addDirs = realFolders(options.addDirs ?? [], run.cwd);
     const path = resume && resolve(resume);
@@ -116,8 +146,10 @@ function recordings(): typeof import('../recording') {
   return require('../recording') as typeof import('../recording');
 }
 
-function chooseNarrator({ narrator, events }: RunOptions, runner: Runner): CallSettings['narrator'] {
-  if (events?.onNarrative === false) return 'off';
-  const chosen = narrator ?? (runner.narratorModel ? 'model' : 'plain');
+function chooseNarrator(options: RunOptions, runner: Runner): CallSettings['narrator'] {
+  if (options.events?.onNarrative === false) return 'off';
+  // Whoever gives only `runners` may never have meant to call the default runner.
+  const isMeant = options.runner || !options.runners;
+  const chosen = options.narrator ?? (runner.narratorModel && isMeant ? 'model' : 'plain');
   return chosen === 'model' ? runner : chosen;
 }

@@ -1,4 +1,4 @@
-import { FOLDER, isAmount, MODEL, NON_NEGATIVE, SIGNAL, TOOLS } from '../options/rules';
+import { FOLDER, isAmount, MODEL, NON_NEGATIVE, RUNNER, SIGNAL, TOOLS } from '../options/rules';
 import {
   isKeyed,
   orElse,
@@ -23,6 +23,7 @@ const isYes = (value: unknown): boolean =>
 
 /** For an option that only some modes read. */
 const ANY = rule('anything', () => true);
+const YES_OR_NO = rule('true or false', (value) => !value || isYes(value));
 const FILE = "a file's path, such as './run.jsonl'";
 const BUDGET = '{ usd, tokens, calls }';
 
@@ -36,10 +37,16 @@ const OPTIONS: Record<keyof HarnessOptions, Rule> = {
     BUDGET,
     (value) => value === null || (isKeyed(value) && Object.keys(value).every((key) => key in LIMITS)),
   ),
-  runner: rule("a runner, such as shellRunner('claude')", (value) => value === null || isFunction(value)),
+  runner: RUNNER,
+  runners: rule(
+    'an object of runners, by the keys of the agents',
+    (value) => value === null || isKeyed(value),
+  ),
+  deltas: YES_OR_NO,
+  unanswered: rule("'wait' or 'park'", (value) => value === 'wait' || value === 'park'),
   model: MODEL,
   cwd: FOLDER,
-  allowAll: rule('true or false', (value) => !value || isYes(value)),
+  allowAll: YES_OR_NO,
   allowedTools: TOOLS,
   addDirs: rule(
     'an array of folder paths',
@@ -88,10 +95,11 @@ const STAND_IN = rule("an object with the agent's methods, such as an instance o
 
 /** Refuses an option that would otherwise be misread, such as a mistyped `mode` that would run live. */
 export function validateOptions(options: HarnessOptions): void {
-  const { mode, budget, overrides } = options;
+  const { mode, budget, overrides, runners } = options;
   refuseUnknown(Object.keys(options), OPTIONS);
   validate(options, mode === 'replay' ? REPLAY_OPTIONS : OPTIONS);
   if (budget) validate(budget, LIMITS, 'budget.');
+  for (const key in runners) validate(runners, { [key]: RUNNER }, 'runners.');
   for (const key in overrides) validate(overrides, { [key]: STAND_IN }, 'overrides.');
 }
 

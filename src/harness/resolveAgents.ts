@@ -1,5 +1,7 @@
 import type { Container } from 'inversify';
 import { HarnessError, toError } from '../events/HarnessError';
+import { agentRunnersKey } from '../runners/callSettings';
+import type { Runner } from '../runners/Runner';
 import { agentRuns } from '../scope/findScope';
 import type { Run } from '../scope/Run';
 import { hasDependencies, inheritInjections, inversify } from './injection';
@@ -14,9 +16,11 @@ export type Agents<A extends AgentClasses> = {
 export function resolveAgents<A extends AgentClasses>(
   run: Run,
   classes: A,
-  overrides: Record<string, object | undefined> = {},
+  options: { overrides?: Record<string, object | undefined>; runners?: Record<string, Runner | undefined> },
 ): Agents<A> {
-  for (const key of Object.keys(overrides)) if (!(key in classes)) throw unknownOverride(key, classes);
+  const [overrides, runners] = [options.overrides ?? {}, options.runners ?? {}];
+  for (const [option, byKey] of Object.entries({ overrides, runners }))
+    for (const key of Object.keys(byKey)) if (!(key in classes)) throw unknownAgent(option, key, classes);
   for (const [key, type] of Object.entries(classes)) if (typeof type !== 'function') throw notAClass(key);
 
   const container = Object.values(classes).some(hasDependencies) ? newContainer() : undefined;
@@ -26,9 +30,18 @@ export function resolveAgents<A extends AgentClasses>(
   for (const [type, standIn] of standIns) container?.bind(type).toConstantValue(standIn as object);
 
   const made = new Map<AgentClass, object>();
+  const make = (key: string, type: AgentClass): object => {
+    // Keys of one class share an instance, unless one of them has a runner of its own.
+    if (runners[key] && Object.values(classes).filter((other) => other === type).length > 1)
+      return resolveAgent(run, key, type, container && withOwnInstance(type, container));
+    if (!made.has(type)) made.set(type, resolveAgent(run, key, type, container));
+    return made.get(type) as object;
+  };
   const agents = Object.entries(classes).map(([key, type]) => {
-    if (!overrides[key] && !made.has(type)) made.set(type, resolveAgent(run, key, type, container));
-    return [key, overrides[key] ?? made.get(type)];
+    const [agent, runner] = [overrides[key] ?? make(key, type), runners[key]];
+    if (runner && !overrides[key] && !('ask$' in agent)) throw makesNoCalls(key, type);
+    if (runner) run.get(agentRunnersKey).set(agent, runner);
+    return [key, agent];
   });
   return Object.fromEntries(agents) as Agents<A>;
 }
@@ -36,6 +49,13 @@ export function resolveAgents<A extends AgentClasses>(
 /** An inversify container that makes one instance of any class that it is asked for. */
 export function newContainer(): Container {
   return new (inversify().Container)({ autobind: true, defaultScope: 'Singleton' });
+}
+
+/** A container that makes a further instance of one class, and takes all else from `parent`. */
+function withOwnInstance(type: AgentClass, parent: Container): Container {
+  const container = new (inversify().Container)({ parent, autobind: true, defaultScope: 'Singleton' });
+  container.bind(type).toSelf();
+  return container;
 }
 
 /** Makes one agent for a run. `key` names it in an error. */
@@ -66,11 +86,18 @@ function describeParameters(type: AgentClass): string {
   return parameters ? `Its constructor takes (${parameters}). ` : '';
 }
 
-function unknownOverride(key: string, classes: AgentClasses): HarnessError {
+function unknownAgent(option: string, key: string, classes: AgentClasses): HarnessError {
   const known = Object.keys(classes).join(', ') || 'none';
   return new HarnessError(
     'INVALID_USAGE',
-    `overrides names "${key}", which is no agent here. The agents are: ${known}.`,
+    `${option} names "${key}", which is no agent here. The agents are: ${known}.`,
+  );
+}
+
+function makesNoCalls(key: string, { name }: AgentClass): HarnessError {
+  return new HarnessError(
+    'INVALID_USAGE',
+    `runners names "${key}", but ${name} does not extend Agent, and so makes no calls itself. Name the agents that it uses.`,
   );
 }
 

@@ -113,7 +113,7 @@ export class ModelNarration implements Narration {
       else this.busy$.next(false);
     };
     const pendingRequest = this.scope.enter(() =>
-      call(this.scope.run, request, this.runner)
+      call(this.scope.run, request, { runner: this.runner })
         .pipe(map(({ output }) => clip(output, 400)))
         .subscribe({
           next: onReply,

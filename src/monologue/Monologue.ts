@@ -13,7 +13,8 @@ import {
 import { guarded } from '../events/guarded';
 import type { AgentEvent } from '../events/HarnessEvent';
 import { ofType } from '../operators/ofType';
-import { callSettingsKey, liveCallListenerKey } from '../runners/call';
+import { liveCallListenerKey } from '../runners/call';
+import { callSettingsKey } from '../runners/callSettings';
 import { awaited, fromBody } from '../scope/body';
 import { agentRuns, findScope } from '../scope/findScope';
 import type { Scope } from '../scope/Scope';

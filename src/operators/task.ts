@@ -30,7 +30,10 @@ export function bindTask(run: Run | undefined): Awaitable<TaskOptions> {
           run,
           { kind: 'task', name: id, cwd },
           {
-            start: (scope) => scope.run.bus.publish(taskEvent(scope, 'start', id, description)),
+            start(scope) {
+              scope.run.bus.publish(taskEvent(scope, 'start', id, description));
+              scope.run.onTaskStart?.(scope);
+            },
             work: () => source,
             end: (scope, outcome) =>
               scope.run.bus.publish(

@@ -11,6 +11,10 @@ export function isAmount(value: unknown): boolean {
 export const TEXT = rule('text', (value) => typeof value === 'string');
 export const FOLDER = rule("a folder's path, or leave it out", TEXT.test);
 export const MODEL = rule("a model's name, or leave it out", (value) => value === null || TEXT.test(value));
+export const RUNNER = rule(
+  "a runner, such as shellRunner('claude')",
+  (value) => value === null || typeof value === 'function',
+);
 export const NON_NEGATIVE = rule('a number, 0 or more', (value) => typeof value === 'number' && value >= 0);
 
 export const TOOLS = rule(

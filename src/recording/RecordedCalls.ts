@@ -1,8 +1,13 @@
 import { callKind } from '../events/callKinds';
+import { codeOf } from '../events/HarnessError';
 import type { HarnessEvent } from '../events/HarnessEvent';
 import type { Selected } from '../events/Selector';
 import { addToTally, NOTHING_USED, type Tally } from '../events/Tally';
-import type { CallRequest, RecordedResult } from '../steps/Recording';
+import { type CallRequest, comparedInput, type RecordedResult, type Recording } from '../steps/Recording';
+import { endsTaskLater, RecordedCommands } from './RecordedCommands';
+import { RecordedOrder } from './RecordedOrder';
+import { RecordedQuestions } from './RecordedQuestions';
+import { type Interval, RecordedTiming } from './RecordedTiming';
 
 /** The patches, in order, of tasks and calls that overlapped in time. */
 export type PatchGroup = { seq: number; patch: string }[];
@@ -19,11 +24,6 @@ export interface RecordedCall {
   patches: PatchGroup;
 }
 
-/** What replay compares: the caller's input, not the template around it. */
-export function comparedInput({ input, prompt }: CallRequest): string {
-  return (input ?? prompt).replace(/\r\n/g, '\n');
-}
-
 /**
  * The calls, checks and memos of a recording, found by id and never by order, so that parallel work
  * replays. The events may be those of several runs, each resuming the one before.
@@ -32,6 +32,9 @@ export class RecordedCalls {
   /** What all those runs used, each call counted once. */
   readonly spent: Tally;
   readonly runIds: string[] = [];
+  readonly commands = new RecordedCommands();
+  readonly questions = new RecordedQuestions();
+  private readonly timing = new RecordedTiming();
   private readonly byId = new Map<string, RecordedCall>();
   private readonly unused = new Map<string, Set<RecordedCall>>();
   private readonly results = new Map<string, RecordedResult>();
@@ -61,11 +64,29 @@ export class RecordedCalls {
    * numbered as they start, which can differ between runs, so a sibling with the same input serves too.
    */
   takeMatchingCall(request: CallRequest): RecordedCall | undefined {
+    const call = this.findMatchingCall(request);
+    if (call) this.unused.get(lookupKey(request))?.delete(call);
+    return call;
+  }
+
+  findMatchingCall(request: CallRequest): RecordedCall | undefined {
     const candidates = this.unused.get(lookupKey(request));
     const exact = this.byId.get(request.callId);
-    const call = exact && candidates?.has(exact) ? exact : candidates?.values().next().value;
-    if (call) candidates?.delete(call);
-    return call;
+    return exact && candidates?.has(exact) ? exact : candidates?.values().next().value;
+  }
+
+  /** The order in which the steps end that a run of this mode can repeat. Memos have no place in it. */
+  order(mode: Recording['mode']): RecordedOrder {
+    const calls = [...this.byId.values()].filter(({ isReusable }) => isReusable || mode === 'replay');
+    const checks = [...this.results.values()].filter(({ type }) => type === 'validation');
+    const ends = [...calls, ...this.questions.usableIn(mode).values()].flatMap(({ end }) => end ?? []);
+    const steps = [...ends, ...checks].map(
+      (end) => [end, this.timing.intervals.get(end) as Interval] as const,
+    );
+    const cancels = (mode === 'replay' ? this.commands.all.filter(endsTaskLater) : []).map(
+      ({ event, after }) => [event, { run: 0, startSeq: after.seq, endSeq: event.seq, delay: 0 }] as const,
+    );
+    return new RecordedOrder([...steps, ...cancels]);
   }
 
   findResult(stepId: string): RecordedResult | undefined {
@@ -117,6 +138,7 @@ export class RecordedCalls {
         ['agent', 'harness', 'validation'].includes(event.type) && !/^\.\.([/\\]|$)/.test(cwd);
       if (isInRunFolder && typeof patch === 'string') patches.push({ seq: event.seq, patch });
       failedCalls.observe(event, call);
+      for (const index of [this.commands, this.questions, this.timing]) index.observe(event);
     }
     return calls;
   }
@@ -138,6 +160,8 @@ class FailedCalls {
       for (const failed of this.all)
         if (failed.end?.error?.message === event.message) failed.isReusable = false;
     } else if (call?.end === event && !call.isReusable) {
+      // The workflow never saw this failure: the call was made again under the same id.
+      if (codeOf(event.error) === 'STEERED') return;
       const key = scopeKey(call.start.callId);
       this.waiting.set(key, [...(this.waiting.get(key) ?? []), call]);
       this.all.push(call);
@@ -162,5 +186,5 @@ function parentId(callId: string): string {
 }
 
 function lookupKey(request: CallRequest): string {
-  return `${request.callId.replace(/#\d+$/, '')}\n${comparedInput(request)}`;
+  return `${request.callId.replace(/#\d+$/, '')}\n${request.follows ?? ''}\n${comparedInput(request)}`;
 }

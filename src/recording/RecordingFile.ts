@@ -19,6 +19,7 @@ export class RecordingFile {
   }
 
   write(event: HarnessEvent): void {
+    if (!isRecorded(event)) return;
     this.explainingFailure(() => {
       writeFileSync(this.fd, serializeEvent(event));
       if (!mayFollowDeletion(event) || existsSync(this.path)) return;
@@ -43,6 +44,11 @@ export class RecordingFile {
       );
     }
   }
+}
+
+/** A recording leaves out text deltas, since it holds the whole text. */
+export function isRecorded({ type, topic }: HarnessEvent): boolean {
+  return type !== 'agent' || topic !== 'agent:text_delta';
 }
 
 /** Whether an event may follow a command that deleted files. Only then is the file looked for, which takes time. */

@@ -13,6 +13,8 @@ const REQUIRED = new Map([
   ['agent:changes', ['kind', 'patch']],
   ['agent:session_end', ['kind', 'output']],
   ['harness:memo', ['callId']],
+  ['harness:question', ['id', 'callId', 'text']],
+  ['harness:answer', ['id', 'callId', 'text']],
   ['validation:start', ['callId']],
   ['validation:complete', ['callId', 'command']],
   ['agent:narrative', ['agent', 'text']],
@@ -43,12 +45,15 @@ export function parseEvent(line: string): HarnessEvent | undefined {
   const { type, topic, timestamp, metadata } = event;
   if (typeof type !== 'string' || typeof topic !== 'string' || typeof timestamp !== 'string' || !metadata)
     return undefined;
-  if (REQUIRED.get(topic)?.some((field) => typeof event[field] !== 'string')) return undefined;
+  // An event from `emit` has its name as both type and topic, and an older one may have a name that is built in now.
+  if (type !== topic && REQUIRED.get(topic)?.some((field) => typeof event[field] !== 'string'))
+    return undefined;
 
   event.timestamp = new Date(timestamp);
-  if (topic === 'harness:status' && typeof event.until === 'string') event.until = new Date(event.until);
+  if (type === 'harness' && typeof event.until === 'string') event.until = new Date(event.until);
   if (topic === 'harness:error') event.cause = restoreError(event.cause);
-  if (event.error && ['phase', 'task', 'agent'].includes(type)) event.error = restoreError(event.error);
+  if (event.error && (['phase', 'task', 'agent'].includes(type) || topic === 'harness:answer'))
+    event.error = restoreError(event.error);
   return event as unknown as HarnessEvent;
 }
 

@@ -1,9 +1,9 @@
 import type { Writable } from 'node:stream';
-import { defer, finalize, map, startWith, tap } from 'rxjs';
+import { defer, filter, finalize, map, startWith, tap } from 'rxjs';
 import type { Sink } from '../sinks/Sink';
 import { writeTo } from '../sinks/writeTo';
 import { HEADER, serializeEvent } from './format';
-import { RecordingFile } from './RecordingFile';
+import { isRecorded, RecordingFile } from './RecordingFile';
 
 /**
  * Writes a recording to a file, or to a stream, which it leaves open. Unlike the `record` option it
@@ -11,7 +11,8 @@ import { RecordingFile } from './RecordingFile';
  */
 export function jsonlSink(target: string | Writable): Sink {
   if (typeof target !== 'string')
-    return (events$) => events$.pipe(map(serializeEvent), startWith(HEADER), writeTo(target));
+    return (events$) =>
+      events$.pipe(filter(isRecorded), map(serializeEvent), startWith(HEADER), writeTo(target));
   return (events$) =>
     defer(() => {
       const file = new RecordingFile(target);

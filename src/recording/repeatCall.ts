@@ -13,10 +13,11 @@ import {
   throwError,
 } from 'rxjs';
 import type { AgentEvent, Draft } from '../events/HarnessEvent';
-import type { RunnerEvent } from '../events/RunnerEvent';
-import { callSettingsKey } from '../runners/call';
+import type { RunnerEvent, SessionEnd } from '../events/RunnerEvent';
+import { toSessionEnd } from '../runners/call';
+import { callSettingsKey } from '../runners/callSettings';
 import { narrate } from '../scope/publish';
-import type { Scope } from '../scope/Scope';
+import type { Outcome, Scope } from '../scope/Scope';
 import { resumedRunIds } from '../steps/Recording';
 import type { RecordedCall } from './RecordedCalls';
 
@@ -95,20 +96,12 @@ function repeatInChild(
             first((event) => event.kind === 'session_end'),
           ),
         end: (scope, outcome) =>
-          publish(
-            scope,
-            outcome.status === 'complete'
-              ? (outcome.data as AgentEvent)
-              : {
-                  type: 'agent',
-                  topic: 'agent:session_end',
-                  kind: 'session_end',
-                  output: '',
-                  agent,
-                  error: outcome.error,
-                  cancelled: true,
-                },
-          ),
+          publish(scope, {
+            ...toSessionEnd(outcome as Outcome<SessionEnd>),
+            type: 'agent',
+            topic: 'agent:session_end',
+            agent,
+          }),
       },
       subscriber,
     ),

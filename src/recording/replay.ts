@@ -1,15 +1,18 @@
 import { Mutex } from 'async-mutex';
-import { defer, from, type Observable } from 'rxjs';
+import { defer, from, noop, type Observable } from 'rxjs';
 import { HarnessError } from '../events/HarnessError';
 import type { RunnerEvent } from '../events/RunnerEvent';
 import { applyPatch } from '../git/applyPatch';
 import { isWithin } from '../process/paths';
+import type { Run } from '../scope/Run';
 import type { Scope } from '../scope/Scope';
 import { enclosingWorktreeKey } from '../steps/files';
-import type { CallRequest, Recording } from '../steps/Recording';
+import { type CallRequest, comparedInput, type Recording } from '../steps/Recording';
 import { readEvents } from './readEvents';
-import { comparedInput, type PatchGroup, type RecordedCall, RecordedCalls } from './RecordedCalls';
+import { type PatchGroup, type RecordedCall, RecordedCalls } from './RecordedCalls';
+import type { RecordedOrder } from './RecordedOrder';
 import { repeatCall } from './repeatCall';
+import { replayCommands } from './repeatCommands';
 
 type Patcher = (
   scope: Scope,
@@ -17,28 +20,49 @@ type Patcher = (
   upTo: { seq: number; patch?: string },
 ) => Observable<unknown> | undefined;
 
-/** A recording for a run to replay. It is read when first needed. */
-export function openForReplay(path: string, mayChangeFiles: boolean): Recording {
-  let read: RecordedCalls | undefined;
-  const calls = (): RecordedCalls => (read ??= new RecordedCalls(readEvents(path)));
+/** A recording for a run to replay. If it cannot be read, the run fails at its first step. */
+export function openForReplay(run: Run, path: string, mayChangeFiles: boolean): Recording {
+  let read: { calls: RecordedCalls; order: RecordedOrder; questions: Recording['questions'] } | undefined;
+  const load = (): NonNullable<typeof read> => {
+    if (read) return read;
+    const calls = new RecordedCalls(readEvents(path));
+    return (read = { calls, order: calls.order('replay'), questions: calls.questions.usableIn('replay') });
+  };
+  const calls = (): RecordedCalls => load().calls;
+  let onMissingStep: (scope: Scope) => void = noop;
+  try {
+    onMissingStep = replayCommands(run, calls().commands.all, load().order);
+  } catch {
+    // The first step reads the file again, and fails with this error.
+  }
   const applyUpTo: Patcher = mayChangeFiles ? patcher() : () => undefined;
 
   // The call is looked up only once it has started, so that its events show why it fails if it is not recorded.
   const repeat = (scope: Scope, request: CallRequest): Observable<RunnerEvent> => {
     const call = calls().takeMatchingCall(request);
-    if (!call?.end) throw missingCallError(path, request, calls().callById(request.callId));
+    if (!call?.end) {
+      onMissingStep(scope);
+      throw missingCallError(path, request, calls().callById(request.callId));
+    }
     // At its end too: a call's edits can be in the patch of an overlapping call that ended first.
-    return repeatCall(scope, call, (event) =>
+    const repeat$ = repeatCall(scope, call, (event) =>
       event.kind === 'changes' || event.kind === 'session_end'
         ? applyUpTo(scope, call.patches, event)
         : undefined,
     );
+    return load().order.inOrder(call.end, repeat$);
   };
   return {
     mode: 'replay',
     resumedRunIds: [],
     mayChangeFiles,
     takeCall: (scope, request) => ({ request, repeat: () => defer(() => repeat(scope, request)) }),
+    hasCall: () => true,
+    get questions() {
+      return load().questions;
+    },
+    inOrder: (end, repeat$) => load().order.inOrder(end, repeat$),
+    onMissingStep,
     findResult: (stepId) => calls().findResult(stepId),
     repeatChanges(scope, result, writeFiles) {
       writeFiles?.();
@@ -79,6 +103,12 @@ export function missingCallError(
   request: CallRequest,
   recorded: RecordedCall | undefined,
 ): HarnessError {
+  if (recorded?.end && recorded.start.follows !== request.follows) {
+    return new HarnessError(
+      'REPLAY_MISMATCH',
+      `The conversation before "${request.callId}" has changed since ${path} was recorded. Undo the change, or record the run again.`,
+    );
+  }
   const [then, now] = [recorded ? comparedInput(recorded.start) : '', comparedInput(request)];
   if (!recorded?.end || then === now) {
     return new HarnessError(

@@ -1,4 +1,5 @@
 import { from, type Observable } from 'rxjs';
+import type { AgentEvent } from '../events/HarnessEvent';
 import type { RunnerEvent } from '../events/RunnerEvent';
 import { clearLeftovers } from '../process/clearLeftovers';
 import { mayEdit } from '../runners/Runner';
@@ -11,6 +12,7 @@ import { patchRoot } from '../workspace/captureChanges';
 import { Worktree } from '../workspace/Worktree';
 import type { RecordedCalls } from './RecordedCalls';
 import { repeatCall } from './repeatCall';
+import { resumeCommands } from './repeatCommands';
 import { missingCallError } from './replay';
 
 const interrupted = template(__dirname, 'interrupted');
@@ -19,21 +21,26 @@ const interrupted = template(__dirname, 'interrupted');
 export function openForResume(run: Run, path: string, calls: RecordedCalls): Recording {
   const clearing = clearLeftovers(calls.runIds);
   if (clearing) run.hold(clearing);
+  resumeCommands(run, calls.commands.all);
+  const order = calls.order('resume');
 
   return {
     mode: 'resume',
     resumedRunIds: calls.runIds,
     mayChangeFiles: true,
     findResult: (stepId) => calls.findResult(stepId),
+    questions: calls.questions.usableIn('resume'),
+    inOrder: (end, repeat$) => order.inOrder(end, repeat$),
+    hasCall: (request) => calls.findMatchingCall(request)?.isReusable ?? false,
     explainMissingCall: (request) => missingCallError(path, request, calls.callById(request.callId)),
     repeatChanges: applyInWorktree,
     takeCall(scope, request) {
       const call = calls.takeMatchingCall(request);
-      if (call?.isReusable) {
-        const repeat = (): Observable<RunnerEvent> =>
-          repeatCall(scope, call, (event) =>
-            event.kind === 'changes' ? applyInWorktree(scope, event) : undefined,
-          );
+      if (call?.isReusable && call.end) {
+        const { end } = call;
+        const prepare = (event: AgentEvent): Observable<unknown> | undefined =>
+          event.kind === 'changes' ? applyInWorktree(scope, event) : undefined;
+        const repeat = (): Observable<RunnerEvent> => order.inOrder(end, repeatCall(scope, call, prepare));
         return { request: { ...request, reused: true }, repeat };
       }
       // A worktree starts afresh. The user's own folder keeps partial edits, as the user may have worked there too.

@@ -42,6 +42,8 @@ export interface Runner {
   (request: AgentRequest): Observable<RunnerEvent>;
   /** A small model that this runner can reach. With one, narration is by model unless told otherwise. */
   readonly narratorModel?: string;
+  /** Set by `fakeRunner`: a run with this runner is a test. @internal */
+  readonly isFake?: boolean;
 }
 
 export function mayEdit({ access }: { access: Access }): boolean {

@@ -1,121 +1,163 @@
 import {
+  concat,
   concatMap,
   concatWith,
   defer,
   EMPTY,
   filter,
   last,
-  type Observable,
+  Observable,
   of,
+  retry,
   type Subscription,
   take,
   takeWhile,
   tap,
+  throwError,
   throwIfEmpty,
 } from 'rxjs';
+import { pauseKey } from '../control/Pause';
 import { callKind } from '../events/callKinds';
 import { HarnessError } from '../events/HarnessError';
 import type { Draft, SessionStart } from '../events/HarnessEvent';
 import type { RunnerEvent, SessionEnd } from '../events/RunnerEvent';
+import { requireScope } from '../scope/findScope';
 import type { Run } from '../scope/Run';
 import type { Outcome, Scope } from '../scope/Scope';
 import { cancelOn, scoped } from '../scope/scoped';
 import { recordedCwd, withChanges } from '../steps/files';
-import type { CallLookup } from '../steps/Recording';
+import { type CallLookup, type CallRequest, sourceRecordingKey } from '../steps/Recording';
 import { runStep } from '../steps/step';
-import { takeStepId } from '../steps/stepIds';
+import { peekStepId, takeStepId } from '../steps/stepIds';
 import { ONCE } from '../steps/storedSteps';
+import { agentRunnersKey, callSettingsKey } from './callSettings';
+import { type Exchange, withExchange } from './Exchange';
 import { type AgentRequest, mayEdit, type Runner } from './Runner';
-
-/** What the options of a run make of its calls. */
-export interface CallSettings {
-  runner: Runner;
-  narrator: Runner | 'plain' | 'off';
-  model?: string;
-  allowAll?: boolean;
-  allowedTools?: readonly string[];
-  addDirs?: readonly string[];
-  /** Sees each live request before its call opens. It may change the request, or throw. */
-  admit?: (request: AgentRequest, scope: Scope) => AgentRequest;
-  /** Wraps the run's runner, or the recording that stands in for it. The test kit delays and fails calls with it. */
-  intercept?: (runner: Runner) => Runner;
-}
-
-/** The key of a run's call settings. They are set as the run starts. */
-export const callSettingsKey = (): CallSettings => ({ runner: () => EMPTY, narrator: 'off' });
+import { steerable, SteeredError, withAdvice } from './steering';
 
 /** The key of the function that is told when a call in this very scope goes to a runner. Narration sets it. */
 export const liveCallListenerKey = (): ((call: Scope, callId: string) => void) | undefined => undefined;
 
 /** A request, less what its scope and its run's settings supply. */
-export type CallInput = Omit<AgentRequest, 'callId' | 'cwd' | 'signal' | 'taskId' | 'addDirs'> &
+export type CallInput = Omit<
+  AgentRequest,
+  'callId' | 'cwd' | 'signal' | 'taskId' | 'addDirs' | 'deltas' | 'conversation'
+> &
   Partial<Pick<AgentRequest, 'callId' | 'cwd' | 'signal'>>;
 
-/** The request of a call as it is made, and what answers it. */
+/** What decides who answers a call, and what that runner is told. */
+export interface CallRoute {
+  /** Default: the one that `runners` has for the `caller`, or else the run's. */
+  runner?: Runner;
+  caller?: object;
+  /** For a call of a conversation. */
+  exchange?: Exchange;
+}
+
+/** The request of a call as its first event shows it, and what answers it. */
 interface CallPlan {
   request: AgentRequest;
   respond: Runner;
 }
 
-/** One agent call: a step in a scope of its own, whose runner's events go on the bus as `agent:` events. */
-export function call(run: Run | undefined, given: CallInput, ownRunner?: Runner): Observable<SessionEnd> {
+/** One agent call. It waits while the run is paused, and is made again if a `steer` command stops it. */
+export function call(run: Run | undefined, given: CallInput, route: CallRoute = {}): Observable<SessionEnd> {
+  return defer(() => {
+    // Made again, the call keeps its id, so that a replay finds only the one that gave the reply.
+    let { callId } = given;
+    const takeId = (scope: Scope): string => (callId ??= takeStepId(scope.parent as Scope, given.agent));
+    return new Observable<SessionEnd>((subscriber) => {
+      const parent = requireScope(run, subscriber);
+      const pause = parent.run.get(pauseKey);
+      const once$ = callOnce(run, given, route, takeId);
+      const mustWait = pause.isOn && callKind(given).isWork && !isRecorded(parent, given, route);
+      return (mustWait ? concat(pause.ended$, once$) : once$).subscribe(subscriber);
+    }).pipe(retry({ delay: (error) => (error instanceof SteeredError ? of(0) : throwError(() => error)) }));
+    // last() holds the reply back until the call's scope has closed, and so until it is recorded.
+  }).pipe(last());
+}
+
+function isRecorded(parent: Scope, given: CallInput, { exchange }: CallRoute): boolean {
+  const request = { ...given, callId: peekStepId(parent, given.agent), follows: exchange?.hash };
+  return parent.run.get(sourceRecordingKey)?.hasCall(request) ?? false;
+}
+
+/** A step in a scope of its own, whose runner's events go on the bus as `agent:` events. */
+function callOnce(
+  run: Run | undefined,
+  given: CallInput,
+  route: CallRoute,
+  takeId: (scope: Scope) => string,
+): Observable<SessionEnd> {
   const { agent, sessionId, cwd } = given;
-  const { usesFiles } = callKind(given);
+  const { usesFiles, isWork } = callKind(given);
   const publish = (scope: Scope, event: RunnerEvent | SessionStart): void =>
     scope.publish({ ...event, type: 'agent', topic: `agent:${event.kind}`, agent } as Draft, {
       source: agent,
     });
 
-  return defer(() => {
-    let plan: CallPlan | undefined;
-    let listening: Subscription | undefined;
-    return scoped<SessionEnd>(
-      run,
-      { kind: 'call', name: agent, sessionId, cwd, usesFiles },
-      {
-        start(scope) {
-          // If this throws, as when the budget is reached, the call never started and has no events.
-          plan = planCall(scope, completeRequest(given, scope), ownRunner);
-          const { signal, agent, ...shown } = plan.request;
-          publish(scope, { ...shown, kind: 'session_start', cwd: recordedCwd(scope) });
-          if (!scope.closed) listening = cancelOn(given.signal, scope);
-        },
-        work(scope) {
-          const { request, respond } = plan as CallPlan;
-          const { intercept } = scope.run.get(callSettingsKey);
-          // After a timeout, the next attempt must not share its files with an agent that is still dying.
-          return (usesFiles ? scope.run.stoppedProgramsGone$() : of(undefined)).pipe(
-            concatMap(() => (intercept && !ownRunner ? intercept(respond) : respond)(request)),
-            tap((event) => event.kind === 'session_end' || publish(scope, event)),
-            filter(isReply),
-            take(1),
-            throwIfEmpty(() => noResult(agent)),
-          );
-        },
-        end(scope, outcome) {
-          listening?.unsubscribe();
-          if (plan) publish(scope, toSessionEnd(outcome));
-        },
+  let plan: CallPlan | undefined;
+  let listening: Subscription | undefined;
+  return scoped<SessionEnd>(
+    run,
+    { kind: 'call', name: agent, sessionId, cwd, usesFiles },
+    {
+      start(scope) {
+        // If this throws, as when the budget is reached, the call never started and has no events.
+        plan = planCall(scope, { ...given, callId: takeId(scope) }, route);
+        const { signal, agent, ...shown } = plan.request;
+        publish(scope, { ...shown, kind: 'session_start', cwd: recordedCwd(scope) });
+        if (!scope.closed) listening = cancelOn(given.signal, scope);
       },
-    );
-    // last() holds the reply back until the call's scope has closed, and so until it is recorded.
-  }).pipe(last());
+      work(scope) {
+        const { request, respond } = plan as CallPlan;
+        const { intercept, deltas } = scope.run.get(callSettingsKey);
+        const isShown = ({ kind }: RunnerEvent): boolean =>
+          kind === 'text_delta' ? isWork && deltas === true : kind !== 'session_end';
+        // After a timeout, the next attempt must not share its files with an agent that is still dying.
+        return (usesFiles ? scope.run.stoppedProgramsGone$() : of(undefined)).pipe(
+          concatMap(() => (intercept && isWork ? intercept(respond) : respond)(request)),
+          tap((event) => isShown(event) && publish(scope, event)),
+          filter(isReply),
+          take(1),
+          throwIfEmpty(() => noResult(agent)),
+        );
+      },
+      end(scope, outcome) {
+        listening?.unsubscribe();
+        if (plan) publish(scope, toSessionEnd(outcome));
+      },
+    },
+  );
 }
 
-function planCall(scope: Scope, asked: AgentRequest, ownRunner?: Runner): CallPlan {
-  const { runner, admit } = scope.run.get(callSettingsKey);
+function planCall(scope: Scope, given: CallInput & { callId: string }, route: CallRoute): CallPlan {
+  const settings = scope.run.get(callSettingsKey);
+  const { isWork } = callKind(given);
+  const { caller, exchange } = route;
+  const chosen = route.runner ?? (caller && scope.run.get(agentRunnersKey).get(caller));
+  // The run's model is named for the run's runner, and another program would not know it.
+  const model = given.model ?? (chosen && isWork ? undefined : settings.model);
+  const asked = completeRequest({ ...given, model, follows: exchange?.hash }, scope);
+  const runner: Runner = ({ follows, ...made }: AgentRequest & CallRequest) => {
+    const request: AgentRequest = settings.deltas && isWork ? { ...made, deltas: true } : made;
+    return (chosen ?? settings.runner)(exchange ? withExchange(request, exchange) : request);
+  };
+
   let lookup: CallLookup<AgentRequest> = { request: asked };
   return runStep(scope, {
     id: asked.callId,
-    rule: callKind(asked).isWork ? ONCE : { ...ONCE, resume: 'perform' },
+    rule: isWork ? ONCE : { ...ONCE, resume: 'perform' },
     needsFiles: true,
     find: (recording) => (lookup = recording.takeCall(scope, asked)).repeat,
     missing: (recording) => recording.explainMissingCall?.(asked),
     repeat: (respond): CallPlan => ({ request: lookup.request, respond }),
     perform(): CallPlan {
-      const request = admit?.(lookup.request, scope) ?? lookup.request;
-      if (callKind(request).isWork) scope.parent?.get(liveCallListenerKey)?.(scope, request.callId);
-      return { request, respond: (made) => callRunner(scope, ownRunner ?? runner, made) };
+      const request = settings.admit?.(lookup.request, scope) ?? lookup.request;
+      if (!isWork) return { request, respond: runner };
+      scope.parent?.get(liveCallListenerKey)?.(scope, request.callId);
+      const respond: Runner = () => callRunner(scope, steerable(scope, runner), request);
+      return { request: withAdvice(scope, request), respond };
     },
   });
 }
@@ -139,7 +181,7 @@ function isReply(event: RunnerEvent): event is SessionEnd {
   return event.kind === 'session_end' && typeof event.output === 'string';
 }
 
-function completeRequest(given: CallInput, scope: Scope): AgentRequest {
+function completeRequest(given: CallInput & CallRequest, scope: Scope): AgentRequest {
   const settings = scope.run.get(callSettingsKey);
   const canEdit = mayEdit(given);
   // JavaScript callers write ['Read', mayRun && 'Bash'].
@@ -148,13 +190,11 @@ function completeRequest(given: CallInput, scope: Scope): AgentRequest {
     .filter(Boolean);
   const request: AgentRequest = {
     ...given,
-    callId: given.callId ?? takeStepId(scope.parent as Scope, given.agent),
     cwd: scope.cwd,
     signal: scope.signal,
     access: canEdit && settings.allowAll ? 'all' : given.access,
     allowedTools: allowedTools.length > 0 ? [...new Set(allowedTools)] : undefined,
     addDirs: given.access !== 'none' && settings.addDirs?.length ? settings.addDirs : undefined,
-    model: given.model ?? settings.model,
     taskId: scope.metadata.taskId,
   };
   return Object.fromEntries(
@@ -162,7 +202,8 @@ function completeRequest(given: CallInput, scope: Scope): AgentRequest {
   ) as AgentRequest;
 }
 
-function toSessionEnd(outcome: Outcome<SessionEnd>): SessionEnd {
+/** The last event of a call, however it ended. */
+export function toSessionEnd(outcome: Outcome<SessionEnd>): SessionEnd {
   if (outcome.status === 'complete') return outcome.data as SessionEnd;
   const { status, ...failure } = outcome;
   const { usage } = failure.error as Partial<HarnessError>;

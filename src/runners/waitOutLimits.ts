@@ -45,7 +45,7 @@ function waitOut(runner: Runner, patienceMs: number, except?: ErrorCode): Runner
     callKind(request).waitsOutLimits
       ? defer(() => callWithWaits(runner, request, patienceMs, except))
       : runner(request);
-  return Object.assign(waiting, { narratorModel: runner.narratorModel });
+  return Object.assign(waiting, { narratorModel: runner.narratorModel, isFake: runner.isFake });
 }
 
 function callWithWaits(

@@ -13,6 +13,8 @@ export class Run extends KeyedState {
   readonly root: Scope;
   /** For a run that was made inside another, the scope there. */
   readonly outerScope?: Scope;
+  /** Is told of each task before its work begins, and may cancel it. A key would be too slow for the `fan` benchmark. */
+  onTaskStart?: (task: Scope) => void;
   private readonly teardowns = new Map<Promise<void>, Scope>();
   private spans = 0;
   private lastDate?: Date;

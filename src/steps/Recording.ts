@@ -1,6 +1,14 @@
 // What steps need to know of recordings. `recording/` supplies it.
 import type { Observable } from 'rxjs';
-import type { MemoEvent, SessionStart, ValidationEvent } from '../events/HarnessEvent';
+import type {
+  AnswerEvent,
+  HarnessEvent,
+  MemoEvent,
+  Question,
+  QuestionEvent,
+  SessionStart,
+  ValidationEvent,
+} from '../events/HarnessEvent';
 import type { RunnerEvent } from '../events/RunnerEvent';
 import { requireScope } from '../scope/findScope';
 import type { Run } from '../scope/Run';
@@ -10,7 +18,18 @@ import type { Scope } from '../scope/Scope';
 export type RecordedResult = MemoEvent | ValidationEvent<'complete'>;
 
 /** What a call is looked up by. */
-export type CallRequest = Pick<SessionStart, 'callId' | 'prompt' | 'input' | 'access'>;
+export type CallRequest = Pick<SessionStart, 'callId' | 'prompt' | 'input' | 'access' | 'follows'>;
+
+/** What replay compares: the caller's input, not the template around it. */
+export function comparedInput({ input, prompt }: Pick<CallRequest, 'input' | 'prompt'>): string {
+  return (input ?? prompt).replace(/\r\n/g, '\n');
+}
+
+/** A recorded question. It has an `end` only if this run may reuse that. */
+export interface RecordedQuestion {
+  start: Question & Pick<QuestionEvent, 'until' | 'metadata'>;
+  end?: AnswerEvent;
+}
 
 /** What a recording makes of a call. */
 export interface CallLookup<Request> {
@@ -29,7 +48,15 @@ export interface Recording {
   readonly mayChangeFiles: boolean;
   findResult(stepId: string): RecordedResult | undefined;
   takeCall<Request extends CallRequest>(scope: Scope, request: Request): CallLookup<Request>;
+  /** Whether `takeCall` would give a call to repeat. */
+  hasCall(request: CallRequest): boolean;
   explainMissingCall?(request: CallRequest): Error;
+  /** By step id. */
+  readonly questions: ReadonlyMap<string, RecordedQuestion>;
+  /** Holds back the repeat of the step that ended with this event, until the steps that ended before it have. */
+  inOrder<T>(end: HarnessEvent, repeat$: Observable<T>): Observable<T>;
+  /** Is told before a step is refused. The recorded run may have been cancelled at that point. */
+  onMissingStep?(scope: Scope): void;
   /** A replay calls `writeFiles` and applies the result's patch. A resume only applies the patch, and only in a worktree. */
   repeatChanges(
     scope: Scope,

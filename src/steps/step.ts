@@ -1,4 +1,4 @@
-// A step is work that a run does once, and that a later run can take from the recording: a call, a check or a memo.
+// A step is work that a run does once, and that a later run can take from the recording: a call, check, memo or question.
 // This file alone decides whether a step is performed or reused. `recording/` supplies the recorded results.
 import { HarnessError } from '../events/HarnessError';
 import { requireScope } from '../scope/findScope';
@@ -27,7 +27,7 @@ export interface StepDefinition<Recorded, Result> {
   /** Does the work, and publishes the result as an event. That is all it takes to be recorded. */
   perform(): Result;
   /** Publishes the recorded result again. */
-  repeat(recorded: Recorded): Result;
+  repeat(recorded: Recorded, recording: Recording): Result;
   /** The error for a step that may not be performed and is not recorded, where it can say more than the usual one. */
   missing?(recording: Recording): Error | undefined;
 }
@@ -37,10 +37,12 @@ type Decision<Recorded> = { action: 'reuse'; recorded: Recorded } | { action: 'p
 /** Performs a step, or repeats its recorded result. */
 export function runStep<Recorded, Result>(scope: Scope, step: StepDefinition<Recorded, Result>): Result {
   const decision = decide(scope, step);
-  if (decision.action === 'reuse') return step.repeat(decision.recorded);
+  const recording = scope.run.get(sourceRecordingKey) as Recording;
+  if (decision.action === 'reuse') return step.repeat(decision.recorded, recording);
   if (decision.action === 'perform') return step.perform();
+  recording.onMissingStep?.(scope);
   throw (
-    step.missing?.(scope.run.get(sourceRecordingKey) as Recording) ??
+    step.missing?.(recording) ??
     new HarnessError(
       'REPLAY_CALL_MISSING',
       `The recording has no result for "${step.id}": that run stopped earlier, or had other tasks or options. Replay runs nothing live, so record the run again.`,

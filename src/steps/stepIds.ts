@@ -16,6 +16,11 @@ export function peekStepId(scope: Scope, name: string): string {
   return prefix + name.replace(/[%/#]/g, encodeURIComponent) + (count ? `#${count + 1}` : '');
 }
 
+/** Numbers a scope now. Otherwise scopes of one name are numbered as their first steps start, which timing can change. */
+export function numberScope(scope: Scope): void {
+  scope.get(namesIn);
+}
+
 // Made on first use, so that a million tasks with no step cost no memory. A group with no name shares its parent's.
 function namesIn({ parent, options }: Scope): { prefix: string; counts: Map<string, number> } {
   if (parent && options.kind === 'group' && !options.name) return parent.get(namesIn);

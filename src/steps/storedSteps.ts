@@ -18,6 +18,7 @@ const EVERY_RUN: ReuseRule = { resume: 'perform', replay: 'perform' };
  */
 export const STORED_STEPS = Object.freeze({
   check: ONCE,
+  question: IF_RECORDED,
 
   // A task list
   tasks: AGAIN_IN_REPLAY, // The list as it was first read

@@ -2,7 +2,7 @@ import { createHash } from 'node:crypto';
 import { concatMap, defer, dematerialize, map, materialize, of, throwError, timer } from 'rxjs';
 import { HarnessError, toError } from '../events/HarnessError';
 import type { Harness } from '../harness/Harness';
-import { callSettingsKey } from '../runners/call';
+import { callSettingsKey } from '../runners/callSettings';
 import type { Runner } from '../runners/Runner';
 import { requireScope } from '../scope/findScope';
 import { assertLaws } from './assertLaws';

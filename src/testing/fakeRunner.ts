@@ -46,7 +46,7 @@ export function fakeRunner(script: Script): FakeRunner {
       };
       return (isPromiseLike(answer) ? from(answer) : of(answer)).pipe(concatMap(play)).subscribe(subscriber);
     });
-  return Object.assign(runner, { requests });
+  return Object.assign(runner, { requests, isFake: true });
 }
 
 function unscriptedError(request: AgentRequest, turn: number, scripts: Map<string, unknown>): HarnessError {

@@ -4,6 +4,8 @@ import { codeOf, HarnessError, toError } from '../events/HarnessError';
 import type { HarnessEvent } from '../events/HarnessEvent';
 import { ENDINGS, OPENINGS } from '../events/Selector';
 import type { Harness } from '../harness/Harness';
+import { isRehearsalKey } from '../runners/defaultRunner';
+import { requireScope } from '../scope/findScope';
 import { formatEvent, formatTime } from './format';
 import { VirtualClock } from './VirtualClock';
 
@@ -41,6 +43,7 @@ export async function runVirtually<State extends object, Input, Result>(
   let ending: { result: Result } | { error: Error } | undefined;
   try {
     harness.events$.subscribe((event) => events.push(event));
+    harness.on('harness:start', () => requireScope().run.set(isRehearsalKey, true));
     harness.run().then(
       ({ result }) => (ending = { result }),
       (error: unknown) => (ending = { error: toError(error) }),

@@ -4,7 +4,7 @@ import { ReviewAgent } from '../agents/ReviewAgent';
 import { defineHarness } from '../harness/defineHarness';
 import { TEXT } from '../options/rules';
 import { refuse } from '../options/validate';
-import { shellRunner } from '../runners/shellRunner';
+import { defaultRunner } from '../runners/defaultRunner';
 import { waitOutLimits } from '../runners/waitOutLimits';
 import type { ParsedTask } from '../tasks/ParsedTask';
 import { type CodingInput, validateInput } from './CodingInput';
@@ -20,7 +20,7 @@ export const codingWorkflow = withOutageWaits(
   defineHarness({
     name: 'coding-workflow',
     agents: { parser: ParserAgent, coder: CodingAgent, reviewer: ReviewAgent },
-    runner: waitOutLimits(shellRunner('claude')),
+    runner: waitOutLimits(defaultRunner()),
     async run(context, input: CodingInput) {
       if (!input?.tasksPath)
         refuse('tasksPath', input?.tasksPath, "a path, as in create({ tasksPath: 'tasks.md' })");

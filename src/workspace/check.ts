@@ -47,11 +47,14 @@ export function check$(command: string, options: CheckOptions = {}): Observable<
               return event?.type === 'validation' && event.command === command ? event : undefined;
             },
             perform: () => performCheck(scope, command, options),
-            repeat(event) {
+            repeat(event, recording) {
               const { passed = false, output = '', patch } = event;
-              return repeatChanges(scope, event).pipe(
-                map(() => ({ passed, output, ...(patch && { patch }) })),
-              );
+              return recording
+                .inOrder(
+                  event,
+                  defer(() => repeatChanges(scope, event)),
+                )
+                .pipe(map(() => ({ passed, output, ...(patch && { patch }) })));
             },
           }),
         end(scope, outcome) {

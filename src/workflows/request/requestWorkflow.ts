@@ -5,7 +5,7 @@ import { defineHarness, type Workflow } from '../../harness/defineHarness';
 import type { HarnessOptions } from '../../harness/HarnessOptions';
 import { TEXT } from '../../options/rules';
 import { type Rule, rule } from '../../options/validate';
-import { shellRunner } from '../../runners/shellRunner';
+import { defaultRunner } from '../../runners/defaultRunner';
 import { waitOutLimits } from '../../runners/waitOutLimits';
 import { memo } from '../../steps/Memo';
 import { validateInput } from '../CodingInput';
@@ -42,7 +42,7 @@ export const requestWorkflow: Workflow<
   defineHarness({
     name: 'request-workflow',
     agents: REQUEST_AGENTS,
-    runner: waitOutLimits(shellRunner('claude')),
+    runner: waitOutLimits(defaultRunner()),
     async run(context, input: RequestInput): Promise<RequestResult> {
       validateRequest(input?.request);
       validateInput(input, REQUEST_RULES);

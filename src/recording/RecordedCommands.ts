@@ -1,0 +1,80 @@
+import { callKind } from '../events/callKinds';
+import { codeOf } from '../events/HarnessError';
+import type { CommandEvent, HarnessEvent } from '../events/HarnessEvent';
+
+/** A recorded command, and the events of the run that it is to follow when it is repeated. */
+export interface RecordedCommand {
+  event: CommandEvent;
+  /** The last landmark that concerns it. */
+  after: Landmark;
+  /** The start of the task that it names, or the plan that announced that task. */
+  taskStart?: Landmark;
+}
+
+interface Landmark {
+  name: string;
+  seq: number;
+}
+
+/** The commands of a recording, each with its place among the events. */
+export class RecordedCommands {
+  readonly all: RecordedCommand[] = [];
+  private nameLandmark = landmarkNamer();
+  /** The last landmark of the run, of each task, of each kind of event and of each question. */
+  private readonly latest = new Map<string, Landmark>();
+
+  observe(event: HarnessEvent): void {
+    if (event.type === 'harness' && event.topic === 'harness:command') return this.add(event);
+    if (event.topic === 'harness:start') this.nameLandmark = landmarkNamer();
+    const name = this.nameLandmark(event);
+    if (name === undefined) return;
+    const landmark = { name, seq: event.seq };
+    const keys = ['run', `in ${event.metadata.taskId}`, event.topic];
+    if (event.topic === 'task:start') keys.push(`start of ${event.id}`);
+    if (event.topic === 'harness:question') keys.push(`question ${event.id}`, `question ${event.callId}`);
+    for (const key of keys) this.latest.set(key, landmark);
+  }
+
+  private add(event: CommandEvent): void {
+    let [after, taskStart] = [event.kind === 'answer' ? `question ${event.id}` : 'run', ''];
+    if ('taskId' in event) {
+      const isOpen = event.metadata.taskId === event.taskId;
+      [after, taskStart] = isOpen
+        ? [`in ${event.taskId}`, `start of ${event.taskId}`]
+        : ['harness:plan', 'harness:plan'];
+    }
+    const landmark = this.latest.get(after);
+    if (landmark) this.all.push({ event, after: landmark, taskStart: this.latest.get(taskStart) });
+  }
+}
+
+/** Makes a function that names the events of one run which come again in a rerun. It gives each the same name there. */
+export function landmarkNamer(): (event: HarnessEvent) => string | undefined {
+  const counts = new Map<string, number>();
+  const openCalls = new Map<string, string>();
+  const numbered = (name: string): string =>
+    `${name} ${counts.set(name, (counts.get(name) ?? 0) + 1).get(name)}`;
+
+  return (event) => {
+    const { topic, metadata } = event;
+    if (event.type === 'agent' && !callKind(event).isWork) return undefined;
+    if (event.type === 'task') return numbered(`${topic} ${event.id}`);
+    if (event.type === 'phase') return numbered(`${topic} ${event.name}`);
+    if (topic === 'harness:start' || topic === 'harness:plan') return numbered(topic);
+    if (event.type === 'validation' || event.topic === 'harness:question' || event.topic === 'harness:answer')
+      return `${topic} ${event.callId}`;
+    if (event.topic === 'agent:session_start') {
+      openCalls.set(metadata.spanId, event.callId);
+      return `${topic} ${event.callId}`;
+    }
+    if (event.topic !== 'agent:session_end') return undefined;
+    const callId = openCalls.get(metadata.spanId);
+    openCalls.delete(metadata.spanId);
+    return codeOf(event.error) === 'STEERED' ? undefined : `${topic} ${callId}`;
+  };
+}
+
+/** Whether a command closes a task some time after the task's last event, and so has a place in the order of endings. */
+export function endsTaskLater({ event, after }: RecordedCommand): boolean {
+  return event.kind === 'cancel' && event.metadata.taskId !== undefined && event.inReplyTo !== after.seq;
+}

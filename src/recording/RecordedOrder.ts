@@ -1,0 +1,100 @@
+import { AsyncResource } from 'node:async_hooks';
+import { concatMap, EMPTY, map, Observable, of, Subject, switchMap, tap } from 'rxjs';
+import type { HarnessEvent } from '../events/HarnessEvent';
+import { waitOnAnyClock } from '../operators/waitOnAnyClock';
+import type { Interval } from './RecordedTiming';
+
+/** How much longer than in the recording a step is waited for, before the workflow counts as changed. */
+const PATIENCE_MS = 1000;
+/** The whole wait for a step once the workflow counts as changed. */
+const SHORT_PATIENCE_MS = 50;
+
+interface Turn extends Interval {
+  index: number;
+  /** No other step started or ended while it ran. */
+  isAlone: boolean;
+  isOver?: boolean;
+  /** Set while it waits. */
+  begin?: () => void;
+}
+
+/**
+ * Makes repeated steps end in their recorded order, so that `mergeMap(…), toArray()` gives the next call the same input.
+ * A step waits only for those that ended while it ran, so steps that ran one after another never wait.
+ */
+export class RecordedOrder {
+  private readonly turns: Turn[] = [];
+  private readonly byEnd = new Map<HarnessEvent, Turn>();
+  /** The turns whose steps have started and not ended, in order. */
+  private readonly present: Turn[] = [];
+  private readonly changed$ = new Subject<void>();
+  private hasLetGo = false;
+
+  constructor(steps: readonly (readonly [end: HarnessEvent, Interval])[]) {
+    // A resume that was stopped has repeated only the first steps. The rest follow as the run before it ended them.
+    const sorted = steps.toSorted(([, a], [, b]) => b.run - a.run || a.endSeq - b.endSeq);
+    let nextStart = Infinity;
+    for (const [index, [end, interval]] of [...sorted.entries()].reverse()) {
+      if (sorted[index + 1]?.[1].run !== interval.run) nextStart = Infinity;
+      const turn = (this.turns[index] = { ...interval, index, isAlone: nextStart > interval.endSeq });
+      this.byEnd.set(end, turn);
+      nextStart = Math.min(nextStart, interval.startSeq);
+    }
+    this.changed$.pipe(switchMap(() => this.nextTurn())).subscribe((turn) => this.begin(turn));
+  }
+
+  /** Subscribes to `repeat$` when it is the turn of the step that ended with this event. */
+  inOrder<T>(end: HarnessEvent, repeat$: Observable<T>): Observable<T> {
+    const turn = this.byEnd.get(end);
+    return new Observable((subscriber) => {
+      if (!turn || turn.isOver) return repeat$.subscribe(subscriber);
+      const { present, changed$ } = this;
+      present.splice(present.findLastIndex(({ index }) => index < turn.index) + 1, 0, turn);
+      subscriber.add(() => {
+        turn.isOver = true;
+        present.splice(present.indexOf(turn), 1);
+        changed$.next();
+      });
+      if (turn.isAlone && present[0] === turn && this.findOverlapping(turn).length === 0)
+        repeat$.subscribe(subscriber);
+      else turn.begin = AsyncResource.bind(() => void repeat$.subscribe(subscriber));
+      return changed$.next();
+    });
+  }
+
+  /** Emits the first waiting turn, once the steps before it have ended or have been waited for long enough. */
+  private nextTurn(): Observable<Turn> {
+    const [turn] = this.present;
+    if (!turn?.begin) return EMPTY;
+    // The workflow's promises first take in the step that has just ended.
+    return waitOnAnyClock().pipe(
+      concatMap(() => {
+        const missing = this.findOverlapping(turn).filter(({ isOver }) => !isOver);
+        const earliest = missing.at(-1);
+        if (!earliest) return of(turn);
+        return waitOnAnyClock(this.hasLetGo ? SHORT_PATIENCE_MS : PATIENCE_MS + earliest.delay).pipe(
+          tap(() => {
+            this.hasLetGo = true;
+            for (const other of missing) other.isOver = true;
+          }),
+          map(() => turn),
+        );
+      }),
+    );
+  }
+
+  private begin(turn: Turn): void {
+    const { begin } = turn;
+    turn.begin = undefined;
+    begin?.();
+  }
+
+  /** The turns that ended while this one ran, the latest first. For a turn of an earlier run, that is all before it. */
+  private findOverlapping({ index, run, startSeq }: Turn): Turn[] {
+    const isOfLastRun = run === this.turns[0]?.run;
+    const found: Turn[] = [];
+    for (let other; (other = this.turns[--index]) && (!isOfLastRun || other.endSeq > startSeq);)
+      found.push(other);
+    return found;
+  }
+}

@@ -1,0 +1,63 @@
+// Sends the commands of a recording into a later run, at the places where they came.
+import { of } from 'rxjs';
+import { accept } from '../control/accept';
+import { toCommand } from '../control/commands';
+import { taskCommandsKey, tasksAround } from '../control/TaskCommands';
+import type { CommandEvent } from '../events/HarnessEvent';
+import type { Run } from '../scope/Run';
+import type { Scope } from '../scope/Scope';
+import { endsTaskLater, landmarkNamer, type RecordedCommand } from './RecordedCommands';
+import type { RecordedOrder } from './RecordedOrder';
+
+/** A resume gives each task its advice again, as the task starts. It does not pause, and tries a cancelled task again. */
+export function resumeCommands(run: Run, commands: readonly RecordedCommand[]): void {
+  const steers = commands.flatMap(({ event, taskStart }) =>
+    event.kind === 'steer' && taskStart
+      ? [[`${taskStart.name}\n${event.taskId}\n${event.text}`, { event, after: taskStart }] as const]
+      : [],
+  );
+  // Each earlier resume has recorded them once more.
+  onLandmarks(run, [...new Map(steers).values()], ({ event }) => repeat(run, event));
+}
+
+/** A replay repeats every command. Returns a function that cancels at once the tasks around a scope whose turn is to come. */
+export function replayCommands(
+  run: Run,
+  commands: readonly RecordedCommand[],
+  order: RecordedOrder,
+): (scope: Scope) => void {
+  const waiting = new Set<CommandEvent>();
+  const repeatOnce = (event: CommandEvent): void => void (waiting.delete(event) && repeat(run, event));
+  onLandmarks(run, commands, (command) => {
+    const { event } = command;
+    if (!endsTaskLater(command)) return repeat(run, event);
+    waiting.add(event);
+    const turn = order.inOrder(event, of(event)).subscribe(repeatOnce);
+    run.onClose(() => turn.unsubscribe());
+  });
+  return (scope) =>
+    [...waiting]
+      .filter(({ metadata }) => tasksAround(scope).includes(metadata.taskId ?? ''))
+      .forEach(repeatOnce);
+}
+
+function onLandmarks(
+  run: Run,
+  commands: readonly RecordedCommand[],
+  send: (command: RecordedCommand) => void,
+): void {
+  if (commands.length === 0) return;
+  const byLandmark = new Map<string | undefined, RecordedCommand[]>();
+  for (const command of commands)
+    byLandmark.set(command.after.name, [...(byLandmark.get(command.after.name) ?? []), command]);
+  const nameLandmark = landmarkNamer();
+  run.bus.events$.subscribe((event) => byLandmark.get(nameLandmark(event))?.forEach(send));
+}
+
+// The recorded steps hold the effect of an answer or a pause, so those are only shown.
+function repeat(run: Run, event: CommandEvent): void {
+  const command = toCommand(event);
+  if (command.kind === 'cancel') run.get(taskCommandsKey).cancel(command);
+  else if (command.kind === 'steer') run.get(taskCommandsKey).steer(command);
+  else accept(run.root, command);
+}
