@@ -168,7 +168,9 @@ class FailedCalls {
     } else if (
       event.topic === 'agent:session_start' ||
       event.topic === 'validation:start' ||
-      event.topic === 'harness:memo'
+      event.topic === 'harness:memo' ||
+      (event.type === 'harness' &&
+        (event.topic === 'harness:question' || (event.topic === 'harness:answer' && !event.error)))
     ) {
       for (const failed of this.waiting.get(scopeKey(event.callId)) ?? []) failed.isReusable = true;
       this.waiting.delete(scopeKey(event.callId));

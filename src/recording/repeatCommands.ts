@@ -3,7 +3,7 @@ import { of } from 'rxjs';
 import { accept } from '../control/accept';
 import { toCommand } from '../control/commands';
 import { taskCommandsKey, tasksAround } from '../control/TaskCommands';
-import type { CommandEvent } from '../events/HarnessEvent';
+import type { CommandEvent, HarnessEvent } from '../events/HarnessEvent';
 import type { Run } from '../scope/Run';
 import type { Scope } from '../scope/Scope';
 import { endsTaskLater, landmarkNamer, type RecordedCommand } from './RecordedCommands';
@@ -28,8 +28,10 @@ export function replayCommands(
 ): (scope: Scope) => void {
   const waiting = new Set<CommandEvent>();
   const repeatOnce = (event: CommandEvent): void => void (waiting.delete(event) && repeat(run, event));
-  onLandmarks(run, commands, (command) => {
+  onLandmarks(run, commands, (command, landmark) => {
     const { event } = command;
+    // The recorded answer is not for a question that has changed.
+    if (event.kind === 'answer' && !('reused' in landmark)) return;
     if (!endsTaskLater(command)) return repeat(run, event);
     waiting.add(event);
     const turn = order.inOrder(event, of(event)).subscribe(repeatOnce);
@@ -44,14 +46,16 @@ export function replayCommands(
 function onLandmarks(
   run: Run,
   commands: readonly RecordedCommand[],
-  send: (command: RecordedCommand) => void,
+  send: (command: RecordedCommand, landmark: HarnessEvent) => void,
 ): void {
   if (commands.length === 0) return;
   const byLandmark = new Map<string | undefined, RecordedCommand[]>();
   for (const command of commands)
     byLandmark.set(command.after.name, [...(byLandmark.get(command.after.name) ?? []), command]);
   const nameLandmark = landmarkNamer();
-  run.bus.events$.subscribe((event) => byLandmark.get(nameLandmark(event))?.forEach(send));
+  run.bus.events$.subscribe((event) =>
+    byLandmark.get(nameLandmark(event))?.forEach((command) => send(command, event)),
+  );
 }
 
 // The recorded steps hold the effect of an answer or a pause, so those are only shown.
