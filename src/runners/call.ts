@@ -72,7 +72,9 @@ export function call(run: Run | undefined, given: CallInput, route: CallRoute = 
       const once$ = callOnce(run, given, route, takeId);
       const mustWait = pause.isOn && callKind(given).isWork && !isRecorded(parent, given, route);
       return (mustWait ? concat(pause.ended$, once$) : once$).subscribe(subscriber);
-    }).pipe(retry({ delay: (error) => (error instanceof SteeredError ? of(0) : throwError(() => error)) }));
+    }).pipe(
+      retry({ delay: (error: unknown) => (error instanceof SteeredError ? of(0) : throwError(() => error)) }),
+    );
     // last() holds the reply back until the call's scope has closed, and so until it is recorded.
   }).pipe(last());
 }
