@@ -1,6 +1,7 @@
 import { randomUUID } from 'node:crypto';
 import { once } from 'node:events';
-import type { Readable } from 'node:stream';
+import { createInterface } from 'node:readline';
+import type { Duplex, Readable } from 'node:stream';
 import {
   delay,
   firstValueFrom,
@@ -13,17 +14,20 @@ import {
   race,
   ReplaySubject,
   startWith,
+  type Subscription,
   switchMap,
   takeUntil,
   timer,
 } from 'rxjs';
 import { currentScope } from '../scope/Scope';
 import { ProcessTree } from './ProcessTree';
-import { startProgram } from './spawn';
+import { CHANNEL_FD, startProgram } from './spawn';
 import { stopWithHost } from './stopWithHost';
 
 /** How long output may go on after the first process has exited: a child of it may hold the pipe. */
 const DRAIN_MS = 1000;
+/** The same for the channel, which a child inherits even if its output is redirected. */
+const CHANNEL_DRAIN_MS = 50;
 /** Node fires a longer timer at once. */
 const MAX_TIMER_MS = 2 ** 31 - 1;
 
@@ -43,6 +47,8 @@ export interface Command extends TimeLimits {
   signal?: AbortSignal;
   /** Without it, stdin is closed. */
   stdin?: Readable;
+  /** Opens a socket on `CHANNEL_FD`, and maps the program's lines to ours. Completing ends the program's input there. */
+  channel?: (lines$: Observable<string>) => Observable<string>;
   /** Stops the tree as unsubscribing does, but the `exit` event still comes. */
   stop$?: Observable<unknown>;
   /** Runs once the tree has exited, for any reason. */
@@ -108,7 +114,7 @@ export function runProcess(command: Command): Observable<ProcessOutput | Process
 }
 
 async function supervise(
-  { file, args = [], cwd, env, stdin, timeoutMs, idleTimeoutMs, stop$ = NEVER }: Command,
+  { file, args = [], cwd, env, stdin, channel, timeoutMs, idleTimeoutMs, stop$ = NEVER }: Command,
   tree: ProcessTree,
   cancel$: Observable<StopReason>,
   emit: (output: ProcessOutput) => void,
@@ -118,7 +124,12 @@ async function supervise(
   cancel$.subscribe((reason) => (cancelled = reason));
   if (cancelled) return { kind: 'exit', code: null, signal: null, stopped: cancelled };
 
-  const child = startProgram(file, args, { cwd, env: tree.prepareEnv(env), hasInput: stdin !== undefined });
+  const child = startProgram(file, args, {
+    cwd,
+    env: tree.prepareEnv(env),
+    hasInput: stdin !== undefined,
+    hasChannel: channel !== undefined,
+  });
   if (child.pid === undefined) throw (await once(child, 'error'))[0];
   tree.leader = child.pid;
   // The program may exit without reading. Its exit code then says more than EPIPE does.
@@ -132,6 +143,7 @@ async function supervise(
     ),
   );
   const listening = output$.subscribe(emit);
+  const talking = channel && talk(child.stdio.at(CHANNEL_FD) as Duplex, channel, exited$);
 
   const limit$ = merge(
     after(timeoutMs, 'timeout'),
@@ -144,6 +156,7 @@ async function supervise(
   const ended$ = merge(closed, exited$.pipe(delay(DRAIN_MS))).pipe(map(() => undefined));
   const stopped = await firstValueFrom(merge(ended$, cancel$, limit$.pipe(takeUntil(exited$))));
 
+  talking?.unsubscribe();
   // Later output is ignored, but a full pipe must not keep the program from exiting.
   if (stopped) listening.unsubscribe();
   child.stdout.resume();
@@ -152,9 +165,22 @@ async function supervise(
   await firstValueFrom(race(closed, timer(DRAIN_MS)));
   child.stdout.destroy();
   child.stderr.destroy();
+  child.stdio.at(CHANNEL_FD)?.destroy();
   // Where processes cannot be listed, `tree.stop` cannot see that the child survived.
   child.kill('SIGKILL');
   return { kind: 'exit', code: child.exitCode, signal: child.signalCode, stopped: cancelled ?? stopped };
+}
+
+function talk(
+  socket: Duplex,
+  reply: Required<Command>['channel'],
+  exited$: Observable<unknown>,
+): Subscription {
+  exited$.pipe(delay(CHANNEL_DRAIN_MS)).subscribe(() => socket.destroy());
+  const lines = createInterface({ input: socket.on('error', noop) }).on('error', noop);
+  return reply(fromEvent(lines, 'line', String))
+    .pipe(takeUntil(merge(exited$, fromEvent(socket, 'close'))))
+    .subscribe({ next: (line) => socket.write(`${line}\n`), complete: () => socket.end() });
 }
 
 /** Emits once a time limit has passed, if there is one. */

@@ -1,6 +1,9 @@
 // The one place that starts programs. The lint keeps `node:child_process` out of every other file.
-import { type ChildProcessByStdio, execFileSync, spawn } from 'node:child_process';
+import { type ChildProcessByStdio, execFileSync, type IOType, spawn } from 'node:child_process';
 import type { Readable, Writable } from 'node:stream';
+
+/** The descriptor of a program's channel. A shell can name only one digit, and scripts tend to use 3, 4 and 9. */
+export const CHANNEL_FD = 8;
 
 export type StartedProgram = ChildProcessByStdio<Writable | null, Readable, Readable>;
 
@@ -8,10 +11,12 @@ export type StartedProgram = ChildProcessByStdio<Writable | null, Readable, Read
 export function startProgram(
   file: string,
   args: readonly string[],
-  { cwd, env, hasInput }: { cwd: string; env: NodeJS.ProcessEnv; hasInput: boolean },
+  options: { cwd: string; env: NodeJS.ProcessEnv; hasInput: boolean; hasChannel?: boolean },
 ): StartedProgram {
-  const stdin = hasInput ? 'pipe' : 'ignore';
-  return spawn(file, args, { cwd, env, detached: true, stdio: [stdin, 'pipe', 'pipe'] }) as StartedProgram;
+  const { cwd, env, hasInput, hasChannel } = options;
+  const stdio: IOType[] = [hasInput ? 'pipe' : 'ignore', 'pipe', 'pipe'];
+  if (hasChannel) stdio.push(...Array<IOType>(CHANNEL_FD - stdio.length).fill('ignore'), 'pipe');
+  return spawn(file, args, { cwd, env, detached: true, stdio }) as StartedProgram;
 }
 
 /** Returns the output of a program, for code that cannot await, such as an exit handler. */

@@ -95,7 +95,8 @@ export class RemoteCall {
   }
 
   private async createJob(): Promise<Job> {
-    const { cwd, signal, input, ...asked } = this.request;
+    // A session stays on the machine that made it, so a worker goes by the prompt, which holds the whole conversation.
+    const { cwd, signal, input, conversation, deltas, ...asked } = this.request;
     const request = { ...asked, model: asked.model || undefined, maxCostUsd: finite(asked.maxCostUsd) };
     const { timeoutMs, idleTimeoutMs, backgroundTimeoutMs = BACKGROUND_TIMEOUT_MS } = this.options;
     return {

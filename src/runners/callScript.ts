@@ -1,16 +1,19 @@
 import { randomUUID } from 'node:crypto';
 import { rmSync, writeFileSync } from 'node:fs';
 import { resolve } from 'node:path';
-import { catchError, concat, concatMap, defer, type Observable, of, Subject } from 'rxjs';
+import { catchError, concat, concatMap, defer, EMPTY, type Observable, of, Subject } from 'rxjs';
 import { codeOf, HarnessError, toError } from '../events/HarnessError';
-import type { RunnerEvent } from '../events/RunnerEvent';
+import type { AgentSession, RunnerEvent } from '../events/RunnerEvent';
 import { tempPrefix } from '../process/paths';
 import { runProcess } from '../process/runProcess';
+import { CHANNEL_FD } from '../process/spawn';
 import { concludeCall } from './concludeCall';
 import { AgentOutput } from './decoders/AgentOutput';
 import type { Progress } from './decoders/Decoder';
 import type { AgentHarness } from './findAgentHarness';
 import { type AgentRequest, assertBudgetLeft, assertFolderExists } from './Runner';
+import { steering } from './steering';
+import { steerScript } from './steerScript';
 import { type CallLimits, timeToStop } from './timeToStop';
 
 /** Linux allows 128 KiB in one variable or argument, and a script may join both prompts in one. */
@@ -28,14 +31,23 @@ export function callScript(
   const { env = process.env, timeoutMs, idleTimeoutMs, backgroundTimeoutMs } = options;
   const limits = { timeoutMs, idleTimeoutMs };
   const stem = `${tempPrefix()}prompt-${randomUUID()}`;
-  const [promptFile, jsonFile] = [`${stem}.md`, `${stem}.json`];
-  const variables = toVariables(request, promptFile, jsonFile);
-  const output = new AgentOutput({ name: `The agent harness "${script.name}"` });
+  const files = toFiles(request, stem);
+  const texts$ = steering(request);
+  const session = request.conversation?.session;
+  const hasChannel = texts$ !== EMPTY || session !== undefined;
+  const variables = toVariables(request, stem, hasChannel);
+  const output = new AgentOutput({ name: `The agent harness "${script.name}"` }, { deltas: request.deltas });
   const progress$ = new Subject<Progress>();
 
+  // Only the script knows whether it uses the session, or sends the whole prompt.
+  let continued: AgentSession | undefined;
+  const channel = (said$: Observable<string>): Observable<string> => {
+    said$.subscribe((word) => word === 'continuing' && (continued = session));
+    return steerScript(texts$, said$, progress$);
+  };
+
   return defer(() => {
-    writeFileSync(promptFile, request.prompt, { mode: 0o600, flag: 'wx' });
-    writeFileSync(jsonFile, JSON.stringify(request.prompt), { mode: 0o600, flag: 'wx' });
+    for (const [file, text] of files) writeFileSync(file, text, { mode: 0o600, flag: 'wx' });
     return runProcess({
       ...limits,
       signal: request.signal,
@@ -43,8 +55,9 @@ export function callScript(
       args: script.args,
       cwd,
       env: { ...env, PWD: cwd, ...variables },
+      ...(hasChannel && { channel }),
       stop$: timeToStop(progress$, backgroundTimeoutMs),
-      cleanUp: () => [promptFile, jsonFile].forEach((file) => rmSync(file, { force: true })),
+      cleanUp: () => files.forEach(([file]) => rmSync(file, { force: true })),
     });
   }).pipe(
     catchError((error: unknown) => {
@@ -52,7 +65,7 @@ export function callScript(
     }),
     concatMap((event) => {
       if (event.kind === 'exit') {
-        const end$ = defer(() => of(concludeCall(request, limits, event, output)));
+        const end$ = defer(() => of(concludeCall(request, limits, event, output, continued)));
         return concat(output.flush(), end$);
       }
       if (event.kind === 'stderr') {
@@ -74,9 +87,22 @@ function toStartError({ path }: AgentHarness, cause: unknown): HarnessError {
     : new HarnessError('AGENT_FAILED', problem, { cause });
 }
 
+/** The path and the content of each file that a script is given. */
+function toFiles({ prompt, conversation }: AgentRequest, stem: string): [string, string][] {
+  const inBothForms = (path: string, text: string): [string, string][] => [
+    [`${path}.md`, text],
+    [`${path}.json`, JSON.stringify(text)],
+  ];
+  return [
+    ...inBothForms(stem, prompt),
+    ...(conversation ? inBothForms(`${stem}-message`, conversation.message) : []),
+  ];
+}
+
 /** Each variable is always set, so that none is inherited from an outer run. */
-function toVariables(request: AgentRequest, promptFile: string, jsonFile: string): NodeJS.ProcessEnv {
-  const { prompt, systemPrompt = '', maxCostUsd } = request;
+function toVariables(request: AgentRequest, stem: string, hasChannel: boolean): NodeJS.ProcessEnv {
+  const { prompt, systemPrompt = '', maxCostUsd, conversation } = request;
+  const promptFile = `${stem}.md`;
   const room = MAX_BYTES - Buffer.byteLength(systemPrompt);
   if (room < 0) {
     throw new HarnessError(
@@ -91,7 +117,13 @@ function toVariables(request: AgentRequest, promptFile: string, jsonFile: string
       ? prompt
       : `Your instructions are in the file ${promptFile}. Read all of it, and follow them.`,
     KO_PROMPT_FILE: promptFile,
-    KO_PROMPT_JSON_FILE: jsonFile,
+    KO_PROMPT_JSON_FILE: `${stem}.json`,
+    KO_MESSAGE_FILE: conversation ? `${stem}-message.md` : '',
+    KO_MESSAGE_JSON_FILE: conversation ? `${stem}-message.json` : '',
+    KO_SESSION_PROGRAM: conversation?.session?.program ?? '',
+    KO_SESSION_ID: conversation?.session?.id ?? '',
+    KO_CHANNEL_FD: hasChannel ? String(CHANNEL_FD) : '',
+    KO_DELTAS: request.deltas ? 'true' : '',
     KO_SYSTEM_PROMPT: systemPrompt,
     KO_MODEL: request.model ?? '',
     KO_ACCESS: request.access,

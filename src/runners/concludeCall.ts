@@ -1,21 +1,28 @@
 import { stripVTControlCharacters } from 'node:util';
 import { type ErrorCode, HarnessError } from '../events/HarnessError';
-import type { SessionEnd } from '../events/RunnerEvent';
+import type { AgentSession, SessionEnd } from '../events/RunnerEvent';
 import type { ProcessExit, TimeLimits } from '../process/runProcess';
 import { status } from '../scope/publish';
 import type { AgentOutput } from './decoders/AgentOutput';
 import { explainDenials } from './explainDenials';
 import { toFailure, type Failure, failureKind, findCause } from './failures';
 import type { AgentRequest } from './Runner';
+import { ownUsage, SessionLost } from './sessions';
 
-/** Returns the `session_end` of a call whose processes have exited, or throws its error. */
+/**
+ * Returns the `session_end` of a call whose processes have exited, or throws its error.
+ *
+ * @param continued The session that the program was told to continue, if any.
+ */
 export function concludeCall(
   request: AgentRequest,
   limits: TimeLimits,
   exit: ProcessExit,
   output: AgentOutput,
+  continued?: AgentSession,
 ): SessionEnd {
-  const { usage, unfinished = [], denied = [] } = output.decoder ?? {};
+  const { session, unfinished = [], denied = [] } = output.decoder ?? {};
+  const usage = ownUsage(output.decoder, continued);
   const cause: unknown = request.signal?.reason;
   if (exit.stopped === 'aborted') {
     if (cause instanceof HarnessError) throw cause;
@@ -24,6 +31,7 @@ export function concludeCall(
   const outcome = findOutcome(limits, exit, output);
   if (outcome.kind === 'failure') {
     const { code, message, until } = outcome;
+    if (continued && !session && code === 'AGENT_FAILED') throw new SessionLost(code, message);
     throw new HarnessError(code, message, { until, usage });
   }
   if (unfinished.length > 0) {
@@ -31,8 +39,12 @@ export function concludeCall(
     const message = `The ${request.agent}'s reply stands, but what it ran in the background was stopped unfinished: ${commands}`;
     status(message, { importance: 'critical' });
   }
-  if (!outcome.deniedTools) return outcome;
-  return { ...outcome, denials: explainDenials([...denied.values()], request) };
+  return {
+    ...outcome,
+    ...(usage && { usage }),
+    ...(outcome.deniedTools && { denials: explainDenials([...denied.values()], request) }),
+    ...(request.conversation && session && { session }),
+  };
 }
 
 function findOutcome(limits: TimeLimits, exit: ProcessExit, output: AgentOutput): SessionEnd | Failure {

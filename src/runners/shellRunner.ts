@@ -4,6 +4,7 @@ import { isKeyed, refuse, rule, validate } from '../options/validate';
 import { currentScope } from '../scope/Scope';
 import type { AgentHarness } from './findAgentHarness';
 import type { Runner } from './Runner';
+import { withSessionFallback } from './sessions';
 import type { CallLimits } from './timeToStop';
 
 export interface ShellRunnerOptions extends CallLimits {
@@ -31,7 +32,8 @@ export function shellRunner(name: string, options: ShellRunnerOptions = {}): Run
     defer(() => {
       const { callScript } = require('./callScript') as typeof import('./callScript');
       // A run looks the script up once, in its own directory.
-      return callScript(currentScope()?.run.get(findScript) ?? findScript(request), request, options);
+      const script = currentScope()?.run.get(findScript) ?? findScript(request);
+      return withSessionFallback(request, (attempt) => callScript(script, attempt, options));
     });
   return name === 'claude' ? Object.assign(runner, { narratorModel: 'haiku' }) : runner;
 }

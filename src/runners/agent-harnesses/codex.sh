@@ -26,7 +26,8 @@ $KO_ADD_DIRS
 END
       ;;
     none)
-      set -- "$@" --ephemeral --config features.shell_tool=false --config web_search=disabled \
+      [ -n "$KO_MESSAGE_FILE" ] || set -- "$@" --ephemeral
+      set -- "$@" --config features.shell_tool=false --config web_search=disabled \
         --config features.view_image=false --config features.multi_agent=false
       ;;
   esac
@@ -48,8 +49,15 @@ END
   esac
 fi
 
+prompt=$KO_PROMPT_FILE
+if [ "$KO_SESSION_PROGRAM" = codex ] && { echo continuing >&"$KO_CHANNEL_FD"; } 2>/dev/null; then
+  # A fork leaves the session as it is, for other calls to continue.
+  set -- "$@" fork -- "$KO_SESSION_ID"
+  prompt=$KO_MESSAGE_FILE
+fi
+
 # Its own setting for a system prompt would displace the user's.
 {
   [ -z "$KO_SYSTEM_PROMPT" ] || printf '%s\n\n' "$KO_SYSTEM_PROMPT"
-  cat "$KO_PROMPT_FILE"
+  cat "$prompt"
 } | codex "$@" -

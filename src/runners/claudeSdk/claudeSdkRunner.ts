@@ -10,11 +10,13 @@ import { CLAUDE, ClaudeDecoder } from '../decoders/ClaudeDecoder';
 import type { Progress } from '../decoders/Decoder';
 import { asMessage, type Message } from '../decoders/Message';
 import { type AgentRequest, assertBudgetLeft, assertFolderExists, type Runner } from '../Runner';
+import { ownUsage, SessionLost, withSessionFallback } from '../sessions';
+import { steering } from '../steering';
 import { type CallLimits, timeToStop } from '../timeToStop';
 import { lockServers } from './lockServers';
 import { SdkProcess } from './SdkProcess';
 import { streamPrompt } from './streamPrompt';
-import { type Hook, type QueryOptions, toQueryOptions } from './toQueryOptions';
+import { type Hook, type QueryOptions, sessionToContinue, toQueryOptions } from './toQueryOptions';
 
 // This package builds without the SDK. tsc keeps the directive in its declarations only in this form, on one line.
 // eslint-disable-next-line @typescript-eslint/ban-ts-comment
@@ -34,6 +36,13 @@ const PACKAGE = '@anthropic-ai/claude-agent-sdk';
 
 type SpawnOptions = { command: string; args: string[]; env: NodeJS.ProcessEnv };
 
+interface CallStreams {
+  emit: (event: RunnerEvent) => void;
+  progress$: Subject<Progress>;
+  /** The steering texts. */
+  texts$: Observable<string>;
+}
+
 interface Sdk {
   query(call: { prompt: AsyncIterable<Message>; options: QueryOptions }): AsyncIterable<Message>;
 }
@@ -47,34 +56,43 @@ interface Sdk {
 export function claudeSdkRunner(options: ClaudeSdkRunnerOptions = {}): Runner {
   validateTimeLimits(options);
   const { abortController } = options as QueryOptions;
-  const runner: Runner = (request) =>
+  const call = (request: AgentRequest): Observable<RunnerEvent> =>
     new Observable((subscriber) => {
       const unsubscribed = new AbortController();
       const signals = [request.signal, unsubscribed.signal, abortController?.signal ?? []].flat();
       const emit = (event: RunnerEvent): void => subscriber.next(event);
-      const done = runQuery({ ...request, signal: AbortSignal.any(signals) }, options as QueryOptions, emit);
+      const progress$ = new Subject<Progress>();
+      const done = runQuery({ ...request, signal: AbortSignal.any(signals) }, options as QueryOptions, {
+        emit,
+        progress$,
+        texts$: steering(request),
+      }).finally(() => progress$.complete());
       from(done).subscribe(subscriber);
       currentScope()?.hold(done);
       return () => unsubscribed.abort();
     });
+  const runner: Runner = (request) => withSessionFallback(request, call);
   return Object.assign(runner, { narratorModel: 'haiku' });
 }
 
 async function runQuery(
   request: AgentRequest,
   { timeoutMs, idleTimeoutMs, backgroundTimeoutMs, ...given }: QueryOptions & CallLimits,
-  emit: (event: RunnerEvent) => void,
+  { emit, progress$, texts$ }: CallStreams,
 ): Promise<SessionEnd> {
   assertBudgetLeft(request);
   assertFolderExists(request.cwd);
+  const { cwd, signal, conversation, deltas } = request;
+  const decoder = new ClaudeDecoder();
+  const continued = sessionToContinue(request, given);
+  // Before the first await, so that steering is taken while the SDK loads.
+  const text = continued && conversation ? conversation.message : request.prompt;
+  const prompt = streamPrompt(text, texts$, decoder, progress$);
   const sdk = await loadSdk();
   const queryOptions = toQueryOptions(request, given);
 
-  const { cwd, signal } = request;
   const limits = { timeoutMs, idleTimeoutMs };
-  const decoder = new ClaudeDecoder();
-  const output = new AgentOutput(CLAUDE, decoder);
-  const progress$ = new Subject<Progress>();
+  const output = new AgentOutput(CLAUDE, { decoder, deltas });
   const stop$ = timeToStop(progress$, backgroundTimeoutMs);
 
   let child: SdkProcess | undefined;
@@ -95,7 +113,6 @@ async function runQuery(
     signal.throwIfAborted();
     const hooks = tapHooks(queryOptions.hooks, (hookOutput) => decoder.onHookOutput(hookOutput));
     const options = { spawnClaudeCodeProcess, ...queryOptions, hooks, abortController };
-    const prompt = streamPrompt(request.prompt, decoder, progress$);
     for await (const message of sdk.query({ prompt, options })) {
       for (const event of output.readMessage(message)) emit(event);
       progress$.next(output.progress);
@@ -104,18 +121,25 @@ async function runQuery(
     // The SDK also throws after it has yielded a failed result. That result is the better error.
     thrown = toError(error);
   }
-  const exit = await child?.exited;
   progress$.complete();
+  const exit = await child?.exited;
   unlockServers();
   stopping.unsubscribe();
 
   const stoppedBySdk = !exit || exit.stopped === 'asked';
   if (thrown && stoppedBySdk && !output.outcome && !signal.aborted) {
     const message = `The Claude Agent SDK failed: ${thrown.message}`;
-    throw new HarnessError('AGENT_FAILED', message, { cause: thrown, usage: decoder.usage });
+    if (continued && !decoder.session) throw new SessionLost('AGENT_FAILED', message);
+    throw new HarnessError('AGENT_FAILED', message, { cause: thrown, usage: ownUsage(decoder, continued) });
   }
   const ended: ProcessExit = { kind: 'exit', code: 0, signal: null, ...exit };
-  return concludeCall(request, limits, signal.aborted ? { ...ended, stopped: 'aborted' } : ended, output);
+  return concludeCall(
+    request,
+    limits,
+    signal.aborted ? { ...ended, stopped: 'aborted' } : ended,
+    output,
+    continued,
+  );
 }
 
 /** Wraps the user's hooks to pass their output to `onOutput`. Claude Code does not report a callback's output. */

@@ -2,12 +2,13 @@ import { readFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { callKind } from '../../events/callKinds';
 import { isPromiseLike } from '../../events/guarded';
-import type { Access } from '../../events/RunnerEvent';
+import type { Access, AgentSession } from '../../events/RunnerEvent';
 import { refuse } from '../../options/validate';
 import { type AgentRequest, mayEdit } from '../Runner';
 
-type SystemPrompt = string | string[] | { type: 'custom'; prompt: string | string[] } | Preset;
-type Preset = { type: 'preset'; preset: string; append?: string };
+type SystemPrompt =
+  string | string[] | { type: 'custom'; prompt: string | string[]; snapshot?: boolean } | Preset;
+type Preset = { type: 'preset'; preset: string; append?: string; snapshot?: boolean };
 
 export type Hook = (...args: unknown[]) => unknown;
 
@@ -41,6 +42,12 @@ export function toQueryOptions(request: AgentRequest, options: QueryOptions): Qu
   const access = given.permissionMode === 'bypassPermissions' ? 'all' : request.access;
   const allowedTools = [...(given.allowedTools ?? []), ...(request.allowedTools ?? [])];
   const budget = Math.min(given.maxBudgetUsd ?? Infinity, request.maxCostUsd ?? Infinity);
+  const session = sessionToContinue(request, options);
+  const systemPrompt = appendSystemPrompt(
+    // A bare reply needs no coding instructions.
+    given.systemPrompt ?? (access === 'none' ? '' : { type: 'preset', preset: 'claude_code' }),
+    request.systemPrompt,
+  );
 
   return {
     ...toPermissions(access, allowedTools),
@@ -48,10 +55,18 @@ export function toQueryOptions(request: AgentRequest, options: QueryOptions): Qu
     verbatimPrompts: true,
     // Hook events hold the reason why a hook stopped the call.
     includeHookEvents: true,
-    ...(access === 'none' && !given.sessionStore && { persistSession: false }),
+    ...(access === 'none' && !given.sessionStore && !request.conversation && { persistSession: false }),
     // We start Claude Code, so the SDK cannot tell that it is the bundled one, and would warn of an old version.
     ...(!Object.keys(given).some((name) => CUSTOM_LAUNCH.test(name)) && { settingsDelivery: 'initialize' }),
     ...given,
+    ...(request.deltas && { includePartialMessages: true }),
+    // A fork leaves the session as it is, for other calls to continue.
+    ...(session && {
+      resume: session.id,
+      forkSession: true,
+      continue: undefined,
+      resumeSessionAt: undefined,
+    }),
     ...(budget < Infinity && { maxBudgetUsd: budget }),
     ...(request.addDirs && {
       additionalDirectories: [...(given.additionalDirectories ?? []), ...request.addDirs],
@@ -60,12 +75,24 @@ export function toQueryOptions(request: AgentRequest, options: QueryOptions): Qu
     allowedTools,
     cwd: request.cwd,
     model: request.model ?? given.model,
-    systemPrompt: appendSystemPrompt(
-      // A bare reply needs no coding instructions.
-      given.systemPrompt ?? (access === 'none' ? '' : { type: 'preset', preset: 'claude_code' }),
-      request.systemPrompt,
-    ),
+    systemPrompt: session ? withoutSnapshot(systemPrompt) : systemPrompt,
   };
+}
+
+/** The session of a conversation, if it is Claude Code's and the user lets it save sessions. */
+export function sessionToContinue(
+  { conversation }: AgentRequest,
+  { persistSession }: QueryOptions,
+): AgentSession | undefined {
+  return conversation?.session?.program === 'claude' && persistSession !== false
+    ? conversation.session
+    : undefined;
+}
+
+/** A session's snapshot would keep the system prompt of its first call. */
+function withoutSnapshot(prompt: SystemPrompt): SystemPrompt {
+  const isBare = typeof prompt === 'string' || Array.isArray(prompt);
+  return { ...(isBare ? { type: 'custom', prompt } : prompt), snapshot: false };
 }
 
 /** Calls any function that stands for all the servers or for one, so that each call gets its own. */
@@ -92,9 +119,11 @@ function toPermissions(access: Access, allowedTools: string[]): QueryOptions {
   };
 }
 
+let script: string | undefined;
+
 /** The one table from access to tools is in the built-in script, which must stand alone since users copy it. */
 function readAccessTable(access: Access): { mode?: string; tools: string[] } {
-  const script = readFileSync(join(__dirname, '../agent-harnesses/claude.sh'), 'utf8');
+  script ??= readFileSync(join(__dirname, '../agent-harnesses/claude.sh'), 'utf8');
   const [, mode, tools = ''] = new RegExp(`(?:${access}|\\*)\\) mode=(\\w+) tools=(\\S*)`).exec(script) ?? [];
   return { mode, tools: tools.split(',').filter(Boolean) };
 }

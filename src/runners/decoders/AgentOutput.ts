@@ -17,6 +17,8 @@ const MAX_SHOWN = {
   plain: { events: 10_000, characters: 1024 * 1024 },
   structured: { events: 50_000, characters: 16 * 1024 * 1024 },
 };
+/** Deltas are counted apart, so that they never crowd out the whole events. */
+const MAX_DELTAS = 500_000;
 const NEWLINE = 0x0a;
 
 /** Decodes the output of one call. Stdout is plain text, until a line opens a known format. */
@@ -24,16 +26,22 @@ export class AgentOutput {
   readonly stderr = new Tail(4000);
   private readonly text = new Tail(MAX_REPLY);
   private readonly shown = { events: 0, characters: 0 };
+  private deltasLeft: number;
+  /** Absent while the output is plain text. */
+  decoder?: Decoder;
   private inFence = false;
   /** The line in progress, as bytes: a chunk may end in the middle of a character. */
   private partial: Buffer[] = [];
   private partialBytes = 0;
 
-  /** @param decoder Given if the format is known beforehand. Absent while the output is plain text. */
+  /** Give a `decoder` if the format is known beforehand. */
   constructor(
     readonly program: Program,
-    public decoder?: Decoder,
-  ) {}
+    { decoder, deltas }: { decoder?: Decoder; deltas?: boolean } = {},
+  ) {
+    this.decoder = decoder;
+    this.deltasLeft = deltas ? MAX_DELTAS : 0;
+  }
 
   write(chunk: Buffer): RunnerEvent[] {
     if (this.overflowed) return [];
@@ -112,6 +120,7 @@ export class AgentOutput {
   /** Counts an event against `MAX_SHOWN`, and returns whether to show it. */
   private admit(event: RunnerEvent): boolean {
     if (this.muted) return false;
+    if (event.kind === 'text_delta') return this.deltasLeft-- > 0;
     this.shown.events++;
     this.shown.characters += eventLength(event);
     if (this.muted) status(`${this.program.name} prints a great deal, so the rest is not shown`);

@@ -1,4 +1,4 @@
-import type { RunnerEvent, SessionEnd, Usage } from '../../events/RunnerEvent';
+import type { AgentSession, RunnerEvent, SessionEnd, Usage } from '../../events/RunnerEvent';
 import { status } from '../../scope/publish';
 import { currentScope } from '../../scope/Scope';
 import { type Failure, failureKind, findCause, isLimitNotice, type Program, toFailure } from '../failures';
@@ -19,14 +19,19 @@ const warnedVersions = (): Set<string> => new Set();
 /** Decodes Claude Code's `stream-json`, its `json` (the result alone), and the messages of its SDK. */
 export class ClaudeDecoder implements Decoder {
   usage: Usage | undefined;
+  ownInputTokens = 0;
   unfinished: string[] = [];
   ignoresExitCode = false;
   protected program = CLAUDE;
   private readonly denialTracker = new ClaudeDenialTracker();
   readonly denied = this.denialTracker.denied;
-  /** The latest result. There is one more each time that a background command wakes the agent. */
+  /** The latest result. There is one more each time that a background command or a late text wakes the agent. */
   private result?: SessionEnd | Failure;
   private hasNewTurn = false;
+  /** The ids of the steering texts that Claude Code has read, and not yet given to the model. */
+  private readonly queued = new Set<unknown>();
+  private sessionId = '';
+  private total?: Usage;
   /** The API's latest error, until a turn succeeds. */
   private apiError?: Failure;
   private lastingErrors = 0;
@@ -50,12 +55,12 @@ export class ClaudeDecoder implements Decoder {
     // Claude Code would retry for three minutes. Once is enough for it to renew an expired token.
     if (this.lastingErrors > 1) return 'failed';
     if (this.limit) return 'finished';
-    if (!this.result || this.hasNewTurn) return 'working';
+    if (!this.result || this.awaitsResult) return 'working';
     return this.result.kind === 'session_end' && this.unfinished.length > 0 ? 'background' : 'finished';
   }
 
   get outcome(): SessionEnd | Failure | undefined {
-    const outcome = (this.hasNewTurn ? undefined : this.result) ?? this.apiError;
+    const outcome = (this.awaitsResult ? undefined : this.result) ?? this.apiError;
     if (!this.limit || (outcome?.kind === 'failure' && failureKind(outcome.code) === 'lasting'))
       return outcome;
     const end = new Date(asNumber(this.limit.resetsAt) * 1000);
@@ -65,8 +70,22 @@ export class ClaudeDecoder implements Decoder {
     return toFailure(code, this.program, '', until);
   }
 
+  get session(): AgentSession | undefined {
+    if (!this.sessionId || this.program !== CLAUDE) return undefined;
+    return { program: 'claude', id: this.sessionId, ...(this.total && { total: this.total }) };
+  }
+
+  private get awaitsResult(): boolean {
+    return this.hasNewTurn || (this.queued.size > 0 && this.result?.kind === 'session_end');
+  }
+
   decode(message: Message): RunnerEvent[] {
     switch (message.type) {
+      case 'stream_event':
+        return decodeDelta(message);
+      case 'command_lifecycle':
+        this.onSteering(message);
+        break;
       case 'assistant':
         return this.onTurn(message);
       case 'user':
@@ -98,6 +117,7 @@ export class ClaudeDecoder implements Decoder {
         if (!this.result) this.reportFailedServers(asMessages(message.mcp_servers));
         warnIfOld(asText(message.claude_code_version));
         this.hasNewTurn = true;
+        this.sessionId = asText(message.session_id);
         break;
       case 'api_retry':
         this.onRetry(message);
@@ -113,6 +133,12 @@ export class ClaudeDecoder implements Decoder {
           .filter(({ ambient }) => !ambient)
           .map(({ description }) => asText(description) || 'a command');
     }
+  }
+
+  /** A text's turn opens with `init` only after the user's hooks, which may take longer than we wait for an exit. */
+  private onSteering({ command_uuid, state }: Message): void {
+    if (state === 'queued') this.queued.add(command_uuid);
+    else if (this.queued.delete(command_uuid) && state === 'started') this.hasNewTurn = true;
   }
 
   private onTurn(turn: Message): RunnerEvent[] {
@@ -167,12 +193,21 @@ export class ClaudeDecoder implements Decoder {
     // A result with no turns did no work, so the earlier reply stands.
     this.ignoresExitCode = message.num_turns === 0 && this.result?.kind === 'session_end';
     if (this.ignoresExitCode) return void (this.limit = undefined);
-    this.usage = parseTotalUsage(message) ?? this.usage;
+    this.count(message);
     this.denialTracker.onResult(message);
     this.result =
       this.findFailure(message) ?? toSessionEnd(this.withEarlierJson(this.findReply(message)), this);
     if (this.progress === 'background')
       status(`${this.program.name} has replied, and waits for: ${this.unfinished.join(', ').slice(0, 300)}`);
+  }
+
+  private count(result: Message): void {
+    const total = parseTotalUsage(result);
+    if (total) this.usage = this.total = total;
+    const own = parseTotalUsage({ usage: result.usage, modelUsage: result.model_usage_since_last_result });
+    this.ownInputTokens += own?.inputTokens ?? 0;
+    // The `json` format has no `init`.
+    if (result.num_turns) this.sessionId ||= asText(result.session_id);
   }
 
   private findFailure(message: Message): Failure | undefined {
@@ -201,7 +236,7 @@ export class ClaudeDecoder implements Decoder {
     return structured_output == null ? (this.lastText?.text ?? '') : JSON.stringify(structured_output);
   }
 
-  /** Keeps an earlier JSON reply, which an agent does not repeat when a background command wakes it. */
+  /** Keeps an earlier JSON reply, which an agent does not repeat when a background command or a late text wakes it. */
   private withEarlierJson(reply: string): string {
     const before = this.result?.kind === 'session_end' ? this.result.output : '';
     return /\{\s*"/.test(before) && before !== reply ? `${before}\n\n${reply}` : reply;
@@ -220,6 +255,12 @@ function warnIfOld(version: string): void {
   warned?.add(version);
   const message = `Claude Code ${version} puts any file that a prompt names with "@" into that prompt. Upgrade it to ${VERBATIM_SINCE} or later.`;
   status(message, { importance: 'critical' });
+}
+
+/** A subagent's pieces are left out, since they would be mixed up with the agent's own. */
+function decodeDelta({ event, parent_tool_use_id }: Message): RunnerEvent[] {
+  const { type, text } = asMessage(asMessage(event).delta);
+  return type === 'text_delta' && text && !parent_tool_use_id ? [{ kind: type, text: asText(text) }] : [];
 }
 
 function decodeBlock(block: Message): RunnerEvent[] {

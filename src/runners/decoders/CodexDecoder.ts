@@ -1,4 +1,4 @@
-import type { RunnerEvent, SessionEnd, Usage } from '../../events/RunnerEvent';
+import type { AgentSession, RunnerEvent, SessionEnd, Usage } from '../../events/RunnerEvent';
 import { status } from '../../scope/publish';
 import { type Failure, failureKind, findCause, type Program, toFailure } from '../failures';
 import { addUsage } from '../Runner';
@@ -11,6 +11,7 @@ const TOOL_ITEM = /^(command_execution|file_change|mcp_tool_call|collab_tool_cal
 /** Decodes the output of `codex exec --json`. The reply is the last message of its turn. */
 export class CodexDecoder implements Decoder {
   usage: Usage | undefined;
+  private threadId = '';
   readonly denied = new Map<string, RawDenial>();
   private reply = '';
   private ended = false;
@@ -40,6 +41,17 @@ export class CodexDecoder implements Decoder {
     return wasBlocked ? stoppedByHook(CODEX, '') : toSessionEnd(this.reply, this);
   }
 
+  get session(): AgentSession | undefined {
+    return this.threadId
+      ? { program: 'codex', id: this.threadId, ...(this.usage && { total: this.usage }) }
+      : undefined;
+  }
+
+  /** Codex reports only its total. */
+  get ownInputTokens(): number {
+    return Number(this.hasActed);
+  }
+
   get unfinished(): string[] {
     return [...this.running.values()].filter(Boolean);
   }
@@ -49,6 +61,9 @@ export class CodexDecoder implements Decoder {
       case 'item.started':
       case 'item.completed':
         return this.onItem(asMessage(message.item), message.type === 'item.completed');
+      case 'thread.started':
+        this.threadId = asText(message.thread_id);
+        break;
       case 'turn.started':
         [this.ended, this.reply] = [false, ''];
         break;

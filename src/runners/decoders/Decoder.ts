@@ -1,4 +1,4 @@
-import type { RunnerEvent, SessionEnd, Usage } from '../../events/RunnerEvent';
+import type { AgentSession, RunnerEvent, SessionEnd, Usage } from '../../events/RunnerEvent';
 import { Tail } from '../../process/Tail';
 import type { Failure, Program } from '../failures';
 import type { Message } from './Message';
@@ -21,6 +21,10 @@ export interface RawDenial {
  */
 export type Progress = 'working' | 'offline' | 'background' | 'finished' | 'failed';
 
+export function hasEnded(progress: Progress): boolean {
+  return progress === 'finished' || progress === 'failed';
+}
+
 /** Turns the messages of one call into events. `AgentOutput` lists a decoder for each format. */
 export interface Decoder {
   /** The events in the next message. Never `session_end`: that is the `outcome`. */
@@ -30,7 +34,12 @@ export interface Decoder {
   readonly progress: Progress;
   /** The call's reply or failure, if the output were to end here. */
   readonly outcome: SessionEnd | Failure | undefined;
+  /** As the program counts it, which may include earlier calls: see `ownUsage`. */
   readonly usage: Usage | undefined;
+  /** The input tokens that are known to be this call's own. There may be more. */
+  readonly ownInputTokens: number;
+  /** Absent until the program has opened its session. */
+  readonly session: AgentSession | undefined;
   readonly denied: ReadonlyMap<unknown, RawDenial>;
   /** The commands that the agent started, and that have not ended. */
   readonly unfinished: readonly string[];
