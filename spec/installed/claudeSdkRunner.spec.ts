@@ -13,7 +13,7 @@ const WRITE = { name: 'Write', input: { file_path: 'written', content: 'x' } };
 const HANGS = uses(bash(`sh -c 'echo $$ > shell; exec sleep 300'`));
 
 const PRELUDE = `
-const { Agent, codingWorkflow, defineHarness } = require('@openharness/sdk');
+const { Agent, codingWorkflow, conversation, defineHarness, task } = require('@openharness/sdk');
 const { claudeSdkRunner } = require('@openharness/sdk/claude');
 const { existsSync } = require('node:fs');
 const rx = require('rxjs');
@@ -91,6 +91,63 @@ describeWith('claude')('the real Claude Agent SDK', () => {
       tools: [],
     });
   }, 300_000);
+
+  it('continues and forks a conversation, and falls back when the session is lost', async () => {
+    const { end, requests } = await run(
+      () => ({ text: 'Done' }),
+      `const { events } = await defineHarness({
+         agents: { agent: Agent },
+         async run({ agents }) {
+           const chat = conversation(agents.agent);
+           await chat.ask('One', { access: 'none', systemPrompt: 'First role' });
+           const fork = chat.fork();
+           await chat.ask('Two', { access: 'none', systemPrompt: 'Second role' });
+           await chat.ask('Three', { access: 'edit', systemPrompt: 'Third role' });
+           await fork.ask('Fork');
+           require('node:fs').rmSync(process.env.HOME + '/.claude/projects', { recursive: true });
+           await chat.ask('Lost');
+         },
+       }).create(undefined, { runner: claudeSdkRunner() }).run();
+       const on = (topic) => events.filter((event) => event.topic === topic);
+       return [on('agent:session_end').map(({ usage }) => usage), on('harness:status').map(({ message }) => message)];`,
+    );
+    expect(requests.map(({ prompt }) => prompt)).toEqual([
+      'One',
+      'One\nTwo',
+      'One\nTwo\nThree',
+      'One\nFork',
+      expect.stringMatching(/One.*Two.*Three.*Lost/s),
+    ]);
+    expect(requests.map(({ turn }) => turn)).toEqual([0, 1, 2, 1, 0]);
+    expect(requests.slice(0, 3).map(({ system }) => system.match(/(First|Second|Third) role/g))).toEqual([['First role'], ['Second role'], ['Third role']]);
+    expect(end).toEqual([
+      Array(5).fill({ inputTokens: 1000, outputTokens: 50, costUsd: end[0][0].costUsd }),
+      [expect.stringContaining('could not be continued')],
+    ]);
+  });
+
+  it.each([
+    ['with the next tool result', 'PreToolUse', uses(WRITE), ['Done']],
+    ['in a turn of its own when it is late', 'Stop', () => ({ text: 'Done' }), ['Done', 'Done']],
+  ])('gives the model a steering text %s, and streams deltas', async (_, hook, script, deltas) => {
+    const { end, requests } = await run(
+      script,
+      `const [seen, deltas] = [[], []];
+       const steer = async () => {
+         if (seen.push(0) === 1) run.send({ kind: 'steer', taskId: 'T1', text: '/cost Use tabs' });
+         return rx.firstValueFrom(rx.timer(200).pipe(rx.map(() => ({}))));
+       };
+       const run = defineHarness({
+         agents: { agent: Agent },
+         run: ({ agents }) => task('T1', () => agents.agent.ask('Do it', { access: 'edit' })),
+       }).create(undefined, { runner: claudeSdkRunner({ hooks: { ${hook}: [{ hooks: [steer] }] } }), deltas: true });
+       const { events } = await run.on('agent:text_delta', ({ text }) => deltas.push(text)).run();
+       const ends = events.filter(({ topic }) => topic === 'agent:session_end');
+       return [ends.map(({ usage }) => usage.inputTokens), deltas, seen.length];`,
+    );
+    expect(requests.map(({ body }) => JSON.stringify(body).includes('/cost Use tabs'))).toEqual([false, true]);
+    expect(end).toEqual([[2000], deltas, deltas.length]);
+  });
 
   it("types the SDK's options", async () => {
     const calls = `claudeSdkRunner({ maxTurns: 3, timeoutMs: 1, mcpServers: () => ({ docs: { command: 'docs' } }) });\nclaudeSdkRunner({ maxTurns: 'many' });`;

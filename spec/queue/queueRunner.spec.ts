@@ -2,7 +2,7 @@ import { execFileSync } from 'node:child_process';
 import { randomBytes } from 'node:crypto';
 import { existsSync, readdirSync, statSync, symlinkSync } from 'node:fs';
 import { join } from 'node:path';
-import { waitOutLimits } from '@openharness/sdk';
+import { Agent, conversation, defineHarness, waitOutLimits } from '@openharness/sdk';
 import { queueRunner } from '@openharness/sdk/queue';
 import { Queue, Worker } from 'bullmq';
 import { lastValueFrom } from 'rxjs';
@@ -30,6 +30,25 @@ it.each([
 });
 
 describeWith('redis-server')('a call on a worker', () => {
+  it('gets a conversation as its prompt, with no session and no second copy of the message', async () => {
+    const pool = await startPool();
+    await pool.worker(`printf '%s|' "$KO_MESSAGE_FILE" "$KO_DELTAS" "$KO_PROMPT"`);
+    const add = jest.spyOn(Queue.prototype, 'add');
+    const { result } = await defineHarness({
+      agents: { agent: Agent },
+      async run({ agents }) {
+        const chat = conversation(agents.agent);
+        await chat.ask('One', { access: 'none' });
+        return chat.ask('Two', { access: 'none' });
+      },
+    })
+      .create(undefined, { cwd: folder(), runner: queueRunner({ url: pool.url }), deltas: true })
+      .run();
+    expect(result).toMatch(/^\|\|.*One.*Two/s);
+    expect(JSON.stringify(add.mock.calls[1][1]).match(/Two|deltas/g)).toEqual(['Two']);
+    add.mockRestore();
+  });
+
   it('gets the exact files, and brings back every kind of change', async () => {
     const pool = await startPool();
     const worker = await pool.worker(OBEY);

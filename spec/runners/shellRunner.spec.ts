@@ -45,6 +45,13 @@ describe('the contract', () => {
     expect((await script(SHOW, { env }).call()).end.output).toBe('Do it|||false||Coder||edit|||');
   });
 
+  it('leaves the variables of conversations, steering and deltas empty when they are unused', async () => {
+    const names = 'MESSAGE_FILE MESSAGE_JSON_FILE SESSION_PROGRAM SESSION_ID CHANNEL_FD DELTAS'.split(' ');
+    const env = Object.fromEntries(names.map((name) => [`KO_${name}`, 'outer']));
+    const body = `set -u; printf '%s|' ${names.map((name) => `"$KO_${name}"`).join(' ')}`;
+    expect((await script(body, { env }).call()).end.output).toBe('||||||');
+  });
+
   it('passes a prompt byte for byte, with stdin closed', async () => {
     const prompt = `-n "a" 'b' $(touch x) \`id\` \\n\\\\ %s é😀\r\n\n`;
     const body = 'printf %s "$KO_PROMPT" > variable; cp "$KO_PROMPT_FILE" file; cat > stdin';
