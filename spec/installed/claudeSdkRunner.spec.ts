@@ -119,7 +119,11 @@ describeWith('claude')('the real Claude Agent SDK', () => {
       expect.stringMatching(/One.*Two.*Three.*Lost/s),
     ]);
     expect(requests.map(({ turn }) => turn)).toEqual([0, 1, 2, 1, 0]);
-    expect(requests.slice(0, 3).map(({ system }) => system.match(/(First|Second|Third) role/g))).toEqual([['First role'], ['Second role'], ['Third role']]);
+    expect(requests.slice(0, 3).map(({ system }) => system.match(/(First|Second|Third) role/g))).toEqual([
+      ['First role'],
+      ['Second role'],
+      ['Third role'],
+    ]);
     expect(end).toEqual([
       Array(5).fill({ inputTokens: 1000, outputTokens: 50, costUsd: end[0][0].costUsd }),
       [expect.stringContaining('could not be continued')],
@@ -145,7 +149,10 @@ describeWith('claude')('the real Claude Agent SDK', () => {
        const ends = events.filter(({ topic }) => topic === 'agent:session_end');
        return [ends.map(({ usage }) => usage.inputTokens), deltas, seen.length];`,
     );
-    expect(requests.map(({ body }) => JSON.stringify(body).includes('/cost Use tabs'))).toEqual([false, true]);
+    expect(requests.map(({ body }) => JSON.stringify(body).includes('/cost Use tabs'))).toEqual([
+      false,
+      true,
+    ]);
     expect(end).toEqual([[2000], deltas, deltas.length]);
   });
 

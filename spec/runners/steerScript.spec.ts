@@ -17,11 +17,13 @@ it.each([
   ['for five seconds from a program that prints nothing', '-s', '-', '-^ 4998ms !'],
   ['for as long as it takes from one that prints', '-s', '--w 9s f', '-^- 9s !'],
 ])('takes steering %s', (_, said, progress, taken) => {
-  new TestScheduler((actual, expected) => expect(actual).toEqual(expected)).run(({ hot, expectSubscriptions }) => {
-    const texts$ = hot<string>('-');
-    steerScript(texts$, hot(said, WORDS), hot(progress, PROGRESS)).subscribe();
-    expectSubscriptions(texts$.subscriptions).toBe(taken);
-  });
+  new TestScheduler((actual, expected) => expect(actual).toEqual(expected)).run(
+    ({ hot, expectSubscriptions }) => {
+      const texts$ = hot<string>('-');
+      steerScript(texts$, hot(said, WORDS), hot(progress, PROGRESS)).subscribe();
+      expectSubscriptions(texts$.subscriptions).toBe(taken);
+    },
+  );
 });
 
 function steered(body, name = 'mine') {
@@ -44,7 +46,9 @@ describe("a script's channel", () => {
   });
 
   it('takes no text for a script that ignores it', async () => {
-    const { cwd, texts$, settled } = steered('echo > started; until [ -e go ]; do sleep 0.02; done; echo Done');
+    const { cwd, texts$, settled } = steered(
+      'echo > started; until [ -e go ]; do sleep 0.02; done; echo Done',
+    );
     await lineIn(cwd, 'started');
     expect(texts$.observed).toBe(false);
     write(cwd, { go: '' });

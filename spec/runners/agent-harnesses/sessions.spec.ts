@@ -12,7 +12,11 @@ import { install, PROJECT, requestIn, settle } from '../scripts';
 const BUILT_INS = join(__dirname, '../../../src/runners/agent-harnesses');
 const ONE_REQUEST = { inputTokens: 1000, outputTokens: 50 };
 const PROGRAMS = [
-  { name: 'claude', envOf: claudeEnv, write: { name: 'Write', input: { file_path: 'written', content: 'x' } } },
+  {
+    name: 'claude',
+    envOf: claudeEnv,
+    write: { name: 'Write', input: { file_path: 'written', content: 'x' } },
+  },
   { name: 'codex', envOf: codexEnv, write: addFile('written', 'x') },
 ];
 
@@ -92,7 +96,9 @@ for (const { name, envOf, write } of PROGRAMS) {
     it('subtracts nothing from a script that ignores the session', async () => {
       const text = readFileSync(join(BUILT_INS, `${name}.sh`), 'utf8').replace('$KO_SESSION_PROGRAM', 'none');
       replies = [{ tools: [write] }];
-      const { end, heard } = await say('SAY_TWO', first, { cwd: install(folder(), `${PROJECT}/${name}`, text) });
+      const { end, heard } = await say('SAY_TWO', first, {
+        cwd: install(folder(), `${PROJECT}/${name}`, text),
+      });
       expect(heard).toEqual(['SAY_WHOLE', 'SAY_TWO']);
       expect(end.usage).toMatchObject({ inputTokens: 2000, outputTokens: 100 });
     });
