@@ -1,9 +1,9 @@
 import { spawn } from 'node:child_process';
 import { once } from 'node:events';
 import { readFileSync } from 'node:fs';
-import { askUser, askUser$, defineHarness, remember } from '@openharness/sdk';
+import { askUser, askUser$, defineHarness, forTask, ofType, remember } from '@openharness/sdk';
 import { fakeRunner } from '@openharness/sdk/testing';
-import { catchError, concatMap, count, of, range, timeout } from 'rxjs';
+import { catchError, concatMap, count, map, of, range, timeout } from 'rxjs';
 import { TestScheduler } from 'rxjs/testing';
 import { z } from 'zod';
 import { newFile } from '../recording/recordings';
@@ -62,9 +62,18 @@ describe('a question', () => {
     expect(statuses).toEqual([expect.stringMatching(why)]);
   });
 
-  it('gives the oldest of its id an answer, unless that names a step id', async () => {
+  it('gives the oldest of its id an answer, unless that names a key', async () => {
     const run = ({ task }) => Promise.all(['A', 'B', 'C'].map((id) => task(id, asking())));
-    const controls = [at(1, answer('c', 'C/question go')), at(2, answer('a')), at(3, answer('b'))];
+    const controls = [
+      (events$) =>
+        events$.pipe(
+          forTask('C'),
+          ofType('harness:question'),
+          map(({ key }) => answer('c', key)),
+        ),
+      at(2, answer('a')),
+      at(3, answer('b')),
+    ];
     expect((await play(run, { controls })).result).toEqual(['a', 'b', 'c']);
   });
 

@@ -41,7 +41,6 @@ describe('send', () => {
     [cancel('A'), 'no task "A" is open or planned'],
     [steer('Z', 'hurry'), 'no task "Z" is open or planned'],
     [answer(1), 'no question "go" is open'],
-    [goOn, 'the run is not paused'],
   ])('reports %p, and changes nothing', async (command, why) => {
     const { result, statuses, all } = await play(inTurn({ A: ['1'], B: ['10'] }), {
       controls: [at(5, command)],

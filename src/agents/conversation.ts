@@ -1,4 +1,4 @@
-import { concatMap, last, Observable, of, ReplaySubject, tap } from 'rxjs';
+import { concatMap, last, Observable, observeOn, of, queueScheduler, ReplaySubject, tap } from 'rxjs';
 import { HarnessError } from '../events/HarnessError';
 import { call } from '../runners/call';
 import { addTurn, type Exchange } from '../runners/Exchange';
@@ -41,7 +41,10 @@ function continueFrom(agent: Pick<Agent, 'ask$'>, latest$: Observable<Exchange>)
         );
 
       let isAnswered = false;
-      subscriber.add(() => (isAnswered ? of(exchange) : before$).subscribe(after$));
+      // Queued, or a long line of calls that end at once would overflow the stack.
+      subscriber.add(() =>
+        (isAnswered ? of(exchange) : before$).pipe(observeOn(queueScheduler)).subscribe(after$),
+      );
       // It waits in a scope, so that it fails when the work around it is cancelled, and goes on in its own task.
       return scoped(agentRuns.get(agent), { kind: 'group' }, { work: () => before$ })
         .pipe(

@@ -1,6 +1,7 @@
-import { first, ignoreElements, mergeWith, type Observable, Subject } from 'rxjs';
+import { first, ignoreElements, mergeWith, type Observable, Subject, using } from 'rxjs';
 import type { Run } from '../scope/Run';
-import { scoped } from '../scope/scoped';
+import type { Scope } from '../scope/Scope';
+import { cancelOn, scoped } from '../scope/scoped';
 import { accept, type CommandOf } from './accept';
 import { keepAlive$ } from './keepAlive';
 
@@ -11,23 +12,27 @@ export class Pause {
 
   constructor(private readonly run: Run) {}
 
-  /** Returns why the command cannot be accepted, if it cannot. */
-  set(command: CommandOf<'pause' | 'continue'>): string | undefined {
+  /** A command that is already in force is passed over in silence, since a control may well repeat it. */
+  set(command: CommandOf<'pause' | 'continue'>): undefined {
     const isOn = command.kind === 'pause';
-    if (isOn === this.isOn) return isOn ? 'the run is paused already' : 'the run is not paused';
+    if (isOn === this.isOn) return;
     this.isOn = isOn;
     accept(this.run.root, command, () => this.changed$.next());
-    return undefined;
   }
 
   /** Completes at the next `continue`. It waits in a scope, so that it fails when the work around it is cancelled. */
-  get ended$(): Observable<never> {
+  untilEnded(signal: AbortSignal | undefined): Observable<never> {
     const continued$ = this.changed$.pipe(
       mergeWith(keepAlive$),
       first(() => !this.isOn),
       ignoreElements(),
     );
-    return scoped(this.run, { kind: 'group' }, { work: () => continued$ });
+    const work = (scope: Scope): Observable<never> =>
+      using(
+        () => cancelOn(signal, scope),
+        () => continued$,
+      );
+    return scoped(this.run, { kind: 'group' }, { work });
   }
 }
 

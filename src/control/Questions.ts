@@ -1,15 +1,17 @@
-import stringify from 'safe-stable-stringify';
 import type { Question } from '../events/HarnessEvent';
 import { status } from '../scope/publish';
 import type { Run } from '../scope/Run';
+import type { WorkItem } from '../steps/PendingWork';
 import { sourceRecordingKey } from '../steps/Recording';
 import type { CommandOf } from './accept';
 
 /** A question that waits for its answer. */
 export interface OpenQuestion extends Question {
   until?: Date;
-  /** The pending work inside which it was asked. */
-  blocks: readonly object[];
+  /** The pending work inside which it was asked, and which cannot end before it does. */
+  blocks: readonly WorkItem[];
+  /** Its schema has not finished with an answer. */
+  isValidating?: boolean;
   offer(command: CommandOf<'answer'>): void;
 }
 
@@ -17,7 +19,8 @@ export interface OpenQuestion extends Question {
 export class Questions {
   /** Oldest first. */
   readonly open = new Set<OpenQuestion>();
-  private readonly earlyAnswers = new Map<string, CommandOf<'answer'>>();
+  /** By step id, each with the key of the question that was left open there. */
+  readonly earlyAnswers = new Map<string, { command: CommandOf<'answer'>; key: string }>();
   /** The step ids of the questions that this run has asked. */
   private readonly asked = new Set<string>();
 
@@ -25,8 +28,9 @@ export class Questions {
 
   /** Returns why the command cannot be accepted, if it cannot. */
   answer(command: CommandOf<'answer'>): string | undefined {
-    const isNamed = ({ id, callId }: Question): boolean => command.id === id || command.id === callId;
-    const open = [...this.open].find(isNamed);
+    const isNamed = ({ id, key }: Question): boolean => command.id === id || command.id === key;
+    const named = [...this.open].filter(isNamed);
+    const open = named.find(({ isValidating }) => !isValidating) ?? named[0];
     if (open) return void open.offer(command);
 
     const recording = this.run.get(sourceRecordingKey);
@@ -35,29 +39,26 @@ export class Questions {
         !end && isNamed(start) && !this.asked.has(start.callId) && !this.earlyAnswers.has(start.callId),
     );
     if (!leftOpen) return `no question ${JSON.stringify(command.id)} is open`;
-    this.earlyAnswers.set(leftOpen.start.callId, command);
+    this.earlyAnswers.set(leftOpen.start.callId, { command, key: leftOpen.start.key });
     return undefined;
   }
 
   /** Opens a question, has `publish` announce it, and offers it any answer that was sent ahead. */
   ask(question: OpenQuestion, publish: () => void): void {
-    const { callId, id } = question;
+    const { callId, id, key } = question;
+    const early = this.earlyAnswers.get(callId);
+    this.earlyAnswers.delete(callId);
     this.open.add(question);
     this.asked.add(callId);
-    const early = this.earlyAnswers.get(callId);
-    const recorded = this.run.get(sourceRecordingKey)?.questions.get(callId)?.start;
     publish();
     if (!early || !this.open.has(question)) return;
-    if (recorded && isSameQuestion(recorded, question)) return question.offer(early);
-    status(`The question "${id}" has changed, so the answer that was sent for it is not used.`, {
-      importance: 'critical',
-    });
+    if (early.key === key) question.offer(early.command);
+    else reportUnused(`The question "${id}" has changed`);
   }
 }
 
 export const questionsKey = (run: Run): Questions => new Questions(run);
 
-/** Whether an answer to the one holds for the other. The order of keys in the details does not matter. */
-export function isSameQuestion(a: Question, b: Question): boolean {
-  return a.text === b.text && stringify(a.details) === stringify(b.details);
+export function reportUnused(why: string): void {
+  status(`${why}, so the answer that was sent for it is not used.`, { importance: 'critical' });
 }

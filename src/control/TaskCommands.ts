@@ -18,7 +18,8 @@ export class TaskCommands {
   private readonly planned = new Map<string, number>();
   private readonly cancelledAhead = new Set<string>();
   private readonly cancelled = new WeakSet<Scope>();
-  private readonly advice = new Map<string, Set<string>>();
+  /** For each task id: each text, and the phase or run for as long as which it holds. */
+  private readonly advice = new Map<string, Map<string, Scope>>();
   private readonly steered$ = new Subject<CommandOf<'steer'>>();
 
   constructor(private readonly run: Run) {
@@ -57,14 +58,19 @@ export class TaskCommands {
     const { taskId, text } = command;
     const [task] = this.findOpen(taskId);
     if (!task && !this.isToCome(taskId)) return noSuchTask(taskId);
-    this.advice.set(taskId, (this.advice.get(taskId) ?? new Set<string>()).add(text));
+    this.advice.set(
+      taskId,
+      (this.advice.get(taskId) ?? new Map<string, Scope>()).set(text, phaseAround(task ?? this.run.root)),
+    );
     accept(task ?? this.run.root, command, () => this.steered$.next(command));
     return undefined;
   }
 
   /** The texts that have been sent so far to the tasks around a scope. */
   adviceFor(scope: Scope): string[] {
-    return tasksAround(scope).flatMap((id) => [...(this.advice.get(id) ?? [])]);
+    return tasksAround(scope)
+      .flatMap((id) => [...(this.advice.get(id) ?? [])])
+      .flatMap(([text, phase]) => (phase.closed ? [] : text));
   }
 
   /** The texts that are sent to those tasks from now on. */
@@ -92,6 +98,10 @@ export const taskCommandsKey = (run: Run): TaskCommands => new TaskCommands(run)
 export function tasksAround({ parent, options }: Scope): string[] {
   const outer = parent ? tasksAround(parent) : [];
   return options.kind === 'task' ? [...outer, options.name as string] : outer;
+}
+
+function phaseAround(scope: Scope): Scope {
+  return scope.options.kind === 'phase' || !scope.parent ? scope : phaseAround(scope.parent);
 }
 
 function noSuchTask(id: string): string {

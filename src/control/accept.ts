@@ -12,7 +12,7 @@ export type CommandOf<Kind extends Command['kind']> = Extract<Command, { kind: K
 export function accept(scope: Scope, command: Command, act: () => void = noop): void {
   const { bus } = scope.run;
   const inReplyTo = bus.eventInDelivery?.seq;
-  bus.afterNextEvent(guarded<void>(act, 'A command'));
+  bus.afterDelivery(guarded<void>(act, 'A command'));
   scope.publish({
     type: 'harness',
     topic: 'harness:command',

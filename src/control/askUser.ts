@@ -1,5 +1,6 @@
 import type { StandardSchemaV1 } from '@standard-schema/spec';
 import { concatMap, defer, last, map, type Observable, of, throwError } from 'rxjs';
+import { codeOf } from '../events/HarnessError';
 import type { AnswerEvent, Question } from '../events/HarnessEvent';
 import { TEXT, validateTimeLimits } from '../options/rules';
 import { refuse, refuseUnknown, type Rule, rule, validate } from '../options/validate';
@@ -8,10 +9,10 @@ import type { Scope } from '../scope/Scope';
 import { scoped } from '../scope/scoped';
 import type { Recording } from '../steps/Recording';
 import { refuseUnlessJson } from '../steps/refuseUnlessJson';
+import { shortHash } from '../steps/shortHash';
 import { runStep } from '../steps/step';
 import { takeStepId } from '../steps/stepIds';
 import { STORED_STEPS } from '../steps/storedSteps';
-import { isSameQuestion } from './Questions';
 import { type Answer, applySchema, waitForAnswer } from './waitForAnswer';
 
 export interface AskUserOptions<T = unknown> {
@@ -23,7 +24,7 @@ export interface AskUserOptions<T = unknown> {
   /** Counted from the first time that it was asked, also while the run is parked. Default 0, which is no limit. */
   timeoutMs?: number;
   /** The result once the time is up, as JSON. Without one, the question then fails with `QUESTION_TIMEOUT`. */
-  default?: T;
+  default?: NoInfer<T>;
 }
 
 /** `askUser`, on each subscription. Unsubscribing withdraws the question. */
@@ -35,7 +36,10 @@ export function askUser$<T = unknown>(id: string, options: AskUserOptions<T>): O
       undefined,
       { kind: 'group' },
       {
-        start: (scope) => (question = { ...asked, callId: takeStepId(scope, `question ${id}`) }),
+        start(scope) {
+          const callId = takeStepId(scope, `question ${id}`);
+          question = { ...asked, callId, key: shortHash({ callId, ...asked }) };
+        },
         work: (scope) => askOrReuse(scope, question, options),
         end(scope, outcome) {
           const { status, ...failure } = outcome;
@@ -78,7 +82,12 @@ function askOrReuse<T>(scope: Scope, question: Question, options: AskUserOptions
         if (recording.mode === 'replay')
           scope.publish({ type: 'harness', topic: 'harness:question', ...question, reused: true });
         const answer = { result: fit.value, recorded: { value, ...(timedOut && { timedOut }) } };
-        return recording.inOrder(end, error ? throwError(() => error) : of(answer));
+        const fail$ = throwError(() => {
+          // The recorded run parked, which its workflow could not catch.
+          if (error && codeOf(error) === 'AWAITING_INPUT') scope.run.root.cancel(error);
+          return error;
+        });
+        return recording.inOrder(end, error ? fail$ : of(answer));
       }),
     );
   };
@@ -88,7 +97,7 @@ function askOrReuse<T>(scope: Scope, question: Question, options: AskUserOptions
     rule: STORED_STEPS.question,
     find({ questions }) {
       const { start, end } = questions.get(question.callId) ?? {};
-      if (!start || !isSameQuestion(start, question)) return undefined;
+      if (start?.key !== question.key) return undefined;
       if (!end) until &&= start.until ?? until;
       return end;
     },
@@ -110,7 +119,7 @@ const OPTION_RULES: Record<keyof AskUserOptions, Rule> = {
 };
 
 /** Validates the arguments. The details are copied, since an answer is for them as they were shown. */
-function toQuestion(id: string, options: AskUserOptions): Omit<Question, 'callId'> {
+function toQuestion(id: string, options: AskUserOptions): Omit<Question, 'callId' | 'key'> {
   if (typeof id !== 'string' || id.trim() === '')
     refuse('id', id, "a name, as in askUser('deploy', { text })");
   if (typeof options?.text !== 'string')

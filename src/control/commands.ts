@@ -9,6 +9,9 @@ import { pauseKey } from './Pause';
 import { questionsKey } from './Questions';
 import { taskCommandsKey } from './TaskCommands';
 
+/** How the report of a refused command begins. */
+const REPORT = 'The command "';
+
 /** The text fields of each kind of command. */
 const TEXT_FIELDS: Record<Command['kind'], readonly string[]> = {
   answer: ['id'],
@@ -41,8 +44,11 @@ export function carryOut(run: Run, command: Command): void {
   const isReplay = run.get(sourceRecordingKey)?.mode === 'replay';
   if (run.root.closed || (isReplay && command.kind !== 'answer')) return;
   const problem = dispatch(run, command);
-  if (problem && !isReplay)
-    run.root.enter(() => status(`The command "${command.kind}" changed nothing: ${problem}.`));
+  // A control that sends on every event would reply to each report with another such command.
+  const cause = run.bus.eventInDelivery;
+  if (!problem || isReplay || (cause?.topic === 'harness:status' && cause.message?.startsWith(REPORT)))
+    return;
+  run.root.enter(() => status(`${REPORT}${command.kind}" changed nothing: ${problem}.`));
 }
 
 /** Returns why the command cannot be accepted, if it cannot. */

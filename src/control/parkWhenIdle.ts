@@ -5,11 +5,14 @@ import { waitOnAnyClock } from '../operators/waitOnAnyClock';
 import type { Run } from '../scope/Run';
 import { pendingWorkKey } from '../steps/PendingWork';
 import { recordingPathsKey } from '../steps/Recording';
-import { type OpenQuestion, questionsKey } from './Questions';
+import { type OpenQuestion, questionsKey, reportUnused } from './Questions';
+
+/** How long an idle resume gets to reach a question whose answer has been sent already. */
+const TIME_TO_REACH_QUESTION_MS = 10_000;
 
 /** Ends the run with `AWAITING_INPUT` once it has an open question, and nothing in flight. */
 export function parkWhenIdle(run: Run): void {
-  const { open } = run.get(questionsKey);
+  const { open, earlyAnswers } = run.get(questionsKey);
   const changed$ = merge(
     run.bus.events$.pipe(
       ofType('harness:question', 'harness:answer', 'agent:session_end', 'validation:complete'),
@@ -20,10 +23,14 @@ export function parkWhenIdle(run: Run): void {
     .pipe(
       filter(() => open.size > 0),
       // The end of one call often starts the next, and a handler may be about to answer.
-      debounce(() => waitOnAnyClock()),
+      debounce(() => waitOnAnyClock(earlyAnswers.size > 0 ? TIME_TO_REACH_QUESTION_MS : 0)),
       filter(() => open.size > 0 && !hasWorkInFlight(run, [...open])),
     )
-    .subscribe(() => run.root.cancel(awaitingInput(run, [...open])));
+    .subscribe(() => {
+      for (const { command } of earlyAnswers.values())
+        run.root.enter(() => reportUnused(`The run parks before it reaches the question "${command.id}"`));
+      run.root.cancel(awaitingInput(run, [...open]));
+    });
   run.onClose(() => parking.unsubscribe());
 }
 

@@ -21,7 +21,7 @@ import type { AnswerEvent, Question } from '../events/HarnessEvent';
 import { formatIssues } from '../options/formatIssues';
 import { status } from '../scope/publish';
 import type { Scope } from '../scope/Scope';
-import { pendingWorkKey } from '../steps/PendingWork';
+import { pendingWorkKey, workAround } from '../steps/PendingWork';
 import { refuseUnlessJson } from '../steps/refuseUnlessJson';
 import { accept, type CommandOf } from './accept';
 import { keepAlive$ } from './keepAlive';
@@ -48,10 +48,11 @@ export function waitForAnswer<T>(
   const { run } = scope;
   const questions = run.get(questionsKey);
   const offers$ = new Subject<CommandOf<'answer'>>();
-  const blocks = run.get(pendingWorkKey).around;
+  const blocks = workAround();
   const open: OpenQuestion = { ...question, blocks, offer: (command) => offers$.next(command) };
 
   const takeIfFits = (command: CommandOf<'answer'>, fit: Fit<T>): Observable<Answer<T>> => {
+    open.isValidating = false;
     if ('problem' in fit) {
       const message = `The question "${question.id}" stays open, since the answer does not fit: ${fit.problem}`;
       scope.enter(() => status(message));
@@ -62,9 +63,12 @@ export function waitForAnswer<T>(
     return new Observable((subscriber) => accept(scope, command, () => subscriber.next(answer)));
   };
   const answered$ = offers$.pipe(
-    concatMap((command) =>
-      applySchema(scope, options.schema, command.value).pipe(concatMap((fit) => takeIfFits(command, fit))),
-    ),
+    concatMap((command) => {
+      open.isValidating = true;
+      return applySchema(scope, options.schema, command.value).pipe(
+        concatMap((fit) => takeIfFits(command, fit)),
+      );
+    }),
   );
   const asked$ = new Observable<never>((subscriber) => {
     subscriber.add(() => questions.open.delete(open));

@@ -13,6 +13,11 @@ export class Bus {
 
   readonly events$: Observable<HarnessEvent> = this.subject.asObservable();
 
+  /** The `seq` that the next event will get. */
+  get nextSeq(): number {
+    return this.seq;
+  }
+
   /** The event that subscribers are being given just now. */
   get eventInDelivery(): HarnessEvent | undefined {
     return this.delivering;
@@ -23,8 +28,8 @@ export class Bus {
     this.recorders.push(record);
   }
 
-  /** Calls `act` once the next event has been delivered, and all that its handlers published. */
-  afterNextEvent(act: () => void): void {
+  /** Call it just before `publish`: `act` is called once that event and all the queued ones have been delivered. */
+  afterDelivery(act: () => void): void {
     this.actions.push(act);
   }
 

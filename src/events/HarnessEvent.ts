@@ -53,6 +53,10 @@ export interface MemoEvent extends BaseEvent<'harness', 'harness:memo'> {
   value: unknown;
   /** What the step changed in the run's files, as a merge does. */
   patch?: string;
+  /** For `remember`: the `seq` that the run had reached when the work began. */
+  since?: number;
+  /** For `remember`: the ids of the steps inside its work, which a rerun skips. */
+  innerSteps?: readonly string[];
 }
 
 /** What can be sent into a run. */
@@ -73,8 +77,10 @@ export type CommandEvent = BaseEvent<'harness', 'harness:command'> &
 /** What `askUser` asks. */
 export interface Question {
   id: string;
-  /** The step's id. Unlike `id`, no other question of the run has it. An answer may name either. */
+  /** The step's id. */
   callId: string;
+  /** A hash of the step's id, the text and the details. An answer that has it as its `id` is for this very question. */
+  key: string;
   text: string;
   details?: unknown;
 }
@@ -118,8 +124,11 @@ type Progress<S extends Status> = {
   cancelled?: boolean;
 };
 
+/** What `phase:start` also holds for the phase of `Workflow.call`. By these, a rerun finds that phase's steps. */
+export type CalledWorkflow = { callId: string; inputHash: string };
+
 export type PhaseEvent<S extends Status = Status> = S extends Status
-  ? BaseEvent<'phase', `phase:${S}`> & Progress<S> & { name: string }
+  ? BaseEvent<'phase', `phase:${S}`> & Progress<S> & { name: string } & Partial<CalledWorkflow>
   : never;
 
 export type TaskEvent<S extends Status = Status> = S extends Status
@@ -183,8 +192,14 @@ export interface SessionStart {
   reused?: true;
 }
 
-type AgentFields =
-  SessionStart | Exclude<RunnerEvent, SessionEnd> | (SessionEnd & { error?: Error; cancelled?: boolean });
+type AgentFields = SessionStart | Exclude<RunnerEvent, SessionEnd> | (SessionEnd & CallOutcome);
+
+type CallOutcome = {
+  error?: Error;
+  cancelled?: boolean;
+  /** For narration: the reply of the narrated call was held back until this end. */
+  heldReply?: true;
+};
 
 type AgentEventOf<F extends AgentFields, K = F['kind']> = K extends string
   ? F extends AgentFields

@@ -54,7 +54,7 @@ export interface HarnessOptions<A extends AgentClasses = AgentClasses> {
   allowedTools?: readonly string[];
   /** Folders outside the project that agents may use: every call that may read reads them, and those that may edit write there. */
   addDirs?: readonly string[];
-  /** Default: `'model'` where `runner` is one of our Claude runners, else `'plain'`. */
+  /** Default: `'model'` for an agent on one of our Claude runners, else `'plain'`. */
   narrator?: 'model' | 'plain' | 'off' | Runner;
   /** Stand-ins for agents, by key. */
   overrides?: { [Key in keyof A]?: Partial<Agents<A>[Key]> };

@@ -1,15 +1,14 @@
-import { defer, last, noop, type Observable } from 'rxjs';
+import { defer, noop, type Observable } from 'rxjs';
 import { isPromiseLike } from '../events/guarded';
 import { HarnessError } from '../events/HarnessError';
 import type { HarnessEvent, Step } from '../events/HarnessEvent';
-import { phase } from '../operators/phase';
-import { awaited, fromBody, type Work } from '../scope/body';
-import { numberScope } from '../steps/stepIds';
-import { type Context, createContext } from './Context';
+import { awaited, type Work } from '../scope/body';
+import type { Context } from './Context';
 import { Harness, type Setup } from './Harness';
 import { type HarnessOptions, mergeOptions } from './HarnessOptions';
-import { validateBeforeMerge, validateOptions } from './optionRules';
-import { type AgentClasses, resolveAgents } from './resolveAgents';
+import { validateBeforeMerge } from './optionRules';
+import type { AgentClasses } from './resolveAgents';
+import { runAsPhase } from './runAsPhase';
 
 /** The workflow itself: either `run` or `execute`. */
 type Body<A extends AgentClasses, State, Input, Result> =
@@ -23,8 +22,6 @@ export type HarnessDefinition<A extends AgentClasses, State, Input, Result> = Ha
   /** Classes, by the key under which `context.agents` holds an instance of each. */
   agents: A;
 } & Body<A, State, Input, Result>;
-
-type InputOf<Args extends unknown[]> = [] extends Args ? [input?: Args[0]] : [input: Args[0]];
 
 /** A defined harness. `Args` is `[input, options?]`, where only a state factory makes the input required. */
 export interface Workflow<
@@ -41,9 +38,9 @@ export interface Workflow<
    * Runs it as a phase of the present run, and gives its result. It has its own state and agents, and shares that run's
    * bus, runner, budget, recording and cancellation.
    */
-  call(...input: InputOf<Args>): Promise<Result>;
+  call(input: Input): Promise<Result>;
   /** `call`, on each subscription. */
-  call$(...input: InputOf<Args>): Observable<Result>;
+  call$(input: Input): Observable<Result>;
 }
 
 /**
@@ -124,19 +121,4 @@ export function defineHarness(
     call: (input) => awaited(call$(input)),
     call$,
   };
-}
-
-/** Of the definition's options, only those that shape the phase and its agents apply. The rest are the caller's run's. */
-function runAsPhase({
-  options,
-  agents,
-  state,
-  input,
-  body,
-}: Setup<object, unknown, unknown>): Observable<unknown> {
-  validateOptions(options);
-  return fromBody((scope) => {
-    numberScope(scope);
-    return body(createContext(scope, resolveAgents(scope.run, agents, options), state), input);
-  }).pipe(phase(options.name, { cwd: options.cwd }), last(null, undefined));
 }

@@ -20,11 +20,11 @@ import { budgetGate } from '../runners/budgetGate';
 import { type CallSettings, callSettingsKey } from '../runners/callSettings';
 import { defaultRunner, isRehearsalKey, outerRunKey } from '../runners/defaultRunner';
 import { realFolders } from '../runners/realFolders';
-import type { Runner } from '../runners/Runner';
 import { fromBody, type Work } from '../scope/body';
 import type { Run } from '../scope/Run';
 import { currentScope, type Lifecycle, type Outcome, type Scope } from '../scope/Scope';
 import { cancelOn } from '../scope/scoped';
+import { pendingWorkKey } from '../steps/PendingWork';
 import { recordingPathsKey, sourceRecordingKey } from '../steps/Recording';
 import type { RunOptions } from './HarnessOptions';
 
@@ -89,10 +89,13 @@ function nestIn(outer: Scope, run: Run, settled$: Observable<never>): Subscripti
   if (!outer.run.root.closed) run.set(outerRunKey, outer.run);
   // A run that a handler or a `finally` block starts, as to report a failure, must outlive that failure.
   if (outer.closed || outer.run.bus.eventInDelivery) return undefined;
+  const ended = outer.run
+    .get(pendingWorkKey)
+    .during(() => lastValueFrom(settled$, { defaultValue: undefined }));
   return fromEvent(outer.signal, 'abort').subscribe(() => {
     if (outer.outcome?.status !== 'failed' || !outer.outcome.cancelled) return;
     run.root.cancel(outer.outcome.error);
-    outer.hold(lastValueFrom(settled$, { defaultValue: undefined }));
+    outer.hold(ended);
   });
 }
 
@@ -111,13 +114,14 @@ function prepareRun(run: Run, options: RunOptions): void {
   const recordTo = [...new Set([options.record ?? []].flat().map((path) => resolve(path)))];
   const settings: CallSettings = {
     runner,
-    narrator: chooseNarrator(options, runner),
+    narrator: options.events?.onNarrative === false ? 'off' : options.narrator,
     model,
     allowAll,
     allowedTools,
     deltas: Boolean(options.deltas),
   };
-  if (mode === 'replay' || runner.isFake) run.set(isRehearsalKey, true);
+  if (mode === 'replay' || [runner, ...Object.values(options.runners ?? {})].some((given) => given?.isFake))
+    run.set(isRehearsalKey, true);
   if ((options.unanswered ?? (mode === 'replay' ? 'park' : 'wait')) === 'park') parkWhenIdle(run);
   run.set(callSettingsKey, settings);
   run.set(recordingPathsKey, recordTo);
@@ -144,12 +148,4 @@ function prepareRun(run: Run, options: RunOptions): void {
 // Loaded on first use, with all the git code: most runs neither record nor replay.
 function recordings(): typeof import('../recording') {
   return require('../recording') as typeof import('../recording');
-}
-
-function chooseNarrator(options: RunOptions, runner: Runner): CallSettings['narrator'] {
-  if (options.events?.onNarrative === false) return 'off';
-  // Whoever gives only `runners` may never have meant to call the default runner.
-  const isMeant = options.runner || !options.runners;
-  const chosen = options.narrator ?? (runner.narratorModel && isMeant ? 'model' : 'plain');
-  return chosen === 'model' ? runner : chosen;
 }

@@ -35,11 +35,16 @@ export class ModelNarration implements Narration {
   private newEvents = 0;
   private requestCount = 0;
   private isFlushing = false;
+  /** Where the run's events stood once the last call had ended. */
+  private seqAfterCall?: number;
+  /** Nothing has happened between that end and the flush, so the flush holds back that call's reply. */
+  private holdsReply = false;
   private pendingRequest?: Subscription;
   private fallback?: Narration;
 
   readonly flush$: Observable<never> = defer(() => {
     this.isFlushing = true;
+    this.holdsReply = this.seqAfterCall === this.scope.run.bus.nextSeq;
     this.askIfDue();
     return this.busy$.pipe(
       takeWhile(Boolean),
@@ -59,8 +64,9 @@ export class ModelNarration implements Narration {
     if (toPromptLine(item.event) === undefined) return;
     this.buffer = [...this.buffer, item].slice(-this.maxBufferSize);
     this.newEvents++;
-    this.isFlushing = false;
+    this.isFlushing = this.holdsReply = false;
     this.askIfDue();
+    if (item.event.kind === 'session_end') this.seqAfterCall = this.scope.run.bus.nextSeq;
   }
 
   skipModel(): void {
@@ -113,7 +119,7 @@ export class ModelNarration implements Narration {
       else this.busy$.next(false);
     };
     const pendingRequest = this.scope.enter(() =>
-      call(this.scope.run, request, { runner: this.runner })
+      call(this.scope.run, request, { runner: this.runner, holdsReply: () => this.holdsReply })
         .pipe(map(({ output }) => clip(output, 400)))
         .subscribe({
           next: onReply,

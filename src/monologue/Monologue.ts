@@ -14,9 +14,11 @@ import { guarded } from '../events/guarded';
 import type { AgentEvent } from '../events/HarnessEvent';
 import { ofType } from '../operators/ofType';
 import { liveCallListenerKey } from '../runners/call';
-import { callSettingsKey } from '../runners/callSettings';
+import { agentRunnersKey, callSettingsKey } from '../runners/callSettings';
+import type { Runner } from '../runners/Runner';
 import { awaited, fromBody } from '../scope/body';
 import { agentRuns, findScope } from '../scope/findScope';
+import type { Run } from '../scope/Run';
 import type { Scope } from '../scope/Scope';
 import { scoped } from '../scope/scoped';
 import { ModelNarration } from './ModelNarration';
@@ -24,6 +26,7 @@ import type { MonologueOptions } from './Narration';
 import { plainNarration } from './plainNarration';
 
 type Work = PromiseLike<unknown> | Observable<unknown>;
+type Narrate = (group: Scope, work$: Observable<unknown>) => Observable<unknown>;
 type Method = (...args: never[]) => Work;
 
 /** A method decorator that works under both legacy and standard decorators. */
@@ -53,8 +56,9 @@ export function Monologue(options: MonologueOptions = {}): MonologueDecorator {
 function withNarration(method: Method, options: MonologueOptions): Method {
   return function (this: object, ...args) {
     const run = agentRuns.get(this);
+    const narrate: Narrate = (group, work$) => narrateCalls(group, work$, this, options);
     const narrateOnSubscribe = (work$: Observable<unknown>): Observable<unknown> =>
-      scoped(run, { kind: 'group' }, { work: (group) => narrateCalls(group, work$, options) });
+      scoped(run, { kind: 'group' }, { work: (group) => narrate(group, work$) });
 
     const parent = findScope(run);
     if (!parent || parent.closed) {
@@ -65,7 +69,7 @@ function withNarration(method: Method, options: MonologueOptions): Method {
     // A promise starts its calls at once, so the method must run inside a group that is already narrated.
     const { spanCount } = parent.run;
     const outcome: { returned?: Work; hasStarted?: boolean; error?: unknown } = {};
-    const result$ = startNarratedGroup(parent, options, () => {
+    const result$ = startNarratedGroup(parent, narrate, () => {
       try {
         outcome.returned = method.apply(this, args);
       } catch (error) {
@@ -84,12 +88,8 @@ function withNarration(method: Method, options: MonologueOptions): Method {
 }
 
 /** Calls `body` synchronously in a new narrated scope, and replays its result to each subscriber. */
-function startNarratedGroup(
-  parent: Scope,
-  options: MonologueOptions,
-  body: () => unknown,
-): Observable<unknown> {
-  const work = (group: Scope): Observable<unknown> => narrateCalls(group, fromBody(body, group), options);
+function startNarratedGroup(parent: Scope, narrate: Narrate, body: () => unknown): Observable<unknown> {
+  const work = (group: Scope): Observable<unknown> => narrate(group, fromBody(body, group));
   const result$ = new Observable((subscriber) =>
     parent.startChild({ kind: 'group' }, { work }, subscriber),
   ).pipe(share({ connector: () => new ReplaySubject(), resetOnError: false, resetOnComplete: false }));
@@ -98,8 +98,13 @@ function startNarratedGroup(
 }
 
 /** Narrates the calls that start directly in the scope. Holds back each value until narration has caught up. */
-function narrateCalls<T>(scope: Scope, work$: Observable<T>, options: MonologueOptions): Observable<T> {
-  const { narrator } = scope.run.get(callSettingsKey);
+function narrateCalls<T>(
+  scope: Scope,
+  work$: Observable<T>,
+  agent: object,
+  options: MonologueOptions,
+): Observable<T> {
+  const narrator = chooseNarrator(scope.run, agent);
   if (narrator === 'off') return work$;
   const narration =
     narrator === 'plain' ? plainNarration(scope) : new ModelNarration(scope, narrator, options);
@@ -118,4 +123,12 @@ function narrateCalls<T>(scope: Scope, work$: Observable<T>, options: MonologueO
     concatWith(narration.flush$),
     finalize(() => subscription.unsubscribe()),
   );
+}
+
+/** The model narrator uses the agent's own runner, so an agent's work goes to no service that was not chosen for it. */
+function chooseNarrator(run: Run, agent: object): Runner | 'plain' | 'off' {
+  const settings = run.get(callSettingsKey);
+  const runner = run.get(agentRunnersKey).get(agent) ?? settings.runner;
+  const chosen = settings.narrator ?? (runner.narratorModel ? 'model' : 'plain');
+  return chosen === 'model' ? runner : chosen;
 }

@@ -34,7 +34,7 @@ export function bindTask(run: Run | undefined): Awaitable<TaskOptions> {
               scope.run.bus.publish(taskEvent(scope, 'start', id, description));
               scope.run.onTaskStart?.(scope);
             },
-            work: () => source,
+            work: (scope) => scope.run.wrapTaskWork?.(scope, source) ?? source,
             end: (scope, outcome) =>
               scope.run.bus.publish(
                 Object.assign(taskEvent(scope, outcome.status, id, description), outcome),

@@ -1,13 +1,15 @@
 import { callKind } from '../events/callKinds';
-import { codeOf } from '../events/HarnessError';
 import type { HarnessEvent } from '../events/HarnessEvent';
 import type { Selected } from '../events/Selector';
 import { addToTally, NOTHING_USED, type Tally } from '../events/Tally';
 import { type CallRequest, comparedInput, type RecordedResult, type Recording } from '../steps/Recording';
+import { parentId } from '../steps/stepIds';
+import { CalledWorkflows } from './CalledWorkflows';
+import { FailedCalls } from './FailedCalls';
 import { endsTaskLater, RecordedCommands } from './RecordedCommands';
 import { RecordedOrder } from './RecordedOrder';
 import { RecordedQuestions } from './RecordedQuestions';
-import { type Interval, RecordedTiming } from './RecordedTiming';
+import { RecordedTiming } from './RecordedTiming';
 
 /** The patches, in order, of tasks and calls that overlapped in time. */
 export type PatchGroup = { seq: number; patch: string }[];
@@ -34,6 +36,7 @@ export class RecordedCalls {
   readonly runIds: string[] = [];
   readonly commands = new RecordedCommands();
   readonly questions = new RecordedQuestions();
+  readonly calledWorkflows = new CalledWorkflows();
   private readonly timing = new RecordedTiming();
   private readonly byId = new Map<string, RecordedCall>();
   private readonly unused = new Map<string, Set<RecordedCall>>();
@@ -75,14 +78,14 @@ export class RecordedCalls {
     return exact && candidates?.has(exact) ? exact : candidates?.values().next().value;
   }
 
-  /** The order in which the steps end that a run of this mode can repeat. Memos have no place in it. */
+  /** The order in which the steps end that a run of this mode can repeat. */
   order(mode: Recording['mode']): RecordedOrder {
     const calls = [...this.byId.values()].filter(({ isReusable }) => isReusable || mode === 'replay');
-    const checks = [...this.results.values()].filter(({ type }) => type === 'validation');
     const ends = [...calls, ...this.questions.usableIn(mode).values()].flatMap(({ end }) => end ?? []);
-    const steps = [...ends, ...checks].map(
-      (end) => [end, this.timing.intervals.get(end) as Interval] as const,
-    );
+    const steps = [...ends, ...this.results.values()].flatMap((end) => {
+      const interval = this.timing.intervals.get(end);
+      return interval ? [[end, interval] as const] : [];
+    });
     const cancels = (mode === 'replay' ? this.commands.all.filter(endsTaskLater) : []).map(
       ({ event, after }) => [event, { run: 0, startSeq: after.seq, endSeq: event.seq, delay: 0 }] as const,
     );
@@ -101,7 +104,7 @@ export class RecordedCalls {
     const calls: RecordedCall[] = [];
     const latest = new Map<string, RecordedCall>();
     const bySpan = new Map<string, RecordedCall>();
-    const failedCalls = new FailedCalls();
+    const failedCalls = new FailedCalls(this.calledWorkflows);
     let [patches, open]: [PatchGroup, number] = [[], 0];
 
     for (const event of events) {
@@ -138,53 +141,16 @@ export class RecordedCalls {
         ['agent', 'harness', 'validation'].includes(event.type) && !/^\.\.([/\\]|$)/.test(cwd);
       if (isInRunFolder && typeof patch === 'string') patches.push({ seq: event.seq, patch });
       failedCalls.observe(event, call);
-      for (const index of [this.commands, this.questions, this.timing]) index.observe(event);
+      for (const index of [this.commands, this.questions, this.calledWorkflows, this.timing])
+        index.observe(event);
     }
     return calls;
-  }
-}
-
-/** Marks a failed call as reusable once another step starts in the same scope: the workflow went on from the failure. */
-class FailedCalls {
-  private readonly waiting = new Map<string, RecordedCall[]>();
-  private all: RecordedCall[] = [];
-
-  observe(event: HarnessEvent, call: RecordedCall | undefined): void {
-    // A retry of the whole task is numbered anew, and still counts as the same scope.
-    const scopeKey = (callId: string): string => parentId(callId).replace(/#\d+/g, '');
-    if (event.topic === 'harness:start') {
-      this.waiting.clear();
-      this.all = [];
-    } else if (event.topic === 'harness:error') {
-      // To reuse the failure that ended the run would only end it again.
-      for (const failed of this.all)
-        if (failed.end?.error?.message === event.message) failed.isReusable = false;
-    } else if (call?.end === event && !call.isReusable) {
-      // The workflow never saw this failure: the call was made again under the same id.
-      if (codeOf(event.error) === 'STEERED') return;
-      const key = scopeKey(call.start.callId);
-      this.waiting.set(key, [...(this.waiting.get(key) ?? []), call]);
-      this.all.push(call);
-    } else if (
-      event.topic === 'agent:session_start' ||
-      event.topic === 'validation:start' ||
-      event.topic === 'harness:memo' ||
-      (event.type === 'harness' &&
-        (event.topic === 'harness:question' || (event.topic === 'harness:answer' && !event.error)))
-    ) {
-      for (const failed of this.waiting.get(scopeKey(event.callId)) ?? []) failed.isReusable = true;
-      this.waiting.delete(scopeKey(event.callId));
-    }
   }
 }
 
 function addCallToTally({ start, end, events }: RecordedCall, before: Tally): Tally {
   const ends = events.filter((event) => event.topic === 'agent:session_end');
   return ends.reduce(addToTally, end ? before : addToTally(before, start));
-}
-
-function parentId(callId: string): string {
-  return callId.replace(/\/?[^/]*$/, '');
 }
 
 function lookupKey(request: CallRequest): string {

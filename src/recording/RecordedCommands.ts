@@ -31,21 +31,22 @@ export class RecordedCommands {
     const landmark = { name, seq: event.seq };
     const keys = ['run', `in ${event.metadata.taskId}`, event.topic];
     if (event.topic === 'task:start') keys.push(`start of ${event.id}`);
-    if (event.topic === 'harness:question') keys.push(`question ${event.id}`, `question ${event.callId}`);
+    if (event.topic === 'harness:question') keys.push(`question ${event.id}`, `question ${event.key}`);
     for (const key of keys) this.latest.set(key, landmark);
   }
 
   private add(event: CommandEvent): void {
-    let [after, taskStart] = [event.kind === 'answer' ? `question ${event.id}` : 'run', ''];
-    if ('taskId' in event) {
-      const isOpen = event.metadata.taskId === event.taskId;
-      [after, taskStart] = isOpen
-        ? [`in ${event.taskId}`, `start of ${event.taskId}`]
-        : ['harness:plan', 'harness:plan'];
-    }
-    const landmark = this.latest.get(after);
-    if (landmark) this.all.push({ event, after: landmark, taskStart: this.latest.get(taskStart) });
+    const [after, taskStart] = landmarkKeys(event).map((key) => this.latest.get(key));
+    if (after) this.all.push({ event, after, taskStart });
   }
+}
+
+/** The keys of the landmarks that are a command's `after` and `taskStart`. */
+function landmarkKeys(event: CommandEvent): string[] {
+  if (event.kind === 'answer') return [`question ${event.id}`];
+  if (!('taskId' in event)) return ['run'];
+  const isOpen = event.metadata.taskId === event.taskId;
+  return isOpen ? [`in ${event.taskId}`, `start of ${event.taskId}`] : ['harness:plan', 'harness:plan'];
 }
 
 /** Makes a function that names the events of one run which come again in a rerun. It gives each the same name there. */
@@ -63,6 +64,7 @@ export function landmarkNamer(): (event: HarnessEvent) => string | undefined {
     if (topic === 'harness:start' || topic === 'harness:plan') return numbered(topic);
     if (event.type === 'validation' || event.topic === 'harness:question' || event.topic === 'harness:answer')
       return `${topic} ${event.callId}`;
+    if (event.topic === 'harness:memo' && event.since !== undefined) return `${topic} ${event.callId}`;
     if (event.topic === 'agent:session_start') {
       openCalls.set(metadata.spanId, event.callId);
       return `${topic} ${event.callId}`;

@@ -11,8 +11,8 @@ const SHORT_PATIENCE_MS = 50;
 
 interface Turn extends Interval {
   index: number;
-  /** No other step started or ended while it ran. */
-  isAlone: boolean;
+  /** Another step started while it ran. */
+  hasLaterSibling?: boolean;
   isOver?: boolean;
   /** Set while it waits. */
   begin?: () => void;
@@ -33,12 +33,13 @@ export class RecordedOrder {
   constructor(steps: readonly (readonly [end: HarnessEvent, Interval])[]) {
     // A resume that was stopped has repeated only the first steps. The rest follow as the run before it ended them.
     const sorted = steps.toSorted(([, a], [, b]) => b.run - a.run || a.endSeq - b.endSeq);
-    let nextStart = Infinity;
-    for (const [index, [end, interval]] of [...sorted.entries()].reverse()) {
-      if (sorted[index + 1]?.[1].run !== interval.run) nextStart = Infinity;
-      const turn = (this.turns[index] = { ...interval, index, isAlone: nextStart > interval.endSeq });
-      this.byEnd.set(end, turn);
-      nextStart = Math.min(nextStart, interval.startSeq);
+    sorted.forEach(([end, interval], index) =>
+      this.byEnd.set(end, (this.turns[index] = { ...interval, index })),
+    );
+    const byStart = this.turns.toSorted((a, b) => a.run - b.run || a.startSeq - b.startSeq);
+    for (const [at, turn] of byStart.entries()) {
+      const next = byStart[at + 1];
+      turn.hasLaterSibling = next?.run === turn.run && next.startSeq < turn.endSeq;
     }
     this.changed$.pipe(switchMap(() => this.nextTurn())).subscribe((turn) => this.begin(turn));
   }
@@ -55,7 +56,7 @@ export class RecordedOrder {
         present.splice(present.indexOf(turn), 1);
         changed$.next();
       });
-      if (turn.isAlone && present[0] === turn && this.findOverlapping(turn).length === 0)
+      if (!turn.hasLaterSibling && present[0] === turn && this.findOverlapping(turn).length === 0)
         repeat$.subscribe(subscriber);
       else turn.begin = AsyncResource.bind(() => void repeat$.subscribe(subscriber));
       return changed$.next();

@@ -1,11 +1,13 @@
 import { callKind } from '../events/callKinds';
-import type { HarnessEvent } from '../events/HarnessEvent';
+import type { HarnessEvent, MemoEvent } from '../events/HarnessEvent';
+import { parentId } from '../steps/stepIds';
 
 /** When a recorded step ran. */
 export interface Interval {
   /** 0 for the first run of the recording, 1 for the run that resumed it, and so on. */
   run: number;
   startSeq: number;
+  /** When the workflow got its result. */
   endSeq: number;
   /** How long the workflow's own code took before it started the step, in milliseconds. */
   delay: number;
@@ -13,39 +15,78 @@ export interface Interval {
 
 type Start = Pick<Interval, 'startSeq' | 'delay'>;
 
-/** Notes when the calls, checks and questions of a recording ran, by the event that ended each. */
+/** Notes when the steps of a recording ran, by the event that ended each. It leaves out those that a rerun may skip. */
 export class RecordedTiming {
   readonly intervals = new WeakMap<HarnessEvent, Interval>();
-  private readonly started = new Map<string, Start>();
+  /** By step id, as are `ends`. */
+  private readonly starts = new Map<string, Start>();
+  private readonly ends = new Map<string, HarnessEvent>();
+  /** By span. */
+  private readonly callIds = new Map<string, string>();
   /** When a step last ended in each task. The key `undefined` stands for the whole run. */
   private readonly lastActive = new Map<string | undefined, number>();
   private run = -1;
 
   observe(event: HarnessEvent): void {
-    const { seq, topic, timestamp, metadata } = event;
-    if (event.type === 'agent' && !callKind(event).isWork) return;
-    if (topic === 'harness:start') {
-      this.run++;
-      this.started.clear();
-      this.lastActive.clear();
+    const { metadata } = event;
+    // An event from `emit` has its name as both type and topic.
+    if ((event.type as string) === event.topic) return;
+    switch (event.topic) {
+      case 'harness:start':
+        this.run++;
+        for (const map of [this.starts, this.ends, this.callIds]) map.clear();
+      // falls through
+      case 'harness:command':
+        // The wait of a paused run is not the workflow's own, in any task.
+        this.lastActive.clear();
+        return this.noteActivity(event);
+      case 'agent:session_start':
+        this.callIds.set(metadata.spanId, event.callId);
+      // falls through
+      case 'validation:start':
+      case 'harness:question':
+        return void this.starts.set(event.callId, {
+          startSeq: event.seq,
+          delay: this.timeSinceActivity(event),
+        });
+      case 'agent:session_end': {
+        const callId = this.callIds.get(metadata.spanId) ?? '';
+        if (callKind(event).isWork) return this.end(callId, event);
+        const narratedEnd = event.heldReply && this.ends.get(parentId(callId));
+        const interval = narratedEnd && this.intervals.get(narratedEnd);
+        if (interval) interval.endSeq = event.seq;
+        return;
+      }
+      case 'validation:complete':
+      case 'harness:answer':
+        return this.end(event.callId, event);
+      case 'harness:memo':
+        return this.endMemo(event);
     }
-    const step = event.type === 'harness' && 'callId' in event ? event.callId : metadata.spanId;
-    if (STARTS.has(topic)) {
-      const since = this.lastActive.get(metadata.taskId) ?? this.lastActive.get(undefined) ?? +timestamp;
-      this.started.set(step, { startSeq: seq, delay: Math.max(+timestamp - since, 0) });
-    } else if (ENDS.has(topic)) {
-      // A resume repeats an answer without its question.
-      const start = this.started.get(step) ?? { startSeq: -1, delay: 0 };
-      this.intervals.set(event, { ...start, run: this.run, endSeq: seq });
-      this.started.delete(step);
-    }
-    if (!ENDS.has(topic) && !OTHER_ACTIVITY.has(topic)) return;
-    // The wait of a paused run is not the workflow's own, in any task.
-    if (topic === 'harness:command') this.lastActive.clear();
+  }
+
+  private endMemo(event: MemoEvent): void {
+    if (event.since === undefined) return this.noteActivity(event);
+    for (const id of event.innerSteps ?? []) this.intervals.delete(this.ends.get(id) ?? event);
+    // It has no start event, and began between two others.
+    this.starts.set(event.callId, { startSeq: event.since - 0.5, delay: 0 });
+    this.end(event.callId, event);
+  }
+
+  private end(stepId: string, event: HarnessEvent): void {
+    // A resume repeats an answer without its question.
+    const start = this.starts.get(stepId) ?? { startSeq: -1, delay: 0 };
+    this.intervals.set(event, { ...start, run: this.run, endSeq: event.seq });
+    this.ends.set(stepId, event);
+    this.noteActivity(event);
+  }
+
+  private noteActivity({ metadata, timestamp }: HarnessEvent): void {
     this.lastActive.set(metadata.taskId, +timestamp).set(undefined, +timestamp);
   }
-}
 
-const STARTS = new Set(['agent:session_start', 'validation:start', 'harness:question']);
-const ENDS = new Set(['agent:session_end', 'validation:complete', 'harness:answer']);
-const OTHER_ACTIVITY = new Set(['harness:start', 'harness:memo', 'harness:command']);
+  private timeSinceActivity({ metadata, timestamp }: HarnessEvent): number {
+    const since = this.lastActive.get(metadata.taskId) ?? this.lastActive.get(undefined) ?? +timestamp;
+    return Math.max(+timestamp - since, 0);
+  }
+}

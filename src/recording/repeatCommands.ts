@@ -1,9 +1,10 @@
 // Sends the commands of a recording into a later run, at the places where they came.
-import { of } from 'rxjs';
+import { concatWith, dematerialize, filter, materialize, NEVER } from 'rxjs';
 import { accept } from '../control/accept';
 import { toCommand } from '../control/commands';
 import { taskCommandsKey, tasksAround } from '../control/TaskCommands';
 import type { CommandEvent, HarnessEvent } from '../events/HarnessEvent';
+import { waitOnAnyClock } from '../operators/waitOnAnyClock';
 import type { Run } from '../scope/Run';
 import type { Scope } from '../scope/Scope';
 import { endsTaskLater, landmarkNamer, type RecordedCommand } from './RecordedCommands';
@@ -20,27 +21,38 @@ export function resumeCommands(run: Run, commands: readonly RecordedCommand[]): 
   onLandmarks(run, [...new Map(steers).values()], ({ event }) => repeat(run, event));
 }
 
-/** A replay repeats every command. Returns a function that cancels at once the tasks around a scope whose turn is to come. */
+/** A replay repeats every command. Returns the test of whether a scope lies in a task whose `cancel` waits for its turn. */
 export function replayCommands(
   run: Run,
   commands: readonly RecordedCommand[],
   order: RecordedOrder,
-): (scope: Scope) => void {
+): (scope: Scope) => boolean {
   const waiting = new Set<CommandEvent>();
-  const repeatOnce = (event: CommandEvent): void => void (waiting.delete(event) && repeat(run, event));
+  const awaitsCancel = (scope: Scope): boolean =>
+    [...waiting].some(({ metadata }) => tasksAround(scope).includes(metadata.taskId ?? ''));
+
   onLandmarks(run, commands, (command, landmark) => {
     const { event } = command;
     // The recorded answer is not for a question that has changed.
     if (event.kind === 'answer' && !('reused' in landmark)) return;
     if (!endsTaskLater(command)) return repeat(run, event);
     waiting.add(event);
-    const turn = order.inOrder(event, of(event)).subscribe(repeatOnce);
+    const turn = order
+      .inOrder(event, waitOnAnyClock())
+      .subscribe(() => (waiting.delete(event), repeat(run, event)));
     run.onClose(() => turn.unsubscribe());
   });
-  return (scope) =>
-    [...waiting]
-      .filter(({ metadata }) => tasksAround(scope).includes(metadata.taskId ?? ''))
-      .forEach(repeatOnce);
+  // The recorded task was cut short, so the repeated one must not end by itself, or fail for a step that is missing.
+  if (commands.some(endsTaskLater)) {
+    run.wrapTaskWork = (task, work$) =>
+      work$.pipe(
+        materialize(),
+        filter(() => !awaitsCancel(task)),
+        concatWith(NEVER),
+        dematerialize(),
+      );
+  }
+  return awaitsCancel;
 }
 
 function onLandmarks(

@@ -1,5 +1,5 @@
 import { Mutex } from 'async-mutex';
-import { defer, from, noop, type Observable } from 'rxjs';
+import { defer, from, NEVER, type Observable } from 'rxjs';
 import { HarnessError } from '../events/HarnessError';
 import type { RunnerEvent } from '../events/RunnerEvent';
 import { applyPatch } from '../git/applyPatch';
@@ -8,6 +8,7 @@ import type { Run } from '../scope/Run';
 import type { Scope } from '../scope/Scope';
 import { enclosingWorktreeKey } from '../steps/files';
 import { type CallRequest, comparedInput, type Recording } from '../steps/Recording';
+import { CalledWorkflows } from './CalledWorkflows';
 import { readEvents } from './readEvents';
 import { type PatchGroup, type RecordedCall, RecordedCalls } from './RecordedCalls';
 import type { RecordedOrder } from './RecordedOrder';
@@ -29,9 +30,9 @@ export function openForReplay(run: Run, path: string, mayChangeFiles: boolean): 
     return (read = { calls, order: calls.order('replay'), questions: calls.questions.usableIn('replay') });
   };
   const calls = (): RecordedCalls => load().calls;
-  let onMissingStep: (scope: Scope) => void = noop;
+  let awaitsCancel: (scope: Scope) => boolean = () => false;
   try {
-    onMissingStep = replayCommands(run, calls().commands.all, load().order);
+    awaitsCancel = replayCommands(run, calls().commands.all, load().order);
   } catch {
     // The first step reads the file again, and fails with this error.
   }
@@ -40,10 +41,8 @@ export function openForReplay(run: Run, path: string, mayChangeFiles: boolean): 
   // The call is looked up only once it has started, so that its events show why it fails if it is not recorded.
   const repeat = (scope: Scope, request: CallRequest): Observable<RunnerEvent> => {
     const call = calls().takeMatchingCall(request);
-    if (!call?.end) {
-      onMissingStep(scope);
-      throw missingCallError(path, request, calls().callById(request.callId));
-    }
+    if (!call?.end && awaitsCancel(scope)) return NEVER;
+    if (!call?.end) throw missingCallError(path, request, calls().callById(request.callId));
     // At its end too: a call's edits can be in the patch of an overlapping call that ended first.
     const repeat$ = repeatCall(scope, call, (event) =>
       event.kind === 'changes' || event.kind === 'session_end'
@@ -62,7 +61,7 @@ export function openForReplay(run: Run, path: string, mayChangeFiles: boolean): 
       return load().questions;
     },
     inOrder: (end, repeat$) => load().order.inOrder(end, repeat$),
-    onMissingStep,
+    calledWorkflows: read?.calls.calledWorkflows ?? new CalledWorkflows(),
     findResult: (stepId) => calls().findResult(stepId),
     repeatChanges(scope, result, writeFiles) {
       writeFiles?.();

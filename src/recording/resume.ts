@@ -29,6 +29,7 @@ export function openForResume(run: Run, path: string, calls: RecordedCalls): Rec
     resumedRunIds: calls.runIds,
     mayChangeFiles: true,
     findResult: (stepId) => calls.findResult(stepId),
+    calledWorkflows: calls.calledWorkflows,
     questions: calls.questions.usableIn('resume'),
     inOrder: (end, repeat$) => order.inOrder(end, repeat$),
     hasCall: (request) => calls.findMatchingCall(request)?.isReusable ?? false,

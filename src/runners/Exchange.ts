@@ -1,6 +1,6 @@
-import { createHash } from 'node:crypto';
 import type { AgentSession, SessionEnd } from '../events/RunnerEvent';
 import { type CallRequest, comparedInput } from '../steps/Recording';
+import { shortHash } from '../steps/shortHash';
 import type { AgentRequest } from './Runner';
 import { template } from './template';
 
@@ -19,11 +19,9 @@ export function addTurn(
   asked: Pick<CallRequest, 'prompt' | 'input'>,
   { output, session }: SessionEnd,
 ): Exchange {
-  const compared = JSON.stringify([hash, comparedInput(asked), output]);
   return {
     turns: [...turns, { message: asked.prompt, reply: output }],
-    // Stored format.
-    hash: createHash('sha256').update(compared).digest('hex').slice(0, 16),
+    hash: shortHash([hash, comparedInput(asked), output]),
     session,
   };
 }

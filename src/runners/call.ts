@@ -52,6 +52,8 @@ export interface CallRoute {
   caller?: object;
   /** For a call of a conversation. */
   exchange?: Exchange;
+  /** For narration: whether the narrated call's reply waits for this call. A rerun then orders that reply by this end. */
+  holdsReply?: () => boolean;
 }
 
 /** The request of a call as its first event shows it, and what answers it. */
@@ -71,7 +73,7 @@ export function call(run: Run | undefined, given: CallInput, route: CallRoute = 
       const pause = parent.run.get(pauseKey);
       const once$ = callOnce(run, given, route, takeId);
       const mustWait = pause.isOn && callKind(given).isWork && !isRecorded(parent, given, route);
-      return (mustWait ? concat(pause.ended$, once$) : once$).subscribe(subscriber);
+      return (mustWait ? concat(pause.untilEnded(given.signal), once$) : once$).subscribe(subscriber);
     }).pipe(
       retry({ delay: (error: unknown) => (error instanceof SteeredError ? of(0) : throwError(() => error)) }),
     );
@@ -127,7 +129,8 @@ function callOnce(
       },
       end(scope, outcome) {
         listening?.unsubscribe();
-        if (plan) publish(scope, toSessionEnd(outcome));
+        if (plan)
+          publish(scope, { ...toSessionEnd(outcome), ...(route.holdsReply?.() && { heldReply: true }) });
       },
     },
   );

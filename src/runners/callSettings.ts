@@ -5,7 +5,8 @@ import type { AgentRequest, Runner } from './Runner';
 /** What the options of a run make of its calls. */
 export interface CallSettings {
   runner: Runner;
-  narrator: Runner | 'plain' | 'off';
+  /** By default, a model narrates if the runner names a small one. */
+  narrator?: Runner | 'model' | 'plain' | 'off';
   model?: string;
   allowAll?: boolean;
   allowedTools?: readonly string[];

@@ -51,10 +51,9 @@ export function steerable(call: Scope, runner: Runner): Runner {
       const inPrompt = commands.adviceFor(call);
       const texts$ = openSteering(request);
       const onAdvice = (text: string): void => {
-        // Otherwise a control that sends one text at each tool call would restart the call for ever.
-        if (inPrompt.includes(text)) return;
         if (texts$.observed) call.enter(() => texts$.next(text));
-        else call.cancel(new SteeredError());
+        // A control that sends one text at each tool call must not restart the call for ever.
+        else if (!inPrompt.includes(text)) call.cancel(new SteeredError());
       };
       subscriber.add(commands.newAdviceFor(call).subscribe(onAdvice));
       return runner(withAdvice(call, request)).subscribe(subscriber);

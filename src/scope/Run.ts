@@ -15,6 +15,8 @@ export class Run extends KeyedState {
   readonly outerScope?: Scope;
   /** Is told of each task before its work begins, and may cancel it. A key would be too slow for the `fan` benchmark. */
   onTaskStart?: (task: Scope) => void;
+  /** Lets a replay keep a task open until its recorded `cancel` comes. */
+  wrapTaskWork?: <T>(task: Scope, work$: Observable<T>) => Observable<T>;
   private readonly teardowns = new Map<Promise<void>, Scope>();
   private spans = 0;
   private lastDate?: Date;

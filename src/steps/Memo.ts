@@ -1,12 +1,14 @@
-import { lastValueFrom } from 'rxjs';
+import { defer, lastValueFrom } from 'rxjs';
 import { HarnessError } from '../events/HarnessError';
 import type { MemoEvent } from '../events/HarnessEvent';
 import { requireScope } from '../scope/findScope';
 import type { Scope } from '../scope/Scope';
+import { scoped } from '../scope/scoped';
 import { repeatChanges } from './files';
+import { pendingWorkKey } from './PendingWork';
 import { type Recording, sourceRecordingKey } from './Recording';
 import { decide, type ReuseRule, runStep, type StepDefinition } from './step';
-import { peekStepId, takeStepId } from './stepIds';
+import { peekStepId, skipStepIds, takeStepId } from './stepIds';
 import { STORED_STEPS } from './storedSteps';
 
 /**
@@ -17,6 +19,8 @@ export class Memo<T> {
   constructor(
     private readonly name: string,
     private readonly rule: ReuseRule,
+    /** It ends in its recorded order, as calls do. The runtime's own memos cannot: a rerun leaves many of them out. */
+    private readonly isOrdered = false,
   ) {}
 
   /** The value that the recording holds, whether or not this run reuses it. */
@@ -43,16 +47,27 @@ export class Memo<T> {
   ): Promise<T> {
     const scope = openScope();
     const step = this.stepIn(scope);
+    const since = scope.run.bus.nextSeq;
+    const publish = (value: T, { patch, innerSteps }: Pick<MemoEvent, 'patch' | 'innerSteps'>): T =>
+      this.publish(scope, step.id, value, {
+        ...(patch && { patch }),
+        ...(this.isOrdered && { since, ...(innerSteps?.length && { innerSteps }) }),
+      });
     return runStep(scope, {
       ...step,
-      perform: async () => {
-        let patch: string | undefined;
-        return this.publish(scope, step.id, await work((given) => (patch = given)), patch);
-      },
-      repeat: async (recorded) => {
+      perform: () =>
+        scope.run.get(pendingWorkKey).during(async ({ stepIds }) => {
+          let patch: string | undefined;
+          const value = await work((given) => (patch = given));
+          return publish(value, { patch, innerSteps: [...stepIds] });
+        }),
+      repeat: async (recorded, recording) => {
         const value = recorded.value as T;
-        await lastValueFrom(repeatChanges(scope, recorded, () => writeFiles?.(value)));
-        return this.publish(scope, step.id, value, recorded.patch);
+        skipStepIds(scope, recorded.innerSteps ?? []);
+        const changes$ = defer(() => repeatChanges(scope, recorded, () => writeFiles?.(value)));
+        const inTurn = { work: () => recording.inOrder(recorded, changes$) };
+        await lastValueFrom(this.isOrdered ? scoped(scope.run, { kind: 'group' }, inTurn) : changes$);
+        return publish(value, recorded);
       },
     });
   }
@@ -79,16 +94,10 @@ export class Memo<T> {
     return { id, rule: this.rule, find: (recording) => findMemo(recording, id) };
   }
 
-  private publish(scope: Scope, stepId: string, value: T, patch?: string): T {
+  private publish(scope: Scope, stepId: string, value: T, fields?: Partial<MemoEvent>): T {
     // Where a replay can do without the memo, no value means that there is nothing to record.
     if (value === undefined && this.rule.replay !== 'require') return value;
-    scope.nearestOpen.publish({
-      type: 'harness',
-      topic: 'harness:memo',
-      callId: stepId,
-      value,
-      ...(patch && { patch }),
-    });
+    scope.nearestOpen.publish({ type: 'harness', topic: 'harness:memo', callId: stepId, value }, { fields });
     // A failed write has ended the run by now, and the workflow must not act on what was not recorded.
     if (scope.reason) throw scope.reason;
     return value;

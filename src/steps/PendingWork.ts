@@ -1,23 +1,23 @@
 import { AsyncLocalStorage } from 'node:async_hooks';
 import { Subject } from 'rxjs';
 
-const enclosing = new AsyncLocalStorage<readonly object[]>();
+export interface WorkItem {
+  /** The steps that have started inside it. */
+  readonly stepIds: string[];
+}
 
-/** Work that has no scope, and that parking must not cut short, such as that of `remember`. */
+const enclosing = new AsyncLocalStorage<readonly WorkItem[]>();
+
+/** Work that has no scope, and that parking must not cut short, such as that of a memo. */
 export class PendingWork {
-  readonly items = new Set<object>();
+  readonly items = new Set<WorkItem>();
   readonly ended$ = new Subject<void>();
 
-  /** The items inside which the calling code runs. They cannot end while that code waits. */
-  get around(): readonly object[] {
-    return enclosing.getStore() ?? [];
-  }
-
-  async during<T>(work: () => T | PromiseLike<T>): Promise<T> {
-    const item = {};
+  async during<T>(work: (item: WorkItem) => T | PromiseLike<T>): Promise<T> {
+    const item = { stepIds: [] };
     this.items.add(item);
     try {
-      return await enclosing.run([...this.around, item], work);
+      return await enclosing.run([...workAround(), item], work, item);
     } finally {
       this.items.delete(item);
       this.ended$.next();
@@ -26,3 +26,8 @@ export class PendingWork {
 }
 
 export const pendingWorkKey = (): PendingWork => new PendingWork();
+
+/** The pending work inside which the calling code runs. */
+export function workAround(): readonly WorkItem[] {
+  return enclosing.getStore() ?? [];
+}

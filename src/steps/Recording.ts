@@ -55,8 +55,11 @@ export interface Recording {
   readonly questions: ReadonlyMap<string, RecordedQuestion>;
   /** Holds back the repeat of the step that ended with this event, until the steps that ended before it have. */
   inOrder<T>(end: HarnessEvent, repeat$: Observable<T>): Observable<T>;
-  /** Is told before a step is refused. The recorded run may have been cancelled at that point. */
-  onMissingStep?(scope: Scope): void;
+  readonly calledWorkflows: {
+    has(id: string): boolean;
+    /** The ids of the phases that had this input, and an id that differs from this one only in its number. */
+    find(id: string, inputHash: string): readonly string[];
+  };
   /** A replay calls `writeFiles` and applies the result's patch. A resume only applies the patch, and only in a worktree. */
   repeatChanges(
     scope: Scope,

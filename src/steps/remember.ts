@@ -1,6 +1,4 @@
-import { requireScope } from '../scope/findScope';
 import { Memo } from './Memo';
-import { pendingWorkKey } from './PendingWork';
 import { refuseUnlessJson } from './refuseUnlessJson';
 import { ONCE } from './storedSteps';
 
@@ -12,8 +10,5 @@ import { ONCE } from './storedSteps';
  * const tickets = await remember('tickets', () => tracker.openTickets());
  */
 export function remember<T>(name: string, work: () => T | Promise<T>): Promise<T> {
-  return new Memo<T>(name, ONCE).run(async () => {
-    const value = await requireScope().run.get(pendingWorkKey).during(work);
-    return refuseUnlessJson(`remember('${name}')`, value);
-  });
+  return new Memo<T>(name, ONCE, true).run(async () => refuseUnlessJson(`remember('${name}')`, await work()));
 }

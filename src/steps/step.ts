@@ -4,6 +4,7 @@ import { HarnessError } from '../events/HarnessError';
 import { requireScope } from '../scope/findScope';
 import type { Scope } from '../scope/Scope';
 import { enclosingWorktreeKey } from './files';
+import { workAround } from './PendingWork';
 import { type Recording, sourceRecordingKey } from './Recording';
 
 /**
@@ -36,11 +37,11 @@ type Decision<Recorded> = { action: 'reuse'; recorded: Recorded } | { action: 'p
 
 /** Performs a step, or repeats its recorded result. */
 export function runStep<Recorded, Result>(scope: Scope, step: StepDefinition<Recorded, Result>): Result {
+  for (const { stepIds } of workAround()) stepIds.push(step.id);
   const decision = decide(scope, step);
   const recording = scope.run.get(sourceRecordingKey) as Recording;
   if (decision.action === 'reuse') return step.repeat(decision.recorded, recording);
   if (decision.action === 'perform') return step.perform();
-  recording.onMissingStep?.(scope);
   throw (
     step.missing?.(recording) ??
     new HarnessError(

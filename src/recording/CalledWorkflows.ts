@@ -1,0 +1,31 @@
+import type { HarnessEvent } from '../events/HarnessEvent';
+
+/** The phases that `Workflow.call` opened in a recording, with the hash of each one's input. */
+export class CalledWorkflows {
+  private readonly hashes = new Map<string, string>();
+  private readonly byInput = new Map<string, Set<string>>();
+
+  observe(event: HarnessEvent): void {
+    if (event.type !== 'phase' || event.callId === undefined || event.inputHash === undefined) return;
+    this.hashes.set(event.callId, event.inputHash);
+    const key = inputKey(event.callId, event.inputHash);
+    this.byInput.set(key, (this.byInput.get(key) ?? new Set<string>()).add(event.callId));
+  }
+
+  has(id: string): boolean {
+    return this.hashes.has(id);
+  }
+
+  find(id: string, inputHash: string): string[] {
+    return [...(this.byInput.get(inputKey(id, inputHash)) ?? [])];
+  }
+
+  /** The inputs of the called workflows around a step. */
+  inputsAround(stepId: string): string[] {
+    return [...stepId.matchAll(/\//g)].flatMap(({ index }) => this.hashes.get(stepId.slice(0, index)) ?? []);
+  }
+}
+
+function inputKey(id: string, inputHash: string): string {
+  return `${id.replace(/#\d+$/, '')} ${inputHash}`;
+}

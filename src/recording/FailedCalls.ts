@@ -1,0 +1,48 @@
+import { codeOf } from '../events/HarnessError';
+import type { HarnessEvent } from '../events/HarnessEvent';
+import type { Selected } from '../events/Selector';
+import { parentId } from '../steps/stepIds';
+import type { CalledWorkflows } from './CalledWorkflows';
+
+interface Call {
+  start: { callId: string };
+  end?: Selected<'agent:session_end'>;
+  isReusable: boolean;
+}
+
+/** Marks a failed call as reusable once another step starts in the same scope: the workflow went on from the failure. */
+export class FailedCalls {
+  private readonly waiting = new Map<string, Call[]>();
+  private all: Call[] = [];
+
+  constructor(private readonly calledWorkflows: CalledWorkflows) {}
+
+  observe(event: HarnessEvent, call: Call | undefined): void {
+    // A retry of the whole task is numbered anew, and still counts as the same scope. A workflow with another input does not.
+    const scopeKey = (callId: string): string =>
+      [parentId(callId).replace(/#\d+/g, ''), ...this.calledWorkflows.inputsAround(callId)].join(' ');
+    if (event.topic === 'harness:start') {
+      this.waiting.clear();
+      this.all = [];
+    } else if (event.topic === 'harness:error') {
+      // To reuse the failure that ended the run would only end it again.
+      for (const failed of this.all)
+        if (failed.end?.error?.message === event.message) failed.isReusable = false;
+    } else if (call?.end === event && !call.isReusable) {
+      // The workflow never saw this failure: the call was made again under the same id.
+      if (codeOf(event.error) === 'STEERED') return;
+      const key = scopeKey(call.start.callId);
+      this.waiting.set(key, [...(this.waiting.get(key) ?? []), call]);
+      this.all.push(call);
+    } else if (
+      event.topic === 'agent:session_start' ||
+      event.topic === 'validation:start' ||
+      event.topic === 'harness:memo' ||
+      (event.type === 'harness' &&
+        (event.topic === 'harness:question' || (event.topic === 'harness:answer' && !event.error)))
+    ) {
+      for (const failed of this.waiting.get(scopeKey(event.callId)) ?? []) failed.isReusable = true;
+      this.waiting.delete(scopeKey(event.callId));
+    }
+  }
+}
