@@ -40,6 +40,7 @@ export type { Selected, Selector } from './events/Selector';
 // Operators
 export type { Tally } from './events/Tally';
 export { forTask } from './operators/forTask';
+export { graphMap, type GraphMapOptions } from './operators/graphMap';
 export { ofType } from './operators/ofType';
 export { phase } from './operators/phase';
 export { type Progress, progress } from './operators/progress';

@@ -1,4 +1,4 @@
-// Prints the tables of docs/performance.md. npm run bench -- [peers] [scale] [git] [parallel]
+// Prints the tables of docs/performance.md. npm run bench -- [peers] [scale] [graph] [git] [parallel]
 import { execFileSync, spawnSync } from 'node:child_process';
 import { existsSync } from 'node:fs';
 import { cpus } from 'node:os';
@@ -78,14 +78,8 @@ function peers() {
   console.log(`\nCold: ${whole(ours.ms)} ms, ${times(ours.ms / floor.ms)} a process that only imports rxjs.`);
 }
 
-function scale() {
+function tenfold(workloads) {
   table('ten times the', '10,000, ms', '100,000, ms', 'ratio');
-  const workloads = [
-    ['tasks in turn', 'openHarness', 'seq'],
-    ['tasks, 16 at once', 'openHarness', 'fan'],
-    ['events', 'openHarness', 'emit'],
-    ...['record', 'read', 'replay', 'resume'].map((name) => [`calls to ${name}`, 'recording', name]),
-  ];
   for (const [name, file, workload] of workloads) {
     const [small, large] = race(
       [10_000, 100_000].map((n) => [[`${file}.mjs`, workload, n]]),
@@ -93,6 +87,15 @@ function scale() {
     );
     row(name, whole(small.ms), whole(large.ms), times(large.ms / small.ms));
   }
+}
+
+function scale() {
+  tenfold([
+    ['tasks in turn', 'openHarness', 'seq'],
+    ['tasks, 16 at once', 'openHarness', 'fan'],
+    ['events', 'openHarness', 'emit'],
+    ...['record', 'read', 'replay', 'resume'].map((name) => [`calls to ${name}`, 'recording', name]),
+  ]);
   // A leak of even 16 bytes a task would end these processes.
   const [small, large] = [1_000_000, 3_000_000].map((n) =>
     once(['--max-old-space-size=16', 'openHarness.mjs', 'seq', n], { BENCH_HISTORY: 'false' }),
@@ -100,6 +103,10 @@ function scale() {
   console.log(
     `\nWith history: false and a heap limit of 16 MB, a million tasks peak at ${whole(small.mb)} MB resident, and three million at ${whole(large.mb)} MB.`,
   );
+}
+
+function graph() {
+  tenfold(['chain', 'wide', 'dense'].map((shape) => [`items, ${shape}`, 'graphMap', shape]));
 }
 
 async function git() {
@@ -139,7 +146,7 @@ async function parallel() {
 
 async function main(wanted) {
   console.log(`Node ${process.version}, ${process.platform}, ${cpus().length} cores of ${cpus()[0].model}`);
-  for (const part of [peers, scale, git, parallel])
+  for (const part of [peers, scale, graph, git, parallel])
     if (wanted.length === 0 || wanted.includes(part.name)) await part();
 }
 
