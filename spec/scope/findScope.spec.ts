@@ -1,4 +1,5 @@
 import { Agent, CodingAgent, defineHarness, inject, task as anyRunsTask } from '@openharness/sdk';
+import { EventEmitter } from 'node:events';
 import pLimit from 'p-limit';
 import pRetry from 'p-retry';
 import * as rx from 'rxjs';
@@ -119,17 +120,21 @@ describe('attribution', () => {
   it.each([
     ['no run', (fire) => fire()],
     ['another run', (fire) => ran(({ task }) => task('foreign', fire))],
-  ])('falls back on the open phase when a Subject fires from %s', async (_, from) => {
-    const trigger = new rx.Subject();
+  ])('falls back on the open phase when an emitter fires from %s', async (_, from) => {
+    const trigger = new EventEmitter();
     const outcome = ran(({ agents, phase, task, emit }) =>
-      trigger.pipe(
-        rx.take(1),
-        rx.tap(() => emit('note')),
-        rx.concatMap(() => task('T', () => agents.echo.ask('hi'))),
-        phase('P'),
+      phase(
+        'P',
+        () =>
+          new Promise((done) =>
+            trigger.once('go', () => {
+              emit('note');
+              done(task('T', () => agents.echo.ask('hi')));
+            }),
+          ),
       ),
     );
-    const other = await from(() => trigger.next(1));
+    const other = await from(() => trigger.emit('go'));
     const { events } = await outcome;
     expect(parentsIn(events)).toEqual({ T: 'P' });
     expect(withTopic(events, 'note')[0].metadata.phase).toBe('P');
@@ -137,17 +142,14 @@ describe('attribution', () => {
   });
 
   it('falls back on the run when no phase is open', async () => {
-    const trigger = new rx.Subject();
+    const trigger = new EventEmitter();
     const outcome = ran(({ phase, task }) =>
       rx.concat(
         rx.EMPTY.pipe(phase('Over')),
-        trigger.pipe(
-          rx.take(1),
-          rx.concatMap(() => task('T', () => {})),
-        ),
+        new Promise((done) => trigger.once('go', () => done(task('T', () => {})))),
       ),
     );
-    trigger.next(1);
+    trigger.emit('go');
     expect(parentsIn((await outcome).events)).toEqual({ T: 'run' });
   });
 

@@ -1,4 +1,5 @@
 import type { Observable } from 'rxjs';
+import { isObject, keepErrorsInJson } from '../events/errorsInJson';
 import type { Status, TaskEvent } from '../events/HarnessEvent';
 import type { Run } from '../scope/Run';
 import type { Scope } from '../scope/Scope';
@@ -35,10 +36,10 @@ export function bindTask(run: Run | undefined): Awaitable<TaskOptions> {
               scope.run.onTaskStart?.(scope);
             },
             work: (scope) => scope.run.wrapTaskWork?.(scope, source) ?? source,
-            end: (scope, outcome) =>
-              scope.run.bus.publish(
-                Object.assign(taskEvent(scope, outcome.status, id, description), outcome),
-              ),
+            end(scope, outcome) {
+              const event = Object.assign(taskEvent(scope, outcome.status, id, description), outcome);
+              scope.run.bus.publish(event.error || isObject(event.data) ? keepErrorsInJson(event) : event);
+            },
           },
         ),
   );

@@ -1,6 +1,6 @@
-import { types } from 'node:util';
 import { configure } from 'safe-stable-stringify';
-import { codeOf, type ErrorCode, HarnessError } from '../events/HarnessError';
+import { describeError, isError, keepErrorsInJson, keepsErrorsInJson } from '../events/errorsInJson';
+import { type ErrorCode, HarnessError } from '../events/HarnessError';
 import type { HarnessEvent } from '../events/HarnessEvent';
 
 export const FORMAT = 'openharness-recording';
@@ -25,7 +25,8 @@ const stringify = configure({ deterministic: false, maximumDepth: 100 });
 /** An event as one line of JSON, whatever its data holds. */
 export function serializeEvent(event: HarnessEvent): string {
   try {
-    return `${stringify(event, replacer)}\n`;
+    // The copy has no toJSON, whose work the replacer does.
+    return `${stringify({ ...event }, replacer)}\n`;
   } catch {
     // A getter or a toJSON threw. The fields that are plain values still tell what happened.
     const { timestamp, metadata } = event;
@@ -54,17 +55,16 @@ export function parseEvent(line: string): HarnessEvent | undefined {
   if (topic === 'harness:error') event.cause = restoreError(event.cause);
   if (event.error && (['phase', 'task', 'agent'].includes(type) || topic === 'harness:answer'))
     event.error = restoreError(event.error);
+  if (isError(event.error) || isError(event.cause)) keepErrorsInJson(event);
   return event as unknown as HarnessEvent;
 }
 
-// An error's stack and its other fields stay out: they hold this machine's paths, and may hold secrets.
 function replacer(this: Record<string, unknown>, key: string, value: unknown): unknown {
   if (typeof value === 'bigint') return String(value);
   // `value` has been through any toJSON, and the toJSON of an HTTP error gives the request's headers.
-  const error = this[key];
-  if (typeof error !== 'object' || !(error instanceof Error || types.isNativeError(error))) return value;
-  const { name, message, until, usage } = error as HarnessError;
-  return { name, message, code: codeOf(error), ...(name === 'HarnessError' && { until, usage }) };
+  const original = this[key];
+  if (isError(original)) return describeError(original);
+  return keepsErrorsInJson(original) ? original : value;
 }
 
 function restoreError(stored: unknown): Error {

@@ -1,11 +1,13 @@
 import { AsyncLocalStorage } from 'node:async_hooks';
 import { resolve } from 'node:path';
-import { Observable, type Subscriber, type Subscription } from 'rxjs';
+import type { Observable, Subject, Subscriber, Subscription } from 'rxjs';
+import { isObject, keepErrorsInJson } from '../events/errorsInJson';
 import { guarded } from '../events/guarded';
 import { HarnessError, toError } from '../events/HarnessError';
 import type { BaseEvent, Draft, EventMetadata, HarnessEvent } from '../events/HarnessEvent';
 import { KeyedState } from './KeyedState';
 import type { Run } from './Run';
+import { UnboundObservable } from './UnboundObservable';
 
 export interface ScopeOptions {
   /** A `group` only owns its children. It has no span of its own. */
@@ -40,8 +42,15 @@ interface PublishOptions {
 /** Past this, a closed scope stops answering new work, or `retry()` without a limit would spin for ever. */
 const MAX_REFUSALS = 10_000;
 
-/** The property under which a scope marks the subscriber that listens to its work. */
-export const OWNER = Symbol('scope');
+/** Where a pipeline was subscribed. */
+export interface Owner {
+  readonly scope: Scope;
+  /** If the pipeline is the source of a `share()`, the Subject that it feeds. */
+  readonly shared?: Subject<unknown>;
+}
+
+/** The property under which a subscriber keeps its `Owner`. */
+export const OWNER = Symbol('owner');
 
 const asyncContext = new AsyncLocalStorage<Scope>();
 
@@ -132,7 +141,10 @@ export class Scope extends KeyedState {
     const { type, topic } = draft;
     const metadata = labels ? { ...this.metadata, ...labels } : this.metadata;
     const event = { type, topic, seq: 0, timestamp: this.run.now(), source, metadata };
-    this.run.bus.publish(withMissing(withMissing(event, draft), fields));
+    const isDraftFlat = addMissing(event, draft, fields);
+    const areFieldsFlat = addMissing(event, fields);
+    // A flat event holds no error, and to give each one a toJSON is too slow for the `emit` benchmark.
+    this.run.bus.publish((isDraftFlat && areFieldsFlat ? event : keepErrorsInJson(event)) as HarnessEvent);
   }
 
   /** Keeps the run from settling until this scope's `teardown` has. */
@@ -162,8 +174,8 @@ export class Scope extends KeyedState {
         return this.fail(error);
       }
       if (this.closed) return;
-      new Observable<T>((inner: Subscriber<T> & { [OWNER]?: Scope }) => {
-        inner[OWNER] = this;
+      new UnboundObservable<T>((inner: Subscriber<T> & { [OWNER]?: Owner }) => {
+        inner[OWNER] = { scope: this };
         this.work = inner;
         lifecycle.work(this).subscribe(inner);
       }).subscribe({
@@ -252,11 +264,14 @@ function createMetadata(run: Run, parent: Scope | undefined, options: ScopeOptio
   return metadata;
 }
 
-/** Adds to an event the fields that it does not have yet. */
-function withMissing(event: BaseEvent, fields: unknown): HarnessEvent {
-  const fuller = event as unknown as Record<string, unknown>;
-  for (const key of typeof fields === 'object' && fields ? Object.keys(fields) : []) {
-    if (!Object.hasOwn(event, key) && key !== '__proto__') fuller[key] = (fields as typeof fuller)[key];
+/** Adds to an event the fields that it does not have yet. Tells whether they are flat: plain, with no object but `except`. */
+function addMissing(event: BaseEvent, fields: unknown, except?: object): boolean {
+  if (!isObject(fields)) return true;
+  let isFlat = fields.constructor === Object;
+  for (const key of Object.keys(fields)) {
+    const value = fields[key];
+    if (isObject(value) && value !== except) isFlat = false;
+    if (!Object.hasOwn(event, key) && key !== '__proto__') (event as unknown as typeof fields)[key] = value;
   }
-  return event as HarnessEvent;
+  return isFlat;
 }

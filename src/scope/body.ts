@@ -1,9 +1,10 @@
 // The bridge between scopes, which run Observables, and the plain or async functions that users write.
-import { isObservable, noop, Observable } from 'rxjs';
+import { isObservable, noop, type Observable } from 'rxjs';
 import { isPromiseLike } from '../events/guarded';
 import type { Step } from '../events/HarnessEvent';
 import { publishStepEvent } from './publish';
 import { currentScope, type Scope } from './Scope';
+import { UnboundObservable } from './UnboundObservable';
 
 /** How long a cancelled body gets for its `finally` blocks. */
 const GRACE_MS = 5000;
@@ -13,7 +14,7 @@ export type Work<T> = Observable<T> | AsyncGenerator<Step, T> | PromiseLike<T | 
 
 /** Turns whatever a body returns into an Observable. It touches a promise only when given one. */
 export function fromBody<T>(body: (scope: Scope) => Work<T>, given?: Scope): Observable<T> {
-  return new Observable<T>((subscriber) => {
+  return new UnboundObservable<T>((subscriber) => {
     const scope = given ?? (currentScope() as Scope);
     const deliver = (result: unknown): void => {
       if (subscriber.closed) return;

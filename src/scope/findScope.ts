@@ -1,12 +1,7 @@
 import { HarnessError } from '../events/HarnessError';
+import { subscribedScope } from './bindSubscribers';
 import type { Run } from './Run';
-import { currentScope, OWNER, type Scope } from './Scope';
-
-/** An RxJS subscriber, as far as we read it: each one feeds its `destination`. */
-interface ChainedSubscriber {
-  destination?: ChainedSubscriber | null;
-  [OWNER]?: Scope;
-}
+import { currentScope, type Scope } from './Scope';
 
 /** The run that each agent was made for. It is no member of the agent, whose class is the user's and may be frozen. */
 export const agentRuns = new WeakMap<object, Run>();
@@ -17,15 +12,11 @@ export const openPhasesKey = (): Scope[] => [];
 /**
  * The scope in which new work belongs, if a run has started.
  *
- * It tries, in order: the scope downstream of the subscriber, the async context, the latest open phase of `run`, and
- * its root. The subscriber comes first because a `Subject` or a virtual timer fires from outside the run, or from
- * another task: work subscribed upstream of `task()` is that task's, whoever triggered it.
+ * It tries, in order: the scope in which `subscriber` was subscribed, the async context, the latest open phase of
+ * `run`, and its root. The last two are for a plain callback that is called from outside the run.
  */
 export function findScope(run?: Run, subscriber?: object): Scope | undefined {
-  let link = subscriber as ChainedSubscriber | null | undefined;
-  while (link && !link[OWNER]) link = link.destination;
-
-  let scope = link?.[OWNER];
+  let scope = subscribedScope(subscriber);
   if (!scope || (run && scope.run !== run)) scope = currentScope();
   // The handlers of a run inside ours are called in that run's scopes.
   while (scope && run && scope.run !== run) scope = scope.run.outerScope;

@@ -1,11 +1,12 @@
 import { AsyncResource } from 'node:async_hooks';
-import { EMPTY, fromEvent, Observable, of, type Subscription } from 'rxjs';
+import { EMPTY, fromEvent, type Observable, of, type Subscription } from 'rxjs';
 import { abortError } from '../events/HarnessError';
 import { FOLDER } from '../options/rules';
 import { validate } from '../options/validate';
 import { requireScope } from './findScope';
 import type { Run } from './Run';
 import { type Lifecycle, type Scope, type ScopeOptions, tearDown } from './Scope';
+import { UnboundObservable } from './UnboundObservable';
 
 /** Each subscription runs the work in a new child of the subscriber's scope. */
 export function scoped<T>(
@@ -13,7 +14,7 @@ export function scoped<T>(
   options: ScopeOptions,
   lifecycle: Lifecycle<T>,
 ): Observable<T> {
-  return new Observable<T>((subscriber) => {
+  return new UnboundObservable<T>((subscriber) => {
     const parent = requireScope(run, subscriber);
     onShallowStack(() => {
       if (subscriber.closed) return;

@@ -1,0 +1,15 @@
+import { Observable, type Subscription } from 'rxjs';
+
+/** RxJS's `subscribe`, as it was before `bindSubscribers.ts` wrapped it. */
+// eslint-disable-next-line @typescript-eslint/unbound-method
+export const plainSubscribe = Observable.prototype.subscribe as (
+  this: unknown,
+  ...args: unknown[]
+) => Subscription;
+
+/** An Observable that sees to its subscriber's scope itself. It skips the binding, which the `fan` benchmark needs. */
+export class UnboundObservable<T> extends Observable<T> {
+  static {
+    this.prototype.subscribe = plainSubscribe;
+  }
+}
