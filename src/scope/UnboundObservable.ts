@@ -7,7 +7,7 @@ export const plainSubscribe = Observable.prototype.subscribe as (
   ...args: unknown[]
 ) => Subscription;
 
-/** An Observable that sees to its subscriber's scope itself. It skips the binding, which the `fan` benchmark needs. */
+/** An Observable that enters the right scope by itself, and so skips the binding. The `fan` benchmark needs that. */
 export class UnboundObservable<T> extends Observable<T> {
   static {
     this.prototype.subscribe = plainSubscribe;

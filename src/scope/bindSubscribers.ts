@@ -1,31 +1,25 @@
-// Work belongs to the scope in which it was subscribed, whoever triggers it. The async context alone cannot see to
+// Work belongs to the scope in which it was subscribed, whoever triggers it. The async context alone cannot ensure
 // that: a Subject, an emitter or a virtual timer calls its subscribers in the context of whoever fires it.
 //
 // RxJS has no hook for subscriptions, so this file wraps `Observable.prototype.subscribe`, once. A subscription that
 // is made outside a run passes through untouched. A second copy of this package adds a wrapper of its own, which
 // knows only that copy's runs.
-import { NEVER, Observable, Subject, type Subscription } from 'rxjs';
+import { NEVER, Observable, type Observer, Subject, type Subscription } from 'rxjs';
 import { currentScope, OWNER, type Owner, type Scope } from './Scope';
 import { plainSubscribe } from './UnboundObservable';
 
 /** An RxJS subscriber, as far as we use it: an operator's subscriber feeds its `destination`. */
-interface Link extends Record<(typeof NOTIFICATIONS)[number], (value?: unknown) => void> {
+interface Link extends Record<keyof Observer<unknown>, (value?: unknown) => void> {
   destination?: Link | null;
   [OWNER]?: Owner;
 }
 
-const NOTIFICATIONS = ['next', 'error', 'complete'] as const;
-
 /** The scope in which a subscriber's pipeline was subscribed, while that scope's run lasts. */
-export function subscribedScope(subscriber: unknown): Scope | undefined {
-  const owner = findOwner(subscriber);
-  return owner && scopeOf(owner);
-}
-
-function findOwner(subscriber: unknown): Owner | undefined {
+export function subscribedScope(subscriber: object | undefined): Scope | undefined {
   let link = subscriber as Link | null | undefined;
-  while (isSubscriber(link) && !link[OWNER]) link = link.destination;
-  return link?.[OWNER];
+  // The operators of another copy of RxJS are not bound, but they lead to a subscriber that is.
+  while (link && !link[OWNER]) link = link.destination;
+  return link?.[OWNER] && scopeOf(link[OWNER]);
 }
 
 function scopeOf({ scope, shared }: Owner): Scope | undefined {
@@ -40,14 +34,17 @@ let justJoined: Owner | undefined;
 
 Observable.prototype.subscribe = function (this: Observable<unknown>, ...args: unknown[]): Subscription {
   const given = args[0] as Link | undefined;
-  const owner = findOwner(given) ?? newOwner(given);
+  const owner = given?.[OWNER] ?? given?.destination?.[OWNER] ?? newOwner(given);
   justJoined = undefined;
   if (!owner) return plainSubscribe.apply(this, args);
 
   const isBound = given?.[OWNER] !== undefined;
   // NEVER only turns the arguments into a subscriber, which must be bound before the source can emit.
   const subscriber = isBound ? given : bind(plainSubscribe.apply(NEVER, args) as unknown as Link, owner);
-  const subscription = callIn(owner, plainSubscribe, this, subscriber);
+  const scope = scopeToEnter(owner);
+  const subscription = scope
+    ? scope.enter(() => plainSubscribe.call(this, subscriber))
+    : plainSubscribe.call(this, subscriber);
   justJoined = isBound && this instanceof Subject ? { scope: owner.scope, shared: this } : undefined;
   return subscription;
 };
@@ -65,18 +62,24 @@ function newOwner(given: Link | undefined): Owner | undefined {
 // Every subscriber of a pipeline is bound, since an operator such as debounceTime emits from a timer of its own.
 function bind(subscriber: Link, owner: Owner): Link {
   subscriber[OWNER] = owner;
-  for (const name of NOTIFICATIONS) {
-    const notify = subscriber[name];
-    subscriber[name] = (value) => callIn(owner, notify, subscriber, value);
-  }
+  subscriber.next = inScope(owner, subscriber.next);
+  subscriber.error = inScope(owner, subscriber.error);
+  subscriber.complete = inScope(owner, subscriber.complete);
   return subscriber;
 }
 
-function callIn<T>(owner: Owner, method: (value: unknown) => T, target: unknown, value: unknown): T {
+function inScope(owner: Owner, notify: Link['next']): Link['next'] {
+  return function (this: Link, value) {
+    const scope = scopeToEnter(owner);
+    if (scope) scope.enter(() => notify.call(this, value));
+    else notify.call(this, value);
+  };
+}
+
+// Entering a scope takes stack, of which concatMap over synchronous work has little to spare.
+function scopeToEnter(owner: Owner): Scope | undefined {
   const scope = scopeOf(owner);
-  return !scope || scope === currentScope()
-    ? method.call(target, value)
-    : scope.enter(() => method.call(target, value));
+  return scope === currentScope() ? undefined : scope;
 }
 
 // By shape, since it may come from another copy of RxJS. A Subject has no `add`.
