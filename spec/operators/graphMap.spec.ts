@@ -199,11 +199,17 @@ describe('graphMap', () => {
           else if (running.length > 0) {
             const [id] = running.splice(choice % running.length, 1);
             if (items[id].fails) work[id].error('failed');
-            else (completed.push(id), work[id].complete());
+            else {
+              completed.push(id);
+              work[id].complete();
+            }
           }
           for (const { id, after } of items.slice(0, arrived)) {
             const isReady = !expected.includes(id) && after.every((other) => completed.includes(other));
-            if (isReady && running.length < concurrency) (expected.push(id), running.push(id));
+            if (isReady && running.length < concurrency) {
+              expected.push(id);
+              running.push(id);
+            }
           }
           expect(started.join()).toBe(expected.join());
         }

@@ -143,7 +143,7 @@ export class Scope extends KeyedState {
     const event = { type, topic, seq: 0, timestamp: this.run.now(), source, metadata };
     const isDraftFlat = addMissing(event, draft, fields);
     const areFieldsFlat = addMissing(event, fields);
-    // A flat event holds no error, and to give each one a toJSON is too slow for the `emit` benchmark.
+    // A flat event holds no error, so it is spared the cost of a toJSON.
     this.run.bus.publish((isDraftFlat && areFieldsFlat ? event : keepErrorsInJson(event)) as HarnessEvent);
   }
 

@@ -1,7 +1,6 @@
 import { Observable, type Subscription } from 'rxjs';
 
 /** RxJS's `subscribe`, as it was before `bindSubscribers.ts` wrapped it. */
-// eslint-disable-next-line @typescript-eslint/unbound-method
 export const plainSubscribe = Observable.prototype.subscribe as (
   this: unknown,
   ...args: unknown[]
