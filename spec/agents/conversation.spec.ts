@@ -73,6 +73,15 @@ it('gives a steered call the text in its message, from the same session', async 
   expect(result).toMatch(/^a>b\n[^>]*Use tabs$/);
 });
 
+it('goes on after a long line of waiting calls is cancelled', async () => {
+  const run = async ({ agents, task }) => {
+    const chat = conversation(agents.echo);
+    await task('T', () => Promise.all(Array.from({ length: 2000 }, () => chat.ask('a')))).catch(code);
+    return chat.ask('b');
+  };
+  expect((await play(run, { runner: withSessions(), controls: [at(5, cancel('T'))] })).result).toBe('b');
+});
+
 it('touches no promise', () => {
   const run = ({ agents }) => {
     const chat = conversation(agents.asker);

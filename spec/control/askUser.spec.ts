@@ -3,7 +3,7 @@ import { once } from 'node:events';
 import { readFileSync } from 'node:fs';
 import { askUser, askUser$, defineHarness, forTask, ofType, remember } from '@openharness/sdk';
 import { fakeRunner } from '@openharness/sdk/testing';
-import { catchError, concatMap, count, map, of, range, timeout } from 'rxjs';
+import { catchError, concatMap, count, delay, map, of, range, take, timeout, timer } from 'rxjs';
 import { TestScheduler } from 'rxjs/testing';
 import { z } from 'zod';
 import { newFile } from '../recording/recordings';
@@ -75,6 +75,27 @@ describe('a question', () => {
       at(3, answer('b')),
     ];
     expect((await play(run, { controls })).result).toEqual(['a', 'b', 'c']);
+  });
+
+  it('passes an answer to the next of its id while its schema is busy', async () => {
+    const ask = asking({ schema: z.number().refine(async () => true) });
+    const controls = [() => timer(1).pipe(concatMap(() => [answer(1), answer(2)]))];
+    expect((await play(() => Promise.all([ask(), ask()]), { controls })).result).toEqual([1, 2]);
+  });
+
+  it('is not answered by the key of an earlier one', async () => {
+    const run = async () => [
+      await asking({ timeoutMs: 5, default: 'no' })(),
+      await asking({ timeoutMs: 9, default: 'no' })(),
+    ];
+    const late = (events$) =>
+      events$.pipe(
+        ofType('harness:question'),
+        take(1),
+        delay(7),
+        map(({ key }) => answer('yes', key)),
+      );
+    expect((await play(run, { controls: [late] })).result).toEqual(['no', 'no']);
   });
 
   it.each([1000, 40 * DAY])('gives its default after %d ms', async (timeoutMs) => {
@@ -178,6 +199,13 @@ describe('a recorded answer', () => {
     },
   );
 
+  it('that was given inside a remember does not answer a later question', async () => {
+    const record = newFile();
+    const run = async () => [await remember('first', asking()), await asking()()];
+    await play(run, { record, controls: [at(1, answer('yes')), at(2, answer('no'))] });
+    expect((await play(run, { resume: record })).result).toEqual(['yes', 'no']);
+  });
+
   it('is for the details as they were shown', async () => {
     const details = { files: ['a'] };
     const run = () => Promise.all([asking({ details })(), details.files.push('b')]);
@@ -262,6 +290,16 @@ describe('parking', () => {
     expect([error.code, statuses]).toEqual(['AWAITING_INPUT', [expect.stringContaining('has changed')]]);
   });
 
+  it('gives a resume time to reach the question that such an answer is for', async () => {
+    const late = () => sleep(5).then(() => askUser('late', { text: 'Late?' }));
+    const run = ({ agents }) => Promise.all([asking()(), late(), agents.echo.ask('10')]);
+    const { all } = await play(run, { ...(await parked(run)), send: [answer(1, 'late')] });
+    expect(all('harness:answer')).toMatchObject([
+      { id: 'late', value: 1 },
+      { id: 'go', cancelled: true },
+    ]);
+  });
+
   it('does not give such an answer to a later question of that id', async () => {
     const run = async () => [await asking()(), await asking()()];
     const { error, all } = await play(run, { ...(await parked(run)), send: [answer(1), answer(2)] });
@@ -283,8 +321,9 @@ describe('parking', () => {
     expect((await play(run, { ...(await parked(run)), send: [answer('skip')] })).result).toBe('skip');
   });
 
-  it('replays to the same end', async () => {
-    const { record } = await parked(asking());
-    expect((await play(asking(), replayOf(record))).error.code).toBe('AWAITING_INPUT');
+  it('replays to the same end, which cannot be caught', async () => {
+    const run = () => asking()().catch(code);
+    const { record } = await parked(run);
+    expect((await play(run, replayOf(record))).error.code).toBe('AWAITING_INPUT');
   });
 });

@@ -72,6 +72,10 @@ describe('control', () => {
     expect(logged.mock.calls).toEqual([[expect.stringContaining('A control failed'), expect.anything()]]);
   });
 
+  it.each([pause, cancel('Z')])('may send %p on every event', async (command) => {
+    expect((await play(() => 1, { controls: [on('*', command)] })).result).toBe(1);
+  });
+
   it('is unsubscribed when the run ends', async () => {
     const left = jest.fn();
     await play(() => 1, { controls: [() => new Observable(() => left)] });
@@ -122,15 +126,16 @@ describe('cancel', () => {
   it.each([
     ['sleeps', () => sleep(1e6)],
     ['is in a remember', () => remember('slow', () => sleep(1e6))],
+    ['waits in a pause', (agents) => sleep(5).then(() => agents.echo.ask('1'))],
   ])('is replayed for a task that %s', async (_, body) => {
     const record = newFile();
     const run = async ({ agents, task }) => {
-      const [seen, slow] = [[], () => (seen.push('began'), body())];
+      const [seen, slow] = [[], () => (seen.push('began'), body(agents))];
       const other = agents.echo.ask('20').then((said) => seen.push(said));
       await Promise.all([other, task('T', slow).catch((error) => seen.push(error.code))]);
       return seen;
     };
-    const { result } = await play(run, { record, controls: [at(10, cancel('T'))] });
+    const { result } = await play(run, { record, controls: [at(1, pause), at(10, cancel('T'))] });
     expect(result).toEqual(['began', 'CANCELLED', '20']);
     expect(await play(run, { mode: 'replay', recording: record })).toMatchObject({ result, duration: 0 });
   });
@@ -163,6 +168,15 @@ describe('pause', () => {
   it('lets a task be cancelled while its call waits', async () => {
     const outcome = await play(run, { send: [pause], controls: [at(5, cancel('A'))] });
     expect(outcome).toMatchObject({ result: 'A CANCELLED', prompts: [] });
+  });
+
+  it('lets the signal of a waiting call abort it', async () => {
+    const aborted = ({ agents }) => agents.echo.ask('1', { signal: AbortSignal.timeout(5) });
+    expect(await play(aborted, { send: [pause] })).toMatchObject({
+      error: expect.anything(),
+      prompts: [],
+      duration: 5,
+    });
   });
 
   it('is shown by a replay, and does not hold a resume', async () => {
@@ -233,6 +247,14 @@ describe('steer', () => {
     };
     const { prompts } = await play(again, { controls: [at(5, steer('A', 'Use tabs'))] });
     expect(advised(prompts)).toEqual([true, false]);
+  });
+
+  it('does not pass from a failed task to one of that id in another phase', async () => {
+    const two = async ({ agents, phase, task }) => {
+      await phase('one', () => task('A', () => sleep(9).then(() => JSON.parse('{')))).catch(code);
+      await phase('two', () => task('A', () => agents.echo.ask('1')));
+    };
+    expect((await play(two, { controls: [at(5, steer('A', 'Use tabs'))] })).prompts).toEqual(['1']);
   });
 
   it('is replayed', async () => {

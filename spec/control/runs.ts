@@ -13,8 +13,14 @@ export const slowEcho = () =>
   });
 
 /** Runs a body with the agent `echo` on the virtual clock, and holds its events to the laws. */
-export async function play(run, { controls = [], send = [], runner = slowEcho(), ...options } = {}) {
-  const harness = defineHarness({ agents: { echo: Echo }, run }).create(undefined, { runner, ...options });
+export async function play(
+  run,
+  { agents = {}, controls = [], send = [], runner = slowEcho(), ...options } = {},
+) {
+  const harness = defineHarness({ agents: { echo: Echo, ...agents }, run }).create(undefined, {
+    runner,
+    ...options,
+  });
   for (const control of controls) harness.control(control);
   for (const command of send) harness.send(command);
   const outcome = await runVirtually(harness);

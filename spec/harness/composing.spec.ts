@@ -1,11 +1,19 @@
 import { readFileSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { Writable } from 'node:stream';
-import { Agent, codingWorkflow, defineHarness, inject, jsonlSink } from '@openharness/sdk';
+import {
+  Agent,
+  askUser,
+  CodingAgent,
+  codingWorkflow,
+  defineHarness,
+  inject,
+  jsonlSink,
+} from '@openharness/sdk';
 import { expectRun, fakeRunner, reply } from '@openharness/sdk/testing';
 import { EMPTY, lastValueFrom, merge, of, toArray } from 'rxjs';
 import { inVirtualTime } from '../agents/scripted';
-import { at, cancel, code, Echo, play, sleep, slowEcho } from '../control/runs';
+import { answer, at, cancel, code, Echo, play, sleep, slowEcho } from '../control/runs';
 import { newFile } from '../recording/recordings';
 import { folder } from '../support/folders';
 
@@ -62,6 +70,46 @@ describe('Workflow.call', () => {
     };
     await play(run([5, 50]), { record });
     expect((await play(run([50, 5]), { mode: 'replay', recording: record })).result).toEqual(['0', '1']);
+  });
+
+  describe('in a rerun', () => {
+    const Deploy = defineHarness({
+      name: 'deploy',
+      agents: {},
+      run: () => askUser('go', { text: 'Deploy this?' }),
+    });
+    const deploying = (targets) => async () => {
+      const approvals = {};
+      for (const target of targets) approvals[target] = await Deploy.call(target);
+      return approvals;
+    };
+
+    it('is found by its input, so that no answer passes to another', async () => {
+      const record = newFile();
+      await play(deploying(['staging', 'prod']), {
+        record,
+        controls: [at(1, answer(true)), at(2, answer(false))],
+      });
+      for (const rerun of [{ mode: 'replay', recording: record }, { resume: record }])
+        expect((await play(deploying(['prod', 'staging']), rerun)).result).toEqual({
+          staging: true,
+          prod: false,
+        });
+      const { result } = await play(deploying(['new', 'prod']), {
+        resume: record,
+        controls: [at(1, answer('asked'))],
+      });
+      expect(result).toEqual({ new: 'asked', prod: false });
+    });
+
+    it('makes a failed call again, though the workflow went on with another input', async () => {
+      const [record, run] = [
+        newFile(),
+        async () => [await Child.call('1').catch(code), await Child.call('2')],
+      ];
+      await play(run, { record, runner: fakeRunner({ Echo: [new Error('failed'), '2'] }) });
+      expect((await play(run, { resume: record })).prompts).toEqual(['1']);
+    });
   });
 
   it('is cancelled with the task around it, and its signal aborts', async () => {
@@ -169,6 +217,19 @@ describe('a runner of its own', () => {
       'opus',
       undefined,
     ]);
+  });
+
+  it('decides who narrates that agent', async () => {
+    const runner = Object.assign(fakeRunner({}), { narratorModel: 'small' });
+    const own = Object.assign(fakeRunner({ Coder: 'Done', Narrator: 'I did it' }), { narratorModel: 'tiny' });
+    const Code = defineHarness({
+      agents: { coder: CodingAgent },
+      runner,
+      run: ({ agents }) => agents.coder.execute('x'),
+    });
+    await Code.create(undefined, { runners: { coder: own } }).run();
+    await Code.create(undefined, { runners: { coder: fakeRunner({ Coder: 'Done' }) } }).run();
+    expect([runner.requests, own.requests.at(-1).model]).toEqual([[], 'tiny']);
   });
 
   it('is budgeted, resumed and replayed', async () => {

@@ -1,5 +1,6 @@
 import { readFileSync, writeFileSync } from 'node:fs';
-import { askUser$, check$, defineHarness } from '@openharness/sdk';
+import { askUser$, check$, defineHarness, Monologue, remember } from '@openharness/sdk';
+import { fakeRunner, reply } from '@openharness/sdk/testing';
 import fc from 'fast-check';
 import { concatMap, from, lastValueFrom, map, merge, mergeMap, race, toArray } from 'rxjs';
 import { inVirtualTime } from '../agents/scripted';
@@ -83,6 +84,42 @@ it('orders checks and answers too', async () => {
   const asked = await record(asking, { controls: [at(20, answer('yes'))] });
   for (const options of [asked.replay, { resume: asked.file, record: asked.file }, asked.replay])
     expect(await play(asking, options)).toMatchObject({ result: 'judge 0: 10,yes,30', prompts: [] });
+});
+
+it('orders narrated calls by the end of their narration, for which each reply waits', async () => {
+  class Narrated extends Echo {
+    name = 'Echo';
+    @Monologue()
+    say$(prompt) {
+      return this.ask$(prompt);
+    }
+  }
+  const narrator = fakeRunner({ Narrator: [reply('Slow', { delay: 500 }), 'Quick'] });
+  const run = ({ agents }) => merge(agents.echo.say$('10'), agents.echo.say$('20')).pipe(judged(agents));
+  const options = { agents: { echo: Narrated }, narrator };
+  const { file, replay, result } = await record(run, options);
+  expect(result).toBe('judge 0: 20,10');
+  for (const rerun of [{ resume: file, record: file }, replay])
+    expect(await play(run, { ...options, runner: fakeRunner({}), ...rerun })).toMatchObject({
+      result,
+      duration: 0,
+    });
+});
+
+it('orders remember, and does not wait for the steps inside it', async () => {
+  const run = ({ agents }) =>
+    merge(
+      agents.echo.ask$('30'),
+      remember('slow', () => sleep(20).then(() => 'slept')),
+      remember('inner', () => agents.echo.ask('10')),
+    ).pipe(judged(agents));
+  const { file, replay } = await record(run);
+  for (const rerun of [replay, { resume: file, record: file }, replay])
+    expect(await play(run, rerun)).toMatchObject({
+      result: 'judge 0: 10,slept,30',
+      prompts: [],
+      duration: 0,
+    });
 });
 
 it('waits for a call that the workflow starts after a long sleep', async () => {

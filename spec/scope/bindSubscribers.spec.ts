@@ -205,6 +205,15 @@ describe('what is not bound', () => {
     expect(callsIn((await outcomeOf(workflow.create())).events)).toEqual(['hi@T']);
   });
 
+  it('lets a pipeline that has no task work for the task that feeds it', async () => {
+    const x$ = new rx.Subject<string>();
+    const { events } = await ran(({ agents, emit, task }) => {
+      x$.subscribe((x) => (emit('note'), agents.echo.ask(x)));
+      return task('T', () => x$.next('hi'));
+    });
+    expect([callIdsIn(events), withTopic(events, 'note')[0].metadata.taskId]).toEqual([['T/Echo'], 'T']);
+  });
+
   it('lets a subscription that outlives its run serve the next one', async () => {
     const ids$ = new rx.Subject<string>();
     await ran(() => void ids$.subscribe((id) => void anyRunsTask(id, () => {})));

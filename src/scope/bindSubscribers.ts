@@ -78,8 +78,11 @@ function inScope(owner: Owner, notify: Link['next']): Link['next'] {
 
 // Entering a scope takes stack, of which concatMap over synchronous work has little to spare.
 function scopeToEnter(owner: Owner): Scope | undefined {
-  const scope = scopeOf(owner);
-  return scope === currentScope() ? undefined : scope;
+  const [scope, current] = [scopeOf(owner), currentScope()];
+  if (!scope || scope === current) return undefined;
+  // A pipeline that has no task of its own, such as one that reports progress, works for the task that feeds it.
+  const isFedByTask = current?.run === scope.run && !current.closed && current.metadata.taskId !== undefined;
+  return isFedByTask && scope.metadata.taskId === undefined ? undefined : scope;
 }
 
 // By shape, since it may come from another copy of RxJS. A Subject has no `add`.
