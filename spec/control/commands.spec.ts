@@ -264,6 +264,15 @@ describe('steer', () => {
     expect([replay.result, replay.all('harness:command')]).toMatchObject([result, [steer('A', 'Use tabs')]]);
   });
 
+  it('is replayed with a later cancel, which spares a task of that id that had ended', async () => {
+    const record = newFile();
+    const two = ({ agents, task }) =>
+      Promise.all(['10', '90'].map((ms) => task('A', () => agents.echo.ask(ms)).catch(code)));
+    const controls = [at(20, steer('A', 'Use tabs')), at(30, cancel('A'))];
+    await play(two, { record, controls });
+    expect((await play(two, { mode: 'replay', recording: record })).result).toEqual(['10', 'CANCELLED']);
+  });
+
   it('reaches, once, the calls that each resume makes', async () => {
     const record = newFile();
     const failing = () => fakeRunner({ Echo: reply(new Error('down'), { delay: 10 }) });

@@ -64,6 +64,12 @@ it('gives a race its recorded winner', async () => {
   expect((await play(run, (await record(run)).replay)).result).toBe('10');
 });
 
+it('replays a race whose loser never started', async () => {
+  const racing = ({ agents }) => race(agents.echo.ask$('1'), agents.echo.ask$('10'));
+  const { replay } = await record(({ agents }) => agents.echo.ask$('10'));
+  expect((await play(racing, replay)).result).toBe('10');
+});
+
 it('orders checks and answers too', async () => {
   const cwd = folder();
   const run = () => {

@@ -1,4 +1,3 @@
-import { codeOf } from '../events/HarnessError';
 import type { HarnessEvent } from '../events/HarnessEvent';
 import type { Selected } from '../events/Selector';
 import { parentId } from '../steps/stepIds';
@@ -29,8 +28,6 @@ export class FailedCalls {
       for (const failed of this.all)
         if (failed.end?.error?.message === event.message) failed.isReusable = false;
     } else if (call?.end === event && !call.isReusable) {
-      // The workflow never saw this failure: the call was made again under the same id.
-      if (codeOf(event.error) === 'STEERED') return;
       const key = scopeKey(call.start.callId);
       this.waiting.set(key, [...(this.waiting.get(key) ?? []), call]);
       this.all.push(call);

@@ -1,4 +1,5 @@
 import { callKind } from '../events/callKinds';
+import { codeOf } from '../events/HarnessError';
 import type { HarnessEvent } from '../events/HarnessEvent';
 import type { Selected } from '../events/Selector';
 import { addToTally, NOTHING_USED, type Tally } from '../events/Tally';
@@ -86,8 +87,9 @@ export class RecordedCalls {
       const interval = this.timing.intervals.get(end);
       return interval ? [[end, interval] as const] : [];
     });
+    // A cancel waits for all that ended before it.
     const cancels = (mode === 'replay' ? this.commands.all.filter(endsTaskLater) : []).map(
-      ({ event, after }) => [event, { run: 0, startSeq: after.seq, endSeq: event.seq, delay: 0 }] as const,
+      ({ event }) => [event, { run: 0, startSeq: -1, endSeq: event.seq, delay: 0 }] as const,
     );
     return new RecordedOrder([...steps, ...cancels]);
   }
@@ -128,7 +130,9 @@ export class RecordedCalls {
       const isPartOfCall =
         event.type === 'agent' || event.type === 'narrative' || event.topic === 'harness:status';
       if (call && isPartOfCall && event !== call.start) call.events.push(event);
-      if (call && event.topic === 'agent:session_end' && spanId === call.start.metadata.spanId) {
+      // The workflow never saw the end of a steered call, which was to be made again under the same id.
+      const isEnd = event.topic === 'agent:session_end' && codeOf(event.error) !== 'STEERED';
+      if (isEnd && spanId === call?.start.metadata.spanId) {
         [call.end, call.isReusable] = [event, !event.error];
       }
       if (event.topic === 'harness:memo' || (event.topic === 'validation:complete' && !event.cancelled)) {
@@ -148,9 +152,10 @@ export class RecordedCalls {
   }
 }
 
-function addCallToTally({ start, end, events }: RecordedCall, before: Tally): Tally {
+function addCallToTally({ start, events }: RecordedCall, before: Tally): Tally {
   const ends = events.filter((event) => event.topic === 'agent:session_end');
-  return ends.reduce(addToTally, end ? before : addToTally(before, start));
+  const hasEnded = ends.some(({ metadata }) => metadata.spanId === start.metadata.spanId);
+  return ends.reduce(addToTally, hasEnded ? before : addToTally(before, start));
 }
 
 function lookupKey(request: CallRequest): string {

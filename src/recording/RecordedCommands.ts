@@ -67,7 +67,9 @@ export function landmarkNamer(): (event: HarnessEvent) => string | undefined {
     if (event.topic === 'harness:memo' && event.since !== undefined) return `${topic} ${event.callId}`;
     if (event.topic === 'agent:session_start') {
       openCalls.set(metadata.spanId, event.callId);
-      return `${topic} ${event.callId}`;
+      // A call that a steer has restarted starts only once in a rerun.
+      const name = numbered(`${topic} ${event.callId}`);
+      return name.endsWith(' 1') ? name : undefined;
     }
     if (event.topic !== 'agent:session_end') return undefined;
     const callId = openCalls.get(metadata.spanId);

@@ -1,5 +1,17 @@
 import { AsyncResource } from 'node:async_hooks';
-import { concatMap, EMPTY, map, Observable, of, Subject, switchMap, tap } from 'rxjs';
+import {
+  concatMap,
+  debounce,
+  EMPTY,
+  first,
+  map,
+  Observable,
+  of,
+  startWith,
+  Subject,
+  switchMap,
+  tap,
+} from 'rxjs';
 import type { HarnessEvent } from '../events/HarnessEvent';
 import { waitOnAnyClock } from '../operators/waitOnAnyClock';
 import type { Interval } from './RecordedTiming';
@@ -61,6 +73,16 @@ export class RecordedOrder {
       else turn.begin = AsyncResource.bind(() => void repeat$.subscribe(subscriber));
       return changed$.next();
     });
+  }
+
+  /** Emits once the steps that have started, also just after this, have ended. With none left to come, it emits at once. */
+  whenIdle(): Observable<unknown> {
+    if (this.turns.every(({ isOver }) => isOver)) return of(undefined);
+    return this.changed$.pipe(
+      startWith(undefined),
+      debounce(() => waitOnAnyClock()),
+      first(() => this.present.length === 0),
+    );
   }
 
   /** Emits the first waiting turn, once the steps before it have ended or have been waited for long enough. */

@@ -21,12 +21,8 @@ export function resumeCommands(run: Run, commands: readonly RecordedCommand[]): 
   onLandmarks(run, [...new Map(steers).values()], ({ event }) => repeat(run, event));
 }
 
-/** A replay repeats every command. Returns the test of whether a scope lies in a task whose `cancel` waits for its turn. */
-export function replayCommands(
-  run: Run,
-  commands: readonly RecordedCommand[],
-  order: RecordedOrder,
-): (scope: Scope) => boolean {
+/** A replay repeats every command. */
+export function replayCommands(run: Run, commands: readonly RecordedCommand[], order: RecordedOrder): void {
   const waiting = new Set<CommandEvent>();
   const awaitsCancel = (scope: Scope): boolean =>
     [...waiting].some(({ metadata }) => tasksAround(scope).includes(metadata.taskId ?? ''));
@@ -52,7 +48,6 @@ export function replayCommands(
         dematerialize(),
       );
   }
-  return awaitsCancel;
 }
 
 function onLandmarks(

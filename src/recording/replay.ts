@@ -1,5 +1,5 @@
 import { Mutex } from 'async-mutex';
-import { defer, from, NEVER, type Observable } from 'rxjs';
+import { concatMap, defer, from, type Observable, throwError } from 'rxjs';
 import { HarnessError } from '../events/HarnessError';
 import type { RunnerEvent } from '../events/RunnerEvent';
 import { applyPatch } from '../git/applyPatch';
@@ -30,9 +30,8 @@ export function openForReplay(run: Run, path: string, mayChangeFiles: boolean): 
     return (read = { calls, order: calls.order('replay'), questions: calls.questions.usableIn('replay') });
   };
   const calls = (): RecordedCalls => load().calls;
-  let awaitsCancel: (scope: Scope) => boolean = () => false;
   try {
-    awaitsCancel = replayCommands(run, calls().commands.all, load().order);
+    replayCommands(run, calls().commands.all, load().order);
   } catch {
     // The first step reads the file again, and fails with this error.
   }
@@ -41,8 +40,13 @@ export function openForReplay(run: Run, path: string, mayChangeFiles: boolean): 
   // The call is looked up only once it has started, so that its events show why it fails if it is not recorded.
   const repeat = (scope: Scope, request: CallRequest): Observable<RunnerEvent> => {
     const call = calls().takeMatchingCall(request);
-    if (!call?.end && awaitsCancel(scope)) return NEVER;
-    if (!call?.end) throw missingCallError(path, request, calls().callById(request.callId));
+    if (!call?.end) {
+      const error = missingCallError(path, request, calls().callById(request.callId));
+      // In the recorded run it may have lost a race, or been cancelled, before it could start.
+      return load()
+        .order.whenIdle()
+        .pipe(concatMap(() => throwError(() => error)));
+    }
     // At its end too: a call's edits can be in the patch of an overlapping call that ended first.
     const repeat$ = repeatCall(scope, call, (event) =>
       event.kind === 'changes' || event.kind === 'session_end'
