@@ -9,7 +9,24 @@ describe('assertLaws', () => {
     );
     const [start, P, T, call, callEnd, TEnd, PEnd, end] = events;
     const failed = { ...TEnd, topic: 'task:failed', status: 'failed' };
+    const inT = (topic, fields) => ({ ...T, type: 'harness', topic, ...fields });
+    const command = (kind, fields?) => inT('harness:command', { kind, ...fields });
+    const question = { id: 'go', callId: 'P/T/question go' };
+    const narrator = { agent: 'Narrator' };
     run = {
+      question: inT('harness:question', question),
+      answer: inT('harness:answer', question),
+      sendAnswer: command('answer', { id: 'go' }),
+      sendAnswerByCallId: command('answer', { id: question.callId }),
+      pause: command('pause'),
+      goOn: command('continue'),
+      cancel: command('cancel', { taskId: 'T' }),
+      cancelInHandler: command('cancel', { taskId: 'T', inReplyTo: 2 }),
+      cancelOther: command('cancel', { taskId: 'U' }),
+      lateEnd: { ...TEnd, timestamp: new Date(+T.timestamp + 60_000) },
+      reused: { ...call, reused: true },
+      narration: { ...call, ...narrator },
+      narrationEnd: { ...callEnd, ...narrator },
       ...{ start, P, T, call, callEnd, TEnd, PEnd, end, failed },
       foreign: { ...P, metadata: { ...P.metadata, runId: 'other' } },
       endsP: { ...TEnd, metadata: P.metadata },
@@ -19,12 +36,40 @@ describe('assertLaws', () => {
       error: { ...end, type: 'error', topic: 'harness:error' },
     };
   });
-  const check = (names) => () => assertLaws(names.match(/\w+/g)?.map((name) => run[name]) ?? []);
+  const check = (names) => () =>
+    assertLaws(names.match(/\w+/g)?.map((name) => run[name]) ?? [], { isLive: true });
 
   it.each(['start end', 'start P T call callEnd TEnd PEnd end', 'start P T cancelled PEnd error'])(
     'accepts %s',
     (names) => expect(check(names)).not.toThrow(),
   );
+
+  const inTask = (names) => `start P T ${names} PEnd end`;
+
+  it.each([
+    'question sendAnswer answer TEnd',
+    'question sendAnswerByCallId answer TEnd',
+    'answer TEnd',
+    'call pause callEnd TEnd',
+    'pause goOn call callEnd TEnd',
+    'pause reused callEnd TEnd',
+    'pause narration narrationEnd TEnd',
+    'call cancel callEnd cancelled',
+    'cancelInHandler call callEnd cancelled',
+    'cancelOther call callEnd lateEnd',
+  ])('accepts %s in a task', (names) => expect(check(inTask(names))).not.toThrow());
+
+  it.each([
+    ['question TEnd answer', /Law 7 .* event 4 .* "go" is still open/],
+    ['question question answer TEnd', /Law 7 .* event 4 .* already been asked/],
+    ['question answer answer TEnd', /Law 7 .* event 5 .* already closed/],
+    ['sendAnswer question answer TEnd', /Law 7 .* event 3 .* no open question/],
+    ['question answer sendAnswer TEnd', /Law 7 .* event 5 .* no open question/],
+    ['pause call callEnd TEnd', /Law 8 .* event 4 .* paused/],
+    ['cancel call callEnd cancelled', /Law 8 .* event 4 .* starts in a task/],
+    ['cancel question answer cancelled', /Law 8 .* event 4 .* starts in a task/],
+    ['cancelInHandler lateEnd', /Law 8 .* event 4 .* stayed open/],
+  ])('refuses "%s" in a task', (names, message) => expect(check(inTask(names))).toThrow(message));
 
   it.each([
     ['', 'Law 1 is broken: there are no events'],

@@ -1,6 +1,7 @@
-import { CodingAgent, codingWorkflow, defineHarness } from '@openharness/sdk';
+import { askUser, CodingAgent, codingWorkflow, defineHarness, ofType } from '@openharness/sdk';
 import { explore, fakeRunner } from '@openharness/sdk/testing';
-import { of } from 'rxjs';
+import { join } from 'node:path';
+import { concatMap, of } from 'rxjs';
 import { currentScope } from '../../src/scope/Scope';
 import { read } from '../support/exec';
 import { folder } from '../support/folders';
@@ -63,6 +64,77 @@ it('stops at the first failing seed, and says how to rerun it', async () => {
   expect(error.message).toContain(`{ seeds: [${error.seed}] }`);
   expect(error.message).toMatch(/a\/Coder: delayed by \d/);
   await expect(explore(race, check, { seeds: [error.seed] })).rejects.toThrow(error.message);
+});
+
+describe('commands', () => {
+  const Gate = defineHarness({
+    agents: { coder: CodingAgent },
+    runner: () => of({ kind: 'session_end', output: 'done' }),
+    async run({ agents }, text = 'Go?') {
+      await agents.coder.ask('plan');
+      return askUser('go', { text });
+    },
+  });
+  const yes = { kind: 'answer', id: 'go', value: 'yes' };
+  const gate = (commands, options?) => () =>
+    Gate.create(undefined, options).control((events$) =>
+      events$.pipe(
+        ofType('harness:question'),
+        concatMap(() => commands),
+      ),
+    );
+  /** For each seed, the commands that were accepted, and how long after the question. */
+  async function arrivals(make, options) {
+    const all = [];
+    const note = ({ events }) => {
+      const asked = events.find(({ topic }) => topic === 'harness:question').timestamp;
+      const commands = events.filter(({ topic }) => topic === 'harness:command');
+      all.push(commands.map(({ kind, timestamp }) => ({ kind, after: timestamp - asked })));
+    };
+    await explore(make, note, { failureRate: 0, ...options });
+    return all;
+  }
+  const three = [{ kind: 'pause' }, { kind: 'continue' }, yes];
+
+  it('arrive at many times within maxDelay, in the order in which they were sent', async () => {
+    const all = await arrivals(gate(three), { seeds: 30, maxDelay: 500 });
+    for (const run of all) expect(run.map(({ kind }) => kind)).toEqual(['pause', 'continue', 'answer']);
+    const delays = all.flat().map(({ after }) => after);
+    expect(new Set(delays).size).toBeGreaterThan(20);
+    expect(Math.max(...delays)).toBeLessThanOrEqual(500);
+    expect(await arrivals(gate(three), { seeds: [7], maxDelay: 500 })).toEqual([all[6]]);
+  });
+
+  it('are listed with their delays when a seed fails, and leave the faults of its calls as they were', async () => {
+    const [[{ after }]] = await arrivals(gate([yes]), { seeds: [3], maxDelay: 900 });
+    const failing = explore(gate([yes]), () => false, { seeds: [3], maxDelay: 900, failureRate: 0 });
+    // The delay of the call is the one that seed 3 gave before commands existed.
+    await expect(failing).rejects.toThrow(
+      `Coder: delayed by 111ms\n\nIts commands, in the order in which they were sent:\n  answer go: delayed by ${after}ms`,
+    );
+  });
+
+  it('keep a run from parking while an answer is on its way, and no longer', async () => {
+    const options = { seeds: 10, failureRate: 0 };
+    await explore(gate([yes], { unanswered: 'park' }), ({ result }) => result === 'yes', options);
+    const astray = gate([{ ...yes, id: 'other' }], { unanswered: 'park' });
+    await explore(astray, ({ error }) => error.code === 'AWAITING_INPUT', options);
+  });
+
+  it('are not delayed when sent before the run, so an answer never meets a changed question', async () => {
+    const resume = join(folder(), 'run.jsonl');
+    await expect(Gate.create('Go?', { record: resume, unanswered: 'park' }).run()).rejects.toThrow(
+      'waits for',
+    );
+    const resumed = (text) => () => {
+      const harness = Gate.create(text, { resume, unanswered: 'park' });
+      harness.send(yes);
+      return harness;
+    };
+    const options = { seeds: 10, failureRate: 0 };
+    await explore(resumed('Go?'), ({ result }) => result === 'yes', options);
+    await explore(resumed('Go elsewhere?'), ({ error }) => error.code === 'AWAITING_INPUT', options);
+  });
 });
 
 it('holds the event laws with no check', async () => {

@@ -5,8 +5,10 @@ import {
   concatWith,
   defer,
   fromEvent,
+  identity,
   ignoreElements,
   lastValueFrom,
+  type MonoTypeOperatorFunction,
   Observable,
   Subscription,
   throwError,
@@ -35,6 +37,9 @@ interface Outside {
   sinks: readonly Observable<never>[];
 }
 
+/** The key of the operator that a run's commands pass through. The test kit delays them with it. */
+export const interceptCommandsKey = (): MonoTypeOperatorFunction<Command> => identity;
+
 /** A whole run: its opening event, its body, its closing event, and the wait until nothing is left. */
 export function executeRun<Result>(
   run: Run,
@@ -56,7 +61,8 @@ export function executeRun<Result>(
       if (failure) root.cancel(failure as Error);
       listeners.add(aborted$.subscribe((reason) => root.cancel(reason)));
       if (options.signal) listeners.add(cancelOn(options.signal, root));
-      listeners.add(commands$.subscribe((command) => carryOut(run, command)));
+      const intercept = run.get(interceptCommandsKey);
+      listeners.add(intercept(commands$).subscribe((command) => carryOut(run, command)));
     },
     // What a killed run left running must be gone before this one touches a file.
     work: (root) => run.teardownEnded$().pipe(concatWith(fromBody(() => body(), root))),

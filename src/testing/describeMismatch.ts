@@ -1,78 +1,99 @@
 import { isDeepStrictEqual, types } from 'node:util';
-import type { HarnessEvent } from '../events/HarnessEvent';
+import type { ObservableNotification } from 'rxjs';
 import { matcher } from '../events/Selector';
-import { formatEvent, formatTime, formatValue } from './format';
-import { END, type Marble, type MarbleValues } from './parseMarbles';
+import { formatEmitted, formatTime, formatValue, isEvent } from './format';
+import { type Drawn, END, FAILURE, type Marble } from './parseMarbles';
 
-/** An event and its frame. Without an event, it marks the end of the run. */
-export interface TimedEvent {
-  frame: number;
-  event?: HarnessEvent;
-}
+/** A value, the end or an error, and its frame. */
+export type Seen = ObservableNotification<unknown> & { frame: number };
+
+type Values = Readonly<Record<string, unknown>>;
 
 const SPARE_LETTERS = [...'ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz'];
 const OVERLAP_HINT =
   'A group takes a frame for each of its characters, and <Nms marks what came N ms too soon after one to be drawn. Use longer delays, or select fewer events.';
 
-/** Says how a run differs from its diagram, if it does. */
+/** Says how a run or a pipeline differs from its diagram, if it does. With no `error`, `#` stands for any. */
 export function describeMismatch(
+  drawn: Drawn,
   expected: Marble[],
-  seen: TimedEvent[],
-  values: MarbleValues,
+  seen: Seen[],
+  letters: Values,
+  error?: unknown,
 ): string | undefined {
+  const values = error === undefined ? letters : { ...letters, [FAILURE]: error };
   const agree = (index: number): boolean =>
     expected[index]?.frame === seen[index]?.frame && standsFor(expected[index]?.letter, seen[index], values);
   const index = [...Array(Math.max(expected.length, seen.length)).keys()].find((at) => !agree(at));
   if (index === undefined) return undefined;
 
-  const legend = new Map(Object.entries(values).map(([letter, value]) => [letter, formatValue(value)]));
-  const spareLetterFor = (event: HarnessEvent): string => {
-    const text = formatEvent(event);
+  const legend = new Map(Object.entries(values).map(([letter, value]) => [letter, formatEmitted(value)]));
+  const spareLetterFor = (value: unknown): string => {
+    const text = formatEmitted(value);
     const letter = SPARE_LETTERS.find((spare) => (legend.get(spare) ?? text) === text) ?? '?';
     legend.set(letter, text);
     return letter;
   };
   const shown = new Set(nearby(seen, index));
   const actual = seen.map((one, at): Marble => {
-    const { frame, event } = one;
-    if (!event || !shown.has(one)) return { frame, letter: END };
-    const letters = [expected[at]?.letter, ...Object.keys(values)];
-    const known = letters.find((letter) => standsFor(letter, one, values));
-    return { frame, letter: known ?? spareLetterFor(event) };
+    const { frame } = one;
+    if (one.kind !== 'N' || !shown.has(one)) return { frame, letter: one.kind === 'E' ? FAILURE : END };
+    const known = [expected[at]?.letter, ...Object.keys(letters)].find((letter) =>
+      standsFor(letter, one, values),
+    );
+    return { frame, letter: known ?? spareLetterFor(one.value) };
   });
 
   const diagrams = alignDiagrams(expected, actual, index);
   const used = new Set([...nearby(expected, index), ...nearby(actual, index)].map(({ letter }) => letter));
+  const last = seen.at(-1);
   const paragraphs = [
-    `The run does not match the diagram. ${describeDifference(values, expected[index], seen[index])}`,
+    `The ${drawn} does not match the diagram. ${describeDifference(drawn, values, expected[index], seen[index])}`,
     diagrams,
     [...legend].flatMap(([letter, text]) => (used.has(letter) ? `  ${letter} = ${text}` : [])).join('\n'),
     /<\d+ms/.test(diagrams) && OVERLAP_HINT,
+    last?.kind === 'E' && last !== seen[index] && `The pipeline failed with ${formatEmitted(last.error)}.`,
   ];
   return paragraphs.filter(Boolean).join('\n\n');
 }
 
-function standsFor(letter: string | undefined, seen: TimedEvent | undefined, values: MarbleValues): boolean {
-  if (!seen?.event) return seen !== undefined && letter === END;
-  const value = letter === undefined ? undefined : values[letter];
-  if (typeof value === 'string') return matcher(value)(seen.event);
-  return value !== undefined && findDifferences(seen.event, value).length === 0;
+function standsFor(letter: string | undefined, seen: Seen | undefined, values: Values): boolean {
+  if (letter === undefined || seen?.kind !== kindOf(letter)) return false;
+  return differencesFrom(letter, seen, values).length === 0;
 }
 
-function describeDifference(values: MarbleValues, expected?: Marble, seen?: TimedEvent): string {
-  const got =
-    seen && `${seen.event ? formatEvent(seen.event) : 'the end of the run'} at ${formatTime(seen.frame)}`;
-  if (!expected) return `Expected nothing more, but got ${got}.`;
-  const wanted = `Expected ${expected.letter === END ? 'the end' : expected.letter} at ${formatTime(expected.frame)}`;
-  if (!seen) return `${wanted}, but the run had ended.`;
+function kindOf(letter: string): Seen['kind'] {
+  return letter === END ? 'C' : letter === FAILURE ? 'E' : 'N';
+}
 
-  const late = seen.frame - expected.frame;
-  if (standsFor(expected.letter, seen, values))
+function differencesFrom(letter: string, seen: Seen, values: Values): Difference[] {
+  if (seen.kind === 'C' || seen.kind !== kindOf(letter) || !(letter in values)) return [];
+  const actual: unknown = seen.kind === 'N' ? seen.value : seen.error;
+  const expected = values[letter];
+  // As the first value of a `scan`, say, `{}` means an empty object, and not any object.
+  if (!isEvent(actual) && formatValue(expected) === '{}' && formatValue(actual) !== '{}')
+    return [{ path: '', actual, expected }];
+  return findDifferences(actual, expected);
+}
+
+function describeDifference(drawn: Drawn, values: Values, expected?: Marble, seen?: Seen): string {
+  const got = seen && `${describeSeen(drawn, seen)} at ${formatTime(seen.frame)}`;
+  if (!expected) return `Expected nothing more, but got ${got}.`;
+  const { letter, frame } = expected;
+  const wanted = `Expected ${{ N: letter, C: 'the end', E: 'an error' }[kindOf(letter)]} at ${formatTime(frame)}`;
+  if (!seen) return `${wanted}, but ${drawn === 'run' ? 'the run had ended' : 'nothing more came'}.`;
+
+  const late = seen.frame - frame;
+  if (standsFor(letter, seen, values))
     return `${wanted}, but it came ${formatTime(Math.abs(late))} ${late > 0 ? 'later' : 'earlier'}.`;
-  const value = values[expected.letter];
-  const [field] = seen.event && typeof value === 'object' ? findDifferences(seen.event, value) : [];
-  if (!field || field.path === 'topic') return `${wanted}, but got ${got}.`;
-  return `${wanted}, but got ${got}, whose ${field.path} is ${formatValue(field.actual)}, not ${formatValue(field.expected)}.`;
+  const [field] = differencesFrom(letter, seen, values);
+  if (!field?.path || field.path === 'topic') return `${wanted}, but got ${got}.`;
+  return `${wanted}, but got ${got}, whose ${field.path} is ${formatEmitted(field.actual)}, not ${formatEmitted(field.expected)}.`;
+}
+
+function describeSeen(drawn: Drawn, seen: Seen): string {
+  if (seen.kind === 'C') return `the end of the ${drawn}`;
+  return seen.kind === 'N' ? formatEmitted(seen.value) : `the error ${formatEmitted(seen.error)}`;
 }
 
 interface Difference {
@@ -85,6 +106,7 @@ interface Difference {
 /** Lists where `actual` differs from `expected`. Fields that `expected` leaves out are ignored. */
 function findDifferences(actual: unknown, expected: unknown, path: string[] = []): Difference[] {
   const verdict = (same: boolean): Difference[] => (same ? [] : [{ path: path.join('.'), actual, expected }]);
+  if (typeof expected === 'string' && isEvent(actual)) return verdict(matcher(expected)(actual));
   if (!isObject(expected)) return verdict(Object.is(actual, expected));
   // expect.any() and similar matchers of jest, vitest and jasmine.
   if (typeof expected.asymmetricMatch === 'function') return verdict(!!expected.asymmetricMatch(actual));

@@ -1,21 +1,25 @@
 import { createHash } from 'node:crypto';
 import { concatMap, defer, dematerialize, map, materialize, of, throwError, timer } from 'rxjs';
 import { HarnessError, toError } from '../events/HarnessError';
+import type { Command } from '../events/HarnessEvent';
+import { interceptCommandsKey } from '../harness/executeRun';
 import type { Harness } from '../harness/Harness';
 import { callSettingsKey } from '../runners/callSettings';
 import type { Runner } from '../runners/Runner';
 import { requireScope } from '../scope/findScope';
+import { sourceRecordingKey } from '../steps/Recording';
 import { assertLaws } from './assertLaws';
+import { delayCommands } from './delayCommands';
 import { formatTime } from './format';
 import { type RunOutcome, runVirtually, validateHarness } from './runVirtually';
 
 const MAX_TIMER = 2 ** 31 - 1;
-const CALLS_SHOWN = 20;
+const FAULTS_SHOWN = 20;
 
 export interface ExploreOptions {
   /** A list of seeds, or a count of them, starting at 1. Default 100. */
   seeds?: number | readonly number[];
-  /** The most that a call is delayed, in milliseconds. Default 60,000. */
+  /** The most that a call or a command is delayed, in milliseconds. Default 60,000. */
   maxDelay?: number;
   /** The share of calls that fail, from 0 to 1. Default 0.1. */
   failureRate?: number;
@@ -29,14 +33,16 @@ export interface Exploration {
   injectedFailures: number;
 }
 
-/** The run of one seed, and the faults that were injected into its calls. */
+/** The run of one seed, and the faults that were injected into its calls and commands. */
 interface Trial extends Required<Omit<ExploreOptions, 'seeds'>> {
   seed: number;
   log: { callId: string; delay: number; fails: boolean }[];
+  commands: { name: string; delay: number }[];
+  isLive?: boolean;
 }
 
 /**
- * Runs a workflow once for each seed, on a virtual clock, while its agent calls are delayed and some fail.
+ * Runs a workflow once for each seed, on a virtual clock, while its calls and commands are delayed and some calls fail.
  * Rejects at the first seed that breaks an event law, or for which `check` throws or returns `false`.
  *
  * @example
@@ -56,11 +62,11 @@ export async function explore<State extends object, Input, Result>(
   for (const seed of typeof seeds === 'number' ? Array.from({ length: seeds }, (_, at) => at + 1) : seeds) {
     const harness = await makeHarness(seed);
     validateHarness(harness, 'What the first argument of explore() returns');
-    const trial: Trial = { seed, maxDelay, failureRate, log: [] };
+    const trial: Trial = { seed, maxDelay, failureRate, log: [], commands: [] };
     let outcome: RunOutcome<State, Result> | undefined;
     try {
       outcome = await runTrial(harness, trial);
-      assertLaws(outcome.events);
+      assertLaws(outcome.events, trial);
       if ((await check({ ...outcome, seed })) === false) throw new Error('The check returned false.');
     } catch (cause) {
       const isMisuse = !outcome && cause instanceof HarnessError && cause.code === 'INVALID_USAGE';
@@ -81,7 +87,10 @@ async function runTrial<State extends object, Input, Result>(
   let realRandom: typeof Math.random | undefined;
   // By its first event a run has chosen its runner, and has not yet called it.
   harness.on('harness:start', () => {
-    requireScope().run.get(callSettingsKey).intercept = (runner) => injectFaults(runner, trial);
+    const { run } = requireScope();
+    run.get(callSettingsKey).intercept = (runner) => injectFaults(runner, trial);
+    run.set(interceptCommandsKey, delayCommands(run, commandDelays(trial)));
+    trial.isLive = run.get(sourceRecordingKey)?.mode !== 'replay';
     // A back-off with jitter must also be the same in a rerun.
     [realRandom, Math.random] = [Math.random, seededRandom(String(trial.seed))];
   });
@@ -92,16 +101,22 @@ async function runTrial<State extends object, Input, Result>(
   }
 }
 
-function seedFailure({ seed, log }: Trial, cause: unknown, runError?: Error): HarnessError {
-  const calls = log.slice(-CALLS_SHOWN).map(({ callId, delay, fails }) => {
-    return `\n  ${callId}: ${fails ? 'failed after' : 'delayed by'} ${formatTime(delay)}`;
-  });
-  const which = log.length > CALLS_SHOWN ? `last ${CALLS_SHOWN} calls` : 'calls';
+function seedFailure({ seed, log, commands }: Trial, cause: unknown, runError?: Error): HarnessError {
+  const list = (what: string, order: string, lines: string[]): string | false => {
+    const which = lines.length > FAULTS_SHOWN ? `last ${FAULTS_SHOWN} ${what}` : what;
+    const heading = `Its ${which}, in the order in which they ${order}:`;
+    return lines.length > 0 && [heading, ...lines.slice(-FAULTS_SHOWN)].join('\n  ');
+  };
+  const calls = log.map(
+    ({ callId, delay, fails }) => `${callId}: ${fails ? 'failed after' : 'delayed by'} ${formatTime(delay)}`,
+  );
+  const sent = commands.map(({ name, delay }) => `${name}: delayed by ${formatTime(delay)}`);
   const message = [
     `Seed ${seed} fails. To rerun it alone, set { seeds: [${seed}] } and keep the other options.`,
     toError(cause).message,
     runError && `The run failed: ${runError.message}`,
-    calls.length > 0 && `Its ${which}, in the order in which they started:${calls.join('')}`,
+    list('calls', 'started', calls),
+    list('commands', 'were sent', sent),
   ];
   const error = new HarnessError('SEED_FAILED', message.filter(Boolean).join('\n\n'), { cause });
   return Object.assign(error, { seed });
@@ -131,8 +146,7 @@ function injectFaults(runner: Runner, { seed, maxDelay, failureRate, log }: Tria
       // Seeded by the call's id, so that a change elsewhere in the workflow does not affect this call.
       const { callId } = request;
       const random = seededRandom(`${seed} ${callId}`);
-      // Cubed, for a mix of near ties and long waits.
-      const delay = Math.round(maxDelay * random() ** 3);
+      const delay = drawDelay(random, maxDelay);
       const fails = random() < failureRate;
       log.push({ callId, delay, fails });
 
@@ -148,6 +162,26 @@ function injectFaults(runner: Runner, { seed, maxDelay, failureRate, log }: Tria
         dematerialize(),
       );
     });
+}
+
+/** Makes the function that chooses and logs the delay of each command. */
+function commandDelays({ seed, maxDelay, commands }: Trial): (command: Command, atLeast: number) => number {
+  // A sequence for each name, so that a command neither affects the calls nor draws another command's delay.
+  const randoms = new Map<string, () => number>();
+  return (command, atLeast) => {
+    const target = 'id' in command ? command.id : 'taskId' in command ? command.taskId : '';
+    const name = `${command.kind} ${target}`.trim();
+    const random = randoms.get(name) ?? seededRandom(`command ${seed} ${name}`);
+    randoms.set(name, random);
+    const delay = Math.max(drawDelay(random, maxDelay), atLeast);
+    commands.push({ name, delay });
+    return delay;
+  };
+}
+
+// Cubed, for a mix of near ties and long waits.
+function drawDelay(random: () => number, maxDelay: number): number {
+  return Math.round(maxDelay * random() ** 3);
 }
 
 /** A `Math.random` whose sequence depends only on the key. */

@@ -1,4 +1,4 @@
-import { inspect } from 'node:util';
+import { inspect, types } from 'node:util';
 import type { HarnessEvent } from '../events/HarnessEvent';
 
 const IDENTIFYING_FIELDS = ['id', 'name', 'step', 'agent', 'text', 'message'];
@@ -17,10 +17,28 @@ export function formatEvent(event: HarnessEvent): string {
   );
   return formatValue({
     topic,
+    ...(event.topic === 'harness:command' && {
+      kind: event.kind,
+      ...('taskId' in event && { taskId: event.taskId }),
+    }),
     ...Object.fromEntries(fields),
     ...(error && { error: { message: error.message } }),
     ...(event.type !== 'task' && metadata.taskId !== undefined && { metadata: { taskId: metadata.taskId } }),
   });
+}
+
+/** Whether a value that a pipeline emits is still an event. */
+export function isEvent(value: unknown): value is HarnessEvent {
+  const { topic, seq, metadata } = Object(value) as Partial<HarnessEvent>;
+  return typeof topic === 'string' && typeof seq === 'number' && metadata?.runId !== undefined;
+}
+
+/** Any value, written as a marble value that matches it. Events and errors are cut down to what identifies them. */
+export function formatEmitted(value: unknown): string {
+  if (isEvent(value)) return formatEvent(value);
+  if (types.isNativeError(value)) return formatValue({ name: value.name, message: value.message });
+  if (Array.isArray(value) && value.some(isEvent)) return `[ ${value.map(formatEmitted).join(', ')} ]`;
+  return formatValue(value);
 }
 
 const UNITS = [

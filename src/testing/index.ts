@@ -1,4 +1,4 @@
-export { expectRun, type RunExpectation } from './expectRun';
+export { expectRun, type PipelineExpectation, type RunExpectation } from './expectRun';
 export { type Exploration, explore, type ExploreOptions } from './explore';
 export { type FakeRunner, fakeRunner, type Script } from './fakeRunner';
 export type { MarbleValues } from './parseMarbles';

@@ -1,12 +1,15 @@
 import { createHook } from 'node:async_hooks';
 import timers from 'node:timers';
+import type { Observable, Subscription } from 'rxjs';
 import { codeOf, HarnessError, toError } from '../events/HarnessError';
 import type { HarnessEvent } from '../events/HarnessEvent';
 import { ENDINGS, OPENINGS } from '../events/Selector';
 import type { Harness } from '../harness/Harness';
 import { isRehearsalKey } from '../runners/defaultRunner';
 import { requireScope } from '../scope/findScope';
+import { tearDown } from '../scope/Scope';
 import { formatEvent, formatTime } from './format';
+import type { Drawn } from './parseMarbles';
 import { VirtualClock } from './VirtualClock';
 
 const MAX_TIMERS = 100_000;
@@ -33,29 +36,40 @@ export interface RunOutcome<State, Result> {
   duration: number;
 }
 
-/** Runs a harness to its end on a virtual clock. A failed run is an outcome; a faulty test rejects. */
+/**
+ * Runs a harness to its end on a virtual clock. A failed run is an outcome; a faulty test rejects. A `pipeline` is
+ * subscribed just before the run, and the clock goes on after the run for as long as the pipeline may still emit.
+ */
 export async function runVirtually<State extends object, Input, Result>(
   harness: Harness<State, Input, Result>,
+  pipeline?: (clock: VirtualClock) => Observable<unknown>,
 ): Promise<RunOutcome<State, Result>> {
   const clock = new VirtualClock();
   const realIo = new RealIo();
   const events: HarnessEvent[] = [];
   let ending: { result: Result } | { error: Error } | undefined;
+  let watching: Subscription | undefined;
   try {
     harness.events$.subscribe((event) => events.push(event));
+    watching = pipeline?.(clock).subscribe();
     harness.on('harness:start', () => requireScope().run.set(isRehearsalKey, true));
     harness.run().then(
       ({ result }) => (ending = { result }),
       (error: unknown) => (ending = { error: toError(error) }),
     );
-    const stuck = await advance(clock, realIo, () => ending !== undefined);
+    const stuck = await advance('run', clock, realIo, () => ending !== undefined);
     if (stuck) throw new HarnessError('RUN_STUCK', `${stuck}${listOpenSpans(events)}`);
+    const isQuiet = (): boolean => watching?.closed || (!clock.hasTimers && realIo.list().length === 0);
+    const endless = watching && (await advance('pipeline', clock, realIo, isQuiet));
+    if (endless) throw new HarnessError('RUN_STUCK', endless);
   } catch (error) {
     harness.abort(error);
     await windDown(clock, () => ending !== undefined);
     throw error;
   } finally {
     realIo.stop();
+    // A teardown of the pipeline is the user's code, and the real clock must come back even if it throws.
+    tearDown(() => watching?.unsubscribe());
     clock.restore();
   }
 
@@ -68,6 +82,7 @@ export async function runVirtually<State extends object, Input, Result>(
 
 /** Advances the clock whenever no promise or I/O is pending. Returns the reason if the run is stuck. */
 async function advance(
+  drawn: Drawn,
   clock: VirtualClock,
   io: RealIo,
   hasEnded: () => boolean,
@@ -76,11 +91,11 @@ async function advance(
   for (await promisesDrained(); !hasEnded(); await promisesDrained()) {
     const pending = io.list();
     if (pending.length === 0 && clock.hasTimers) {
-      if (fired++ === MAX_TIMERS) return endlessMessage(clock.frame);
+      if (fired++ === MAX_TIMERS) return endlessMessage(drawn, clock.frame);
       waits = 0;
       clock.next();
     } else {
-      if (waits++ === MAX_WAITS) return stalledMessage(clock.frame, pending);
+      if (waits++ === MAX_WAITS) return stalledMessage(drawn, clock.frame, pending);
       await realMillisecond();
     }
   }
@@ -99,12 +114,12 @@ async function windDown(clock: VirtualClock, hasEnded: () => boolean): Promise<v
   }
 }
 
-const endlessMessage = (frame: number): string =>
-  `The run has not ended after ${MAX_TIMERS} timers and ${formatTime(frame)} of virtual time. Look for an interval, a poll or a retry that never stops.`;
+const endlessMessage = (drawn: Drawn, frame: number): string =>
+  `The ${drawn} has not ended after ${MAX_TIMERS} timers and ${formatTime(frame)} of virtual time. Look for an interval, a poll or a retry that never stops.`;
 
-function stalledMessage(frame: number, io: string[]): string {
+function stalledMessage(drawn: Drawn, frame: number, io: string[]): string {
   return io.length > 0
-    ? `At ${formatTime(frame)}, the run has waited two real seconds for real I/O (${[...new Set(io)].join(', ')}), and the virtual clock cannot skip that. Give it a fakeRunner(), and stand in for slow processes and the network.`
+    ? `At ${formatTime(frame)}, the ${drawn} has waited two real seconds for real I/O (${[...new Set(io)].join(', ')}), and the virtual clock cannot skip that. Give it a fakeRunner(), and stand in for slow processes and the network.`
     : `At ${formatTime(frame)}, the run can never finish: no timer is set, and nothing happened for two real seconds. Look for a promise that never settles, an Observable that never completes, or a timer from before the run.`;
 }
 
@@ -113,6 +128,10 @@ function listOpenSpans(events: HarnessEvent[]): string {
   for (const event of events) {
     if (OPENINGS.has(event.topic)) open.set(event.metadata.spanId, event);
     if (ENDINGS.has(event.topic)) open.delete(event.metadata.spanId);
+    if (event.topic === 'harness:question') open.set(event.callId, event);
+    if (event.topic === 'harness:answer') open.delete(event.callId);
+    if (event.topic === 'harness:command' && event.kind === 'pause') open.set('pause', event);
+    if (event.topic === 'harness:command' && event.kind === 'continue') open.delete('pause');
   }
   const lines = [...open.values()].slice(-10).map((event) => `\n  ${formatEvent(event)}`);
   return lines.length > 0 ? `\nStill open:${lines.join('')}` : '';

@@ -1,0 +1,48 @@
+import {
+  concatMap,
+  defer,
+  EMPTY,
+  finalize,
+  map,
+  mergeWith,
+  type MonoTypeOperatorFunction,
+  of,
+  timer,
+} from 'rxjs';
+import type { Command } from '../events/HarnessEvent';
+import type { Run } from '../scope/Run';
+import { pendingWorkKey } from '../steps/PendingWork';
+
+/**
+ * Delays the commands that are sent into a run, and keeps their order. `chooseDelay` is told how long the commands ahead
+ * will still take, which is the least that it may return.
+ */
+export function delayCommands(
+  run: Run,
+  chooseDelay: (command: Command, atLeast: number) => number,
+): MonoTypeOperatorFunction<Command> {
+  const pending = run.get(pendingWorkKey);
+  let hasStarted = false;
+  let lastArrival = 0;
+
+  const dispatch = (command: Command): { command: Command; arrival: number } => {
+    const now = Date.now();
+    // What is there at the start is in no race. Sent late, an answer for a parked question could meet a changed one.
+    if (hasStarted) lastArrival = now + chooseDelay(command, Math.max(lastArrival - now, 0));
+    // These can close a question. If the run parked ahead of them, no seed would get past it.
+    if (command.kind === 'answer' || command.kind === 'cancel') pending.items.add(command);
+    return { command, arrival: lastArrival };
+  };
+
+  return (commands$) =>
+    commands$.pipe(
+      map(dispatch),
+      concatMap(({ command, arrival }) =>
+        (arrival > Date.now() ? timer(new Date(arrival)) : of(0)).pipe(
+          map(() => command),
+          finalize(() => pending.items.delete(command) && pending.ended$.next()),
+        ),
+      ),
+      mergeWith(defer(() => ((hasStarted = true), EMPTY))),
+    );
+}
