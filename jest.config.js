@@ -12,8 +12,8 @@ const slow = [
 ].map((path) => `${path}.*\\.spec\\.ts$`);
 
 const shared = {
-  roots: ['<rootDir>/src', '<rootDir>/spec', '<rootDir>/examples/marbles'],
-  modulePathIgnorePatterns: ['<rootDir>/spec/programs'],
+  roots: ['<rootDir>/src', '<rootDir>/spec', '<rootDir>/examples'],
+  modulePathIgnorePatterns: ['<rootDir>/spec/programs', '<rootDir>/examples/sample'],
   transform: {
     '\\.ts$': ['ts-jest', { diagnostics: { ignoreCodes: [151002] } }],
     '/(p-limit|yocto-queue)/index\\.js$': '<rootDir>/spec/support/toCommonJs.js',

@@ -2,6 +2,7 @@ import { join } from 'node:path';
 import { bareEnv, exec, read, ROOT } from '../support/exec';
 import { folder } from '../support/folders';
 import { describeWith, programPath } from '../support/programs';
+import { OUTPUTS } from './outputs';
 
 const tsx = (file, ...args) => exec(process.execPath, ['--import', 'tsx', file, ...args]);
 
@@ -27,6 +28,7 @@ it.each([
   ['batching-sink', /0 1 2 3\n.*4 5 6 7\n.*8 9\nrun\(\) has settled/],
   ['promises', /lexer: Crashed[^]*lexer: Done/],
   ['custom-agent', /Exports lose data.\nseverity: high/],
+  ...OUTPUTS,
 ])('the %s example runs offline', async (name, output) => {
   expect(await tsx(`examples/${name}/index.ts`)).toMatchObject({
     status: 0,

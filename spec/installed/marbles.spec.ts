@@ -1,5 +1,6 @@
 import { cpSync } from 'node:fs';
 import { join } from 'node:path';
+import { OUTPUTS } from '../examples/outputs';
 import { exec, read, ROOT } from '../support/exec';
 import { write } from '../support/folders';
 import { installed } from '../support/installed';
@@ -15,7 +16,7 @@ async function jestOn(dir) {
 }
 
 beforeAll(async () => {
-  cwd = await installed('jest@30', 'ts-jest@29', 'typescript@5', '@types/jest@30', '@types/node@20');
+  cwd = await installed('jest@30', 'ts-jest@29', 'typescript@5', '@types/jest@30', '@types/node@20', 'zod@4');
   await bin('ts-jest', 'config:init');
   write(cwd, { 'tsconfig.json': '{ "compilerOptions": { "strict": true, "target": "es2022" } }' });
   for (const dir of ['right', 'off'])
@@ -42,11 +43,37 @@ describe('a fresh ts-jest project', () => {
     ]);
   });
 
+  it('runs the examples that compose and talk back, and passes their specs', async () => {
+    for (const [name] of OUTPUTS)
+      cpSync(join(ROOT, 'examples', name), join(cwd, 'examples', name), { recursive: true });
+    expect(await jestOn('examples')).toMatchObject({
+      passed: 9,
+      stderr: expect.not.stringContaining('FAIL'),
+    });
+
+    const programs = OUTPUTS.map(([name]) => `examples/${name}/index.ts`);
+    const options = ['--strict', '--skipLibCheck', '--module', 'node16', '--outDir', 'built'];
+    expect(await bin('tsc', ...options, ...programs)).toMatchObject({ status: 0, stdout: '' });
+    for (const [name, output] of OUTPUTS) {
+      const ran = await exec(process.execPath, [`built/${name}/index.js`], { cwd });
+      expect(ran).toMatchObject({ status: 0, stdout: expect.stringMatching(output) });
+    }
+  });
+
   it('checks types', async () => {
     write(cwd, {
       'typo/typo.spec.ts': `import { fakeRunner } from '@openharness/sdk/testing';
         it('has a typo', () => void fakeRunner({ Coder: (request) => request.promt }));`,
+      'typo/pipe.spec.ts': `import { type Harness, usage } from '@openharness/sdk';
+        import { expectRun } from '@openharness/sdk/testing';
+        import { map } from 'rxjs';
+        declare const harness: Harness;
+        expectRun(harness).pipe(usage()).pipe(map(({ total }) => total.cals));
+        expectRun(harness, 'harness:question').pipe(map((question) => question.txt));`,
     });
-    expect((await jestOn('typo')).stderr).toMatch(/'promt' does not exist on type 'AgentRequest'/);
+    const { stderr } = await jestOn('typo');
+    expect(stderr).toMatch(/'promt' does not exist on type 'AgentRequest'/);
+    expect(stderr).toMatch(/'cals' does not exist on type 'Tally'/);
+    expect(stderr).toMatch(/'txt' does not exist on type 'QuestionEvent'/);
   });
 });
