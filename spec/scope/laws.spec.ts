@@ -1,7 +1,10 @@
+import { join } from 'node:path';
 import fc from 'fast-check';
 import { assertLaws } from '../../src/testing/assertLaws';
+import { runVirtually } from '../../src/testing/runVirtually';
 import { line, muteErrors, withTopic } from '../harness/runs';
-import { finish, plans, start } from './generatedRuns';
+import { folder } from '../support/folders';
+import { createReplayable, finish, plans, replayablePlans, start } from './generatedRuns';
 
 const numRuns = Number(process.env.LAW_RUNS ?? 150);
 const holds = (seed, ...property) => fc.assert(fc.asyncProperty(...property), { seed, numRuns });
@@ -23,7 +26,10 @@ describe('in any workflow', () => {
 
       const topics = run.first.map(({ topic }) => topic);
       const closing = run.result ? 'harness:complete' : 'harness:error';
-      expect(topics.filter((topic) => topic.startsWith('harness:'))).toEqual(['harness:start', closing]);
+      expect(topics.filter((topic) => /^harness:(start|complete|error)$/.test(topic))).toEqual([
+        'harness:start',
+        closing,
+      ]);
       expect([topics[0], topics.at(-1)]).toEqual(['harness:start', closing]);
       expect(logged).not.toHaveBeenCalled();
     }));
@@ -44,6 +50,26 @@ describe('in any workflow', () => {
     ]);
     expect([...seen]).toEqual(
       expect.arrayContaining([...endings, 'phase:complete', 'task:complete', 'reaction']),
+    );
+  });
+
+  it('each question closes once, and each command takes effect', async () => {
+    const seen = new Set();
+    await holds(7, plans, async (plan) => {
+      const [{ first }] = await finish(start(plan));
+      assertLaws(first, { isLive: true });
+      const ids = (topic) => withTopic(first, topic).map(({ callId }) => callId);
+      expect(ids('harness:answer').sort()).toEqual(ids('harness:question').sort());
+      for (const { kind, metadata, timestamp } of withTopic(first, 'harness:command')) {
+        seen.add(kind);
+        const end = first.findLast(({ metadata: { spanId } }) => spanId === metadata.spanId);
+        if (kind === 'cancel') expect(end).toMatchObject({ type: 'task', timestamp });
+      }
+      for (const { timedOut, cancelled, error } of withTopic(first, 'harness:answer'))
+        seen.add(cancelled ? 'withdrawn' : timedOut ? 'default' : (error?.code ?? 'answered'));
+    });
+    expect(seen).toEqual(
+      new Set('answer steer cancel pause continue answered default withdrawn QUESTION_TIMEOUT'.split(' ')),
     );
   });
 
@@ -98,4 +124,18 @@ describe('in any workflow', () => {
       if (run.state.context)
         expect(run.state.context.agents.coder).not.toBe(other.state.context?.agents.coder);
     }));
+});
+
+it('a run with questions and commands replays to the same result', () => {
+  const recording = join(folder(), 'run.jsonl');
+  // The last call's prompt holds all that the work gave, in order.
+  const ending = ({ result, error, events }) =>
+    error?.message ?? [result, withTopic(events, 'agent:session_start').at(-1).prompt];
+  return holds(8, replayablePlans, async (plan) => {
+    const live = await runVirtually(createReplayable(plan, { record: recording }));
+    const replay = await runVirtually(createReplayable(plan, { mode: 'replay', recording }));
+    assertLaws(live.events, { isLive: true });
+    assertLaws(replay.events);
+    expect(ending(replay)).toEqual(ending(live));
+  });
 });
