@@ -179,8 +179,8 @@ const controlOf = (planned) => (events$) => {
     ),
   );
   const overdue$ = events$.pipe(
-    rx.mergeMap(({ topic, kind, callId }) => {
-      if (topic === 'harness:question') return [{ kind: 'answer', id: callId, value: 'late' }];
+    rx.mergeMap(({ topic, kind, key }) => {
+      if (topic === 'harness:question') return [{ kind: 'answer', id: key, value: 'late' }];
       return kind === 'pause' ? [{ kind: 'continue' }] : [];
     }),
     rx.delay(5),

@@ -11,13 +11,13 @@ describe('assertLaws', () => {
     const failed = { ...TEnd, topic: 'task:failed', status: 'failed' };
     const inT = (topic, fields) => ({ ...T, type: 'harness', topic, ...fields });
     const command = (kind, fields?) => inT('harness:command', { kind, ...fields });
-    const question = { id: 'go', callId: 'P/T/question go' };
+    const question = { id: 'go', callId: 'P/T/question go', key: '1f3a' };
     const narrator = { agent: 'Narrator' };
     run = {
       question: inT('harness:question', question),
       answer: inT('harness:answer', question),
       sendAnswer: command('answer', { id: 'go' }),
-      sendAnswerByCallId: command('answer', { id: question.callId }),
+      sendAnswerByKey: command('answer', { id: question.key }),
       pause: command('pause'),
       goOn: command('continue'),
       cancel: command('cancel', { taskId: 'T' }),
@@ -48,7 +48,7 @@ describe('assertLaws', () => {
 
   it.each([
     'question sendAnswer answer TEnd',
-    'question sendAnswerByCallId answer TEnd',
+    'question sendAnswerByKey answer TEnd',
     'answer TEnd',
     'call pause callEnd TEnd',
     'pause goOn call callEnd TEnd',

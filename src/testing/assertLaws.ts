@@ -108,7 +108,7 @@ class Questions {
       this.open.delete(event.callId);
       this.closed.add(event.callId);
     } else if (event.topic === 'harness:command' && event.kind === 'answer') {
-      const isOpen = [...this.open.values()].some(({ id, callId }) => [id, callId].includes(event.id));
+      const isOpen = [...this.open.values()].some(({ id, key }) => [id, key].includes(event.id));
       if (!isOpen) return 'it names no open question';
     } else if (ENDINGS.has(event.topic) || RUN_END.test(event.topic)) {
       const left = [...this.open.values()].find(

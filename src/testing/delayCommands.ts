@@ -11,7 +11,7 @@ import {
 } from 'rxjs';
 import type { Command } from '../events/HarnessEvent';
 import type { Run } from '../scope/Run';
-import { pendingWorkKey } from '../steps/PendingWork';
+import { pendingWorkKey, type WorkItem } from '../steps/PendingWork';
 
 /**
  * Delays the commands that are sent into a run, and keeps their order. `chooseDelay` is told how long the commands ahead
@@ -25,22 +25,23 @@ export function delayCommands(
   let hasStarted = false;
   let lastArrival = 0;
 
-  const dispatch = (command: Command): { command: Command; arrival: number } => {
+  const dispatch = (command: Command): { command: Command; arrival: number; transit: WorkItem } => {
     const now = Date.now();
     // What is there at the start is in no race. Sent late, an answer for a parked question could meet a changed one.
     if (hasStarted) lastArrival = now + chooseDelay(command, Math.max(lastArrival - now, 0));
+    const transit = { stepIds: [] };
     // These can close a question. If the run parked ahead of them, no seed would get past it.
-    if (command.kind === 'answer' || command.kind === 'cancel') pending.items.add(command);
-    return { command, arrival: lastArrival };
+    if (command.kind === 'answer' || command.kind === 'cancel') pending.items.add(transit);
+    return { command, arrival: lastArrival, transit };
   };
 
   return (commands$) =>
     commands$.pipe(
       map(dispatch),
-      concatMap(({ command, arrival }) =>
+      concatMap(({ command, arrival, transit }) =>
         (arrival > Date.now() ? timer(new Date(arrival)) : of(0)).pipe(
           map(() => command),
-          finalize(() => pending.items.delete(command) && pending.ended$.next()),
+          finalize(() => pending.items.delete(transit) && pending.ended$.next()),
         ),
       ),
       mergeWith(defer(() => ((hasStarted = true), EMPTY))),
