@@ -183,7 +183,8 @@ const controlOf = (planned) => (events$) => {
       if (topic === 'harness:question') return [{ kind: 'answer', id: key, value: 'late' }];
       return kind === 'pause' ? [{ kind: 'continue' }] : [];
     }),
-    rx.delay(5),
+    // Longer than any time limit of a question.
+    rx.delay(7),
   );
   return rx.merge(noted$, planned$, overdue$);
 };

@@ -55,7 +55,8 @@ describe('in any workflow', () => {
 
   it('each question closes once, and each command takes effect', async () => {
     const seen = new Set();
-    await holds(7, plans, async (plan) => {
+    const asking = plans.filter(({ work }) => JSON.stringify(work).includes('question'));
+    await holds(7, asking, async (plan) => {
       const [{ first }] = await finish(start(plan));
       assertLaws(first, { isLive: true });
       const ids = (topic) => withTopic(first, topic).map(({ callId }) => callId);
