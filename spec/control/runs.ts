@@ -24,7 +24,7 @@ export async function play(
   for (const control of controls) harness.control(control);
   for (const command of send) harness.send(command);
   const outcome = await runVirtually(harness);
-  assertLaws(outcome.events);
+  assertLaws(outcome.events, { isLive: options.mode !== 'replay' });
   const { events } = outcome;
   const all = (topic) => events.filter((event) => event.topic === topic);
   return {

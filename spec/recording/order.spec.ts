@@ -2,7 +2,7 @@ import { readFileSync, writeFileSync } from 'node:fs';
 import { askUser$, check$, defineHarness, Monologue, remember } from '@openharness/sdk';
 import { fakeRunner, reply } from '@openharness/sdk/testing';
 import fc from 'fast-check';
-import { concatMap, from, lastValueFrom, map, merge, mergeMap, race, toArray } from 'rxjs';
+import { concatMap, from, lastValueFrom, map, merge, mergeMap, of, race, toArray } from 'rxjs';
 import { inVirtualTime } from '../agents/scripted';
 import { answer, at, Echo, play, sleep } from '../control/runs';
 import { folder } from '../support/folders';
@@ -68,6 +68,13 @@ it('replays a race whose loser never started', async () => {
   const racing = ({ agents }) => race(agents.echo.ask$('1'), agents.echo.ask$('10'));
   const { replay } = await record(({ agents }) => agents.echo.ask$('10'));
   expect((await play(racing, replay)).result).toBe('10');
+});
+
+it('gives a value that is at hand before a reply that took time', async () => {
+  const run = ({ agents }) => merge(agents.echo.ask$('10'), of('cached')).pipe(judged(agents));
+  const { file, replay } = await record(run);
+  for (const rerun of [replay, { resume: file, record: file }, replay])
+    expect(await play(run, rerun)).toMatchObject({ result: 'judge 0: cached,10', prompts: [] });
 });
 
 it('orders checks and answers too', async () => {

@@ -197,6 +197,8 @@ type AgentFields = SessionStart | Exclude<RunnerEvent, SessionEnd> | (SessionEnd
 type CallOutcome = {
   error?: Error;
   cancelled?: boolean;
+  /** In a recorded run: the reply did not come synchronously, so a rerun must not give it so. */
+  tookTime?: true;
   /** For narration: the reply of the narrated call was held back until this end. */
   heldReply?: true;
 };

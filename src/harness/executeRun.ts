@@ -65,7 +65,10 @@ export function executeRun<Result>(
       listeners.add(intercept(commands$).subscribe((command) => carryOut(run, command)));
     },
     // What a killed run left running must be gone before this one touches a file.
-    work: (root) => run.teardownEnded$().pipe(concatWith(fromBody(() => body(), root))),
+    work(root) {
+      const body$ = fromBody(() => body(), root);
+      return options.resume ? concat(run.teardownEnded$(), body$) : body$;
+    },
     end(root, outcome) {
       listeners.unsubscribe();
       root.publish(closingEvent(name, outcome));

@@ -3,6 +3,7 @@ import { codeOf } from '../events/HarnessError';
 import type { HarnessEvent } from '../events/HarnessEvent';
 import type { Selected } from '../events/Selector';
 import { addToTally, NOTHING_USED, type Tally } from '../events/Tally';
+import type { PendingWork } from '../steps/PendingWork';
 import { type CallRequest, comparedInput, type RecordedResult, type Recording } from '../steps/Recording';
 import { parentId } from '../steps/stepIds';
 import { CalledWorkflows } from './CalledWorkflows';
@@ -80,7 +81,7 @@ export class RecordedCalls {
   }
 
   /** The order in which the steps end that a run of this mode can repeat. */
-  order(mode: Recording['mode']): RecordedOrder {
+  order(mode: Recording['mode'], pending: PendingWork): RecordedOrder {
     const calls = [...this.byId.values()].filter(({ isReusable }) => isReusable || mode === 'replay');
     const ends = [...calls, ...this.questions.usableIn(mode).values()].flatMap(({ end }) => end ?? []);
     const steps = [...ends, ...this.results.values()].flatMap((end) => {
@@ -91,7 +92,7 @@ export class RecordedCalls {
     const cancels = (mode === 'replay' ? this.commands.all.filter(endsTaskLater) : []).map(
       ({ event }) => [event, { run: 0, startSeq: -1, endSeq: event.seq, delay: 0 }] as const,
     );
-    return new RecordedOrder([...steps, ...cancels]);
+    return new RecordedOrder([...steps, ...cancels], pending);
   }
 
   findResult(stepId: string): RecordedResult | undefined {

@@ -14,6 +14,7 @@ import {
 } from 'rxjs';
 import type { HarnessEvent } from '../events/HarnessEvent';
 import { waitOnAnyClock } from '../operators/waitOnAnyClock';
+import type { PendingWork } from '../steps/PendingWork';
 import type { Interval } from './RecordedTiming';
 
 /** How much longer than in the recording a step is waited for, before the workflow counts as changed. */
@@ -32,7 +33,7 @@ interface Turn extends Interval {
 
 /**
  * Makes repeated steps end in their recorded order, so that `mergeMap(…), toArray()` gives the next call the same input.
- * A step waits only for those that ended while it ran, so steps that ran one after another never wait.
+ * A step waits only for those that ended while it ran, so steps that ran one after another wait for nothing.
  */
 export class RecordedOrder {
   private readonly turns: Turn[] = [];
@@ -42,7 +43,10 @@ export class RecordedOrder {
   private readonly changed$ = new Subject<void>();
   private hasLetGo = false;
 
-  constructor(steps: readonly (readonly [end: HarnessEvent, Interval])[]) {
+  constructor(
+    steps: readonly (readonly [end: HarnessEvent, Interval])[],
+    private readonly pending: PendingWork,
+  ) {
     // A resume that was stopped has repeated only the first steps. The rest follow as the run before it ended them.
     const sorted = steps.toSorted(([, a], [, b]) => b.run - a.run || a.endSeq - b.endSeq);
     sorted.forEach(([end, interval], index) =>
@@ -63,12 +67,14 @@ export class RecordedOrder {
       if (!turn || turn.isOver) return repeat$.subscribe(subscriber);
       const { present, changed$ } = this;
       present.splice(present.findLastIndex(({ index }) => index < turn.index) + 1, 0, turn);
+      subscriber.add(this.pending.begin().end);
       subscriber.add(() => {
         turn.isOver = true;
         present.splice(present.indexOf(turn), 1);
         changed$.next();
       });
-      if (!turn.hasLaterSibling && present[0] === turn && this.findOverlapping(turn).length === 0)
+      const isInstant = !turn.tookTime && !turn.hasLaterSibling;
+      if (isInstant && present[0] === turn && this.findOverlapping(turn).length === 0)
         repeat$.subscribe(subscriber);
       else turn.begin = AsyncResource.bind(() => void repeat$.subscribe(subscriber));
       return changed$.next();

@@ -11,9 +11,11 @@ export interface Interval {
   endSeq: number;
   /** How long the workflow's own code took before it started the step, in milliseconds. */
   delay: number;
+  /** It did not end synchronously, and so not before a value that was at hand, as in `merge(call$, of(cached))`. */
+  tookTime?: boolean;
 }
 
-type Start = Pick<Interval, 'startSeq' | 'delay'>;
+type Start = Pick<Interval, 'startSeq' | 'delay'> & { time?: number };
 
 /** Notes when the steps of a recording ran, by the event that ended each. It leaves out those that a rerun may skip. */
 export class RecordedTiming {
@@ -47,6 +49,7 @@ export class RecordedTiming {
       case 'harness:question':
         return void this.starts.set(event.callId, {
           startSeq: event.seq,
+          time: +event.timestamp,
           delay: this.timeSinceActivity(event),
         });
       case 'agent:session_end': {
@@ -75,8 +78,13 @@ export class RecordedTiming {
 
   private end(stepId: string, event: HarnessEvent): void {
     // A resume repeats an answer without its question.
-    const start = this.starts.get(stepId) ?? { startSeq: -1, delay: 0 };
-    this.intervals.set(event, { ...start, run: this.run, endSeq: event.seq });
+    const { time, ...start }: Start = this.starts.get(stepId) ?? { startSeq: -1, delay: 0 };
+    this.intervals.set(event, {
+      ...start,
+      run: this.run,
+      endSeq: event.seq,
+      tookTime: tookTime(event, time),
+    });
     this.ends.set(stepId, event);
     this.noteActivity(event);
   }
@@ -89,4 +97,10 @@ export class RecordedTiming {
     const since = this.lastActive.get(metadata.taskId) ?? this.lastActive.get(undefined) ?? +timestamp;
     return Math.max(+timestamp - since, 0);
   }
+}
+
+/** A reply says so itself, since a runner that answers synchronously can still take a millisecond. */
+function tookTime(end: HarnessEvent, startTime: number | undefined): boolean {
+  if (end.topic === 'agent:session_end' && !end.error) return end.tookTime === true;
+  return 'cancelled' in end || +end.timestamp !== startTime;
 }

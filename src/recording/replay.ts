@@ -7,6 +7,7 @@ import { isWithin } from '../process/paths';
 import type { Run } from '../scope/Run';
 import type { Scope } from '../scope/Scope';
 import { enclosingWorktreeKey } from '../steps/files';
+import { pendingWorkKey } from '../steps/PendingWork';
 import { type CallRequest, comparedInput, type Recording } from '../steps/Recording';
 import { CalledWorkflows } from './CalledWorkflows';
 import { readEvents } from './readEvents';
@@ -27,7 +28,11 @@ export function openForReplay(run: Run, path: string, mayChangeFiles: boolean): 
   const load = (): NonNullable<typeof read> => {
     if (read) return read;
     const calls = new RecordedCalls(readEvents(path));
-    return (read = { calls, order: calls.order('replay'), questions: calls.questions.usableIn('replay') });
+    return (read = {
+      calls,
+      order: calls.order('replay', run.get(pendingWorkKey)),
+      questions: calls.questions.usableIn('replay'),
+    });
   };
   const calls = (): RecordedCalls => load().calls;
   try {

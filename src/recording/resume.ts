@@ -7,6 +7,7 @@ import { template } from '../runners/template';
 import type { Run } from '../scope/Run';
 import type { Scope } from '../scope/Scope';
 import { enclosingWorktreeKey } from '../steps/files';
+import { pendingWorkKey } from '../steps/PendingWork';
 import type { Recording } from '../steps/Recording';
 import { patchRoot } from '../workspace/captureChanges';
 import { Worktree } from '../workspace/Worktree';
@@ -22,7 +23,7 @@ export function openForResume(run: Run, path: string, calls: RecordedCalls): Rec
   const clearing = clearLeftovers(calls.runIds);
   if (clearing) run.hold(clearing);
   resumeCommands(run, calls.commands.all);
-  const order = calls.order('resume');
+  const order = calls.order('resume', run.get(pendingWorkKey));
 
   return {
     mode: 'resume',

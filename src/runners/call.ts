@@ -26,7 +26,7 @@ import type { Run } from '../scope/Run';
 import type { Outcome, Scope } from '../scope/Scope';
 import { cancelOn, scoped } from '../scope/scoped';
 import { recordedCwd, withChanges } from '../steps/files';
-import { type CallLookup, type CallRequest, sourceRecordingKey } from '../steps/Recording';
+import { type CallLookup, type CallRequest, recordingPathsKey, sourceRecordingKey } from '../steps/Recording';
 import { runStep } from '../steps/step';
 import { peekStepId, takeStepId } from '../steps/stepIds';
 import { ONCE } from '../steps/storedSteps';
@@ -62,18 +62,24 @@ interface CallPlan {
   respond: Runner;
 }
 
+/** What a call keeps when it is made again. With the same id, a replay finds only the try that gave the reply. */
+interface CallState {
+  callId?: string;
+  /** It has not ended synchronously. */
+  tookTime?: boolean;
+}
+
 /** One agent call. It waits while the run is paused, and is made again if a `steer` command stops it. */
 export function call(run: Run | undefined, given: CallInput, route: CallRoute = {}): Observable<SessionEnd> {
   return defer(() => {
-    // Made again, the call keeps its id, so that a replay finds only the one that gave the reply.
-    let { callId } = given;
-    const takeId = (scope: Scope): string => (callId ??= takeStepId(scope.parent as Scope, given.agent));
+    const state: CallState = { callId: given.callId };
     return new Observable<SessionEnd>((subscriber) => {
       const parent = requireScope(run, subscriber);
       const pause = parent.run.get(pauseKey);
-      const once$ = callOnce(run, given, route, takeId);
+      const once$ = callOnce(run, given, route, state);
       const mustWait = pause.isOn && callKind(given).isWork && !isRecorded(parent, given, route);
-      return (mustWait ? concat(pause.untilEnded(given.signal), once$) : once$).subscribe(subscriber);
+      (mustWait ? concat(pause.untilEnded(given.signal), once$) : once$).subscribe(subscriber);
+      state.tookTime = true;
     }).pipe(
       retry({ delay: (error: unknown) => (error instanceof SteeredError ? of(0) : throwError(() => error)) }),
     );
@@ -91,7 +97,7 @@ function callOnce(
   run: Run | undefined,
   given: CallInput,
   route: CallRoute,
-  takeId: (scope: Scope) => string,
+  state: CallState,
 ): Observable<SessionEnd> {
   const { agent, sessionId, cwd } = given;
   const { usesFiles, isWork } = callKind(given);
@@ -108,8 +114,12 @@ function callOnce(
     {
       start(scope) {
         // If this throws, as when the budget is reached, the call never started and has no events.
-        plan = planCall(scope, { ...given, callId: takeId(scope) }, route);
-        const { signal, agent, ...shown } = plan.request;
+        plan = planCall(
+          scope,
+          { ...given, callId: (state.callId ??= takeStepId(scope.parent as Scope, agent)) },
+          route,
+        );
+        const { signal, agent: _, ...shown } = plan.request;
         publish(scope, { ...shown, kind: 'session_start', cwd: recordedCwd(scope) });
         if (!scope.closed) listening = cancelOn(given.signal, scope);
       },
@@ -129,8 +139,17 @@ function callOnce(
       },
       end(scope, outcome) {
         listening?.unsubscribe();
-        if (plan)
-          publish(scope, { ...toSessionEnd(outcome), ...(route.holdsReply?.() && { heldReply: true }) });
+        if (!plan) return;
+        const tookTime =
+          state.tookTime &&
+          isWork &&
+          outcome.status === 'complete' &&
+          scope.run.get(recordingPathsKey).length > 0;
+        publish(scope, {
+          ...toSessionEnd(outcome),
+          ...(tookTime && { tookTime }),
+          ...(route.holdsReply?.() && { heldReply: true }),
+        });
       },
     },
   );

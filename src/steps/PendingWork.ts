@@ -4,6 +4,7 @@ import { Subject } from 'rxjs';
 export interface WorkItem {
   /** The steps that have started inside it. */
   readonly stepIds: string[];
+  readonly end: () => void;
 }
 
 const enclosing = new AsyncLocalStorage<readonly WorkItem[]>();
@@ -13,14 +14,19 @@ export class PendingWork {
   readonly items = new Set<WorkItem>();
   readonly ended$ = new Subject<void>();
 
-  async during<T>(work: (item: WorkItem) => T | PromiseLike<T>): Promise<T> {
-    const item = { stepIds: [] };
+  begin(): WorkItem {
+    const item: WorkItem = { stepIds: [], end: () => void (this.items.delete(item) && this.ended$.next()) };
     this.items.add(item);
+    return item;
+  }
+
+  /** A question that `work` asks does not keep the run from parking. */
+  async during<T>(work: (item: WorkItem) => T | PromiseLike<T>): Promise<T> {
+    const item = this.begin();
     try {
       return await enclosing.run([...workAround(), item], work, item);
     } finally {
-      this.items.delete(item);
-      this.ended$.next();
+      item.end();
     }
   }
 }

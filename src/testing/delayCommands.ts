@@ -25,13 +25,12 @@ export function delayCommands(
   let hasStarted = false;
   let lastArrival = 0;
 
-  const dispatch = (command: Command): { command: Command; arrival: number; transit: WorkItem } => {
+  const dispatch = (command: Command): { command: Command; arrival: number; transit?: WorkItem } => {
     const now = Date.now();
     // What is there at the start is in no race. Sent late, an answer for a parked question could meet a changed one.
     if (hasStarted) lastArrival = now + chooseDelay(command, Math.max(lastArrival - now, 0));
-    const transit = { stepIds: [] };
     // These can close a question. If the run parked ahead of them, no seed would get past it.
-    if (command.kind === 'answer' || command.kind === 'cancel') pending.items.add(transit);
+    const transit = command.kind === 'answer' || command.kind === 'cancel' ? pending.begin() : undefined;
     return { command, arrival: lastArrival, transit };
   };
 
@@ -41,7 +40,7 @@ export function delayCommands(
       concatMap(({ command, arrival, transit }) =>
         (arrival > Date.now() ? timer(new Date(arrival)) : of(0)).pipe(
           map(() => command),
-          finalize(() => pending.items.delete(transit) && pending.ended$.next()),
+          finalize(() => transit?.end()),
         ),
       ),
       mergeWith(defer(() => ((hasStarted = true), EMPTY))),
