@@ -123,6 +123,19 @@ describe('cancel', () => {
     });
   });
 
+  it('in reply to an event of the workflow is replayed at that very event', async () => {
+    const record = newFile();
+    const run = async ({ emit, task }) => {
+      let reached = 0;
+      await task('T', async ({ signal }) => {
+        while (!signal.aborted && reached < 5) emit('tick', { count: ++reached });
+      }).catch(code);
+      return reached;
+    };
+    await play(run, { record, controls: [on('tick', cancel('T'), ({ count }) => count === 2)] });
+    expect((await play(run, { mode: 'replay', recording: record })).result).toBe(2);
+  });
+
   it.each([
     ['sleeps', () => sleep(1e6)],
     ['is in a remember', () => remember('slow', () => sleep(1e6))],

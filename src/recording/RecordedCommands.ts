@@ -1,6 +1,6 @@
 import { callKind } from '../events/callKinds';
 import { codeOf } from '../events/HarnessError';
-import type { CommandEvent, HarnessEvent } from '../events/HarnessEvent';
+import type { BaseEvent, CommandEvent, HarnessEvent } from '../events/HarnessEvent';
 
 /** A recorded command, and the events of the run that it is to follow when it is repeated. */
 export interface RecordedCommand {
@@ -25,10 +25,15 @@ export class RecordedCommands {
 
   observe(event: HarnessEvent): void {
     if (event.type === 'harness' && event.topic === 'harness:command') return this.add(event);
-    if (event.topic === 'harness:start') this.nameLandmark = landmarkNamer();
+    if (event.topic === 'harness:start') {
+      this.nameLandmark = landmarkNamer();
+      this.latest.clear();
+    }
     const name = this.nameLandmark(event);
     if (name === undefined) return;
     const landmark = { name, seq: event.seq };
+    // How often the workflow emits can depend on timing, so such an event serves only a command that replies to it.
+    if (isFromWorkflow(event)) return void this.latest.set('emitted', landmark);
     const keys = ['run', `in ${event.metadata.taskId}`, event.topic];
     if (event.topic === 'task:start') keys.push(`start of ${event.id}`);
     if (event.topic === 'harness:question') keys.push(`question ${event.id}`, `question ${event.key}`);
@@ -37,7 +42,9 @@ export class RecordedCommands {
 
   private add(event: CommandEvent): void {
     const [after, taskStart] = landmarkKeys(event).map((key) => this.latest.get(key));
-    if (after) this.all.push({ event, after, taskStart });
+    const emitted = this.latest.get('emitted');
+    const isReply = event.kind === 'cancel' && emitted !== undefined && emitted.seq === event.inReplyTo;
+    if (after) this.all.push({ event, after: isReply ? emitted : after, taskStart });
   }
 }
 
@@ -47,6 +54,11 @@ function landmarkKeys(event: CommandEvent): string[] {
   if (!('taskId' in event)) return ['run'];
   const isOpen = event.metadata.taskId === event.taskId;
   return isOpen ? [`in ${event.taskId}`, `start of ${event.taskId}`] : ['harness:plan', 'harness:plan'];
+}
+
+/** An event from `emit` or `step` has its name as both type and topic. */
+function isFromWorkflow({ type, topic }: BaseEvent): boolean {
+  return type === topic;
 }
 
 /** Makes a function that names the events of one run which come again in a rerun. It gives each the same name there. */
@@ -59,6 +71,7 @@ export function landmarkNamer(): (event: HarnessEvent) => string | undefined {
   return (event) => {
     const { topic, metadata } = event;
     if (event.type === 'agent' && !callKind(event).isWork) return undefined;
+    if (isFromWorkflow(event)) return numbered(`${topic} in ${metadata.taskId}`);
     if (event.type === 'task') return numbered(`${topic} ${event.id}`);
     if (event.type === 'phase') return numbered(`${topic} ${event.name}`);
     if (topic === 'harness:start' || topic === 'harness:plan') return numbered(topic);
