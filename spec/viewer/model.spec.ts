@@ -1,5 +1,5 @@
 import { map, of, throwError, timer } from 'rxjs';
-import { Agent, defineHarness, type Runner } from '../../src';
+import { Agent, askUser, defineHarness, type Runner } from '../../src';
 import { clusterItems } from '../../src/viewer/browser/model/clusterItems';
 import { listFailures } from '../../src/viewer/browser/model/failures';
 import { parseDiff } from '../../src/viewer/browser/model/parseDiff';
@@ -30,6 +30,24 @@ const rowsOf = (timeline, text = '') =>
   new Rows(timeline, parseQuery(text, timeline.taskIds, timeline.topics));
 const namesOf = (rows) => rows.tracks.map(({ lane }) => lane.name);
 const failures = (timeline) => listFailures(timeline).map(({ bar, isSurvived }) => [bar.name, isSurvived]);
+
+it('keeps no text delta, and takes a parked run for no failure', async () => {
+  const timeline = new Timeline();
+  const streaming: Runner = () =>
+    of({ kind: 'text_delta', text: 'a' } as const, { kind: 'session_end', output: 'a' } as const);
+  const topics = [];
+  const parked = defineHarness({
+    agents: { worker: Worker },
+    run: ({ agents, task }) =>
+      task('A', () => agents.worker.go('x').then(() => askUser('go', { text: 'Go?' }))),
+  })
+    .create(undefined, { runner: streaming, deltas: true, unanswered: 'park' })
+    .on('*', (event) => (topics.push(event.topic), timeline.add(event)));
+  await expect(parked.run()).rejects.toThrow('waits for an answer');
+  expect(topics).toContain('agent:text_delta');
+  expect([...timeline.topics]).toEqual([...new Set(topics)].filter((topic) => topic !== 'agent:text_delta'));
+  expect([timeline.run.outcome, failures(timeline)]).toEqual(['cancelled', []]);
+});
 
 describe('the lanes', () => {
   it('nest, keep tasks with the same id apart, and end with those to come', async () => {

@@ -1,9 +1,10 @@
 import stringify from 'safe-stable-stringify';
 import { callKind } from '../events/callKinds';
-import type { HarnessEvent } from '../events/HarnessEvent';
+import type { AnswerEvent, Command, HarnessEvent } from '../events/HarnessEvent';
 import type { Denial } from '../events/RunnerEvent';
 import { excerpt, printable } from './printable';
 import { RULE } from './summary';
+import { whyStopped } from './whyStopped';
 
 /** The console's lines for an event. Inside a task, each line is prefixed with the task's id. */
 export function consoleLines(event: HarnessEvent, verbose: boolean): string[] {
@@ -20,13 +21,13 @@ export function consoleLines(event: HarnessEvent, verbose: boolean): string[] {
     case 'phase:complete':
       return [`  ✓ ${prefix}${excerpt(event.name, 100)}`, ...details];
     case 'phase:failed':
-      return [`  ✗ ${prefix}${excerpt(event.name, 100)}`];
+      return [`  ${whyStopped(event) ? '–' : '✗'} ${prefix}${excerpt(event.name, 100)}`];
     case 'task:start':
       return [`  ○ ${title}`];
     case 'task:complete':
       return [`  ● ${title}`];
     case 'task:failed':
-      return [`  ✗ ${title}`, ...details];
+      return whyStopped(event) ? [`  – ${title} (${whyStopped(event)})`] : [`  ✗ ${title}`, ...details];
     default:
       return details;
   }
@@ -37,13 +38,25 @@ function formatDetails(event: HarnessEvent, verbose: boolean): string[] {
   switch (event.topic) {
     case 'phase:complete':
       if (!event.data) return [];
-      return [excerpt(typeof event.data === 'string' ? event.data : (stringify(event.data) ?? ''), 100)];
+      return [excerpt(toText(event.data), 100)];
     case 'task:failed':
       return abridge(event.error?.message ?? '', 12);
     case 'agent:narrative':
       return [`💭 [${excerpt(event.agent, 40)}] ${excerpt(event.text, 400)}`];
     case 'harness:status':
       return [excerpt(event.message, 400)];
+    case 'harness:question':
+      return [
+        `? ${excerpt(event.id, 60)}: ${excerpt(event.text, 400)}`,
+        ...abridge(toText(event.details, 2), 12).map(
+          (line) => `  ${/^ {0,20}/.exec(line)?.[0]}${excerpt(line, 200)}`,
+        ),
+      ];
+    case 'harness:answer':
+      return event.cancelled ? [] : [`→ ${excerpt(event.id, 60)}: ${formatAnswer(event)}`];
+    case 'harness:command':
+      // An answer is shown as its question ends.
+      return event.kind === 'answer' ? [] : [`» ${formatCommand(event)}`];
     case 'validation:complete':
       return event.cancelled ? [] : [`${event.passed ? '✓' : '✗'} $ ${excerpt(event.command, 100)}`];
     case 'agent:session_end':
@@ -61,6 +74,20 @@ function formatDetails(event: HarnessEvent, verbose: boolean): string[] {
     default:
       return [];
   }
+}
+
+function formatAnswer({ value, timedOut, error }: AnswerEvent): string {
+  if (error) return excerpt(error.message, 400);
+  return `${excerpt(toText(value), 400)}${timedOut ? ' (the default, as nobody answered in time)' : ''}`;
+}
+
+function formatCommand(command: Command): string {
+  const target = 'taskId' in command ? ` ${excerpt(command.taskId, 60)}` : '';
+  return `${command.kind}${target}${command.kind === 'steer' ? `: ${excerpt(command.text, 400)}` : ''}`;
+}
+
+function toText(value: unknown, indent?: number): string {
+  return typeof value === 'string' ? value : (stringify(value, null, indent) ?? '');
 }
 
 /** Adds advice to a denial that names only the tool. Allowing a file tool would expose the whole disk. */

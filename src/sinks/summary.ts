@@ -1,6 +1,7 @@
 import {
   concatMap,
   connect,
+  defaultIfEmpty,
   filter,
   forkJoin,
   map,
@@ -20,6 +21,7 @@ import { type Progress, progress } from '../operators/progress';
 import { usage } from '../operators/usage';
 import { formatCost, formatDuration, formatTokens } from './figures';
 import { excerpt } from './printable';
+import { whyStopped } from './whyStopped';
 import { type EventWithTask, type TaskIdentity, withTask } from './withTask';
 
 export const RULE = `\n${'═'.repeat(50)}`;
@@ -30,7 +32,7 @@ interface Row {
   updatedAt: number;
   starts: number;
   attempt: number;
-  passed: boolean;
+  mark: '●' | '✗' | '–';
   used?: Tally;
 }
 
@@ -40,13 +42,16 @@ interface Counts {
   tasks: Progress;
   rejected: number;
   stopped: number;
+  /** The failed tasks that a command cancelled, and those that were open as the run parked. */
+  cancelled: number;
+  waiting: number;
 }
 
 /** When the run ends: time, attempts, tokens and cost for each task that made a call, then the totals. */
 export function summary(): OperatorFunction<HarnessEvent, string> {
   return connect((events$) =>
     forkJoin({
-      counts: countTasks(events$),
+      counts: countTasks(events$).pipe(defaultIfEmpty(undefined)),
       rows: events$.pipe(withTask(), reduce(addToRows, new Map() as Rows)),
       warnings: events$.pipe(
         ofType('harness:status'),
@@ -55,18 +60,27 @@ export function summary(): OperatorFunction<HarnessEvent, string> {
         toArray(),
       ),
       used: totalUsage(events$),
+      parked: events$.pipe(
+        ofType('harness:error'),
+        filter(({ code }) => code === 'AWAITING_INPUT'),
+        map(({ message }) => `  ? ${excerpt(message, 1000)}`),
+        toArray(),
+      ),
     }).pipe(
-      filter(({ counts }) => counts.tasks.total > 0),
-      concatMap(({ counts: { tasks, rejected, stopped }, rows, used, warnings }) => {
+      concatMap(({ counts, rows, used, warnings, parked }) => {
+        if (!counts?.tasks.total) return parked;
+        const { tasks, rejected, stopped, cancelled, waiting } = counts;
         const { total, completed, failed } = tasks;
         const left = total - completed - failed;
         const verdict = [
           `${completed - rejected}/${total} passed`,
-          `${Math.max(0, failed - stopped) + rejected} failed`,
+          `${Math.max(0, failed - stopped - cancelled - waiting) + rejected} failed`,
+          cancelled > 0 && `${cancelled} cancelled`,
+          waiting > 0 && `${waiting} waiting`,
           stopped > 0 && `${Math.min(stopped, failed)} stopped`,
           left > 0 && `${left} not run`,
         ].filter(Boolean);
-        return [RULE, ...formatTable(rows, used), ...warnings, `  Summary: ${verdict.join(', ')}`];
+        return [RULE, ...formatTable(rows, used), ...warnings, ...parked, `  Summary: ${verdict.join(', ')}`];
       }),
     ),
   );
@@ -82,17 +96,19 @@ export function totalUsage(events$: Observable<HarnessEvent>): Observable<Tally>
 }
 
 /** Counts only the events that change the progress, and so skips unplanned tasks inside other tasks. */
-function countTasks(events$: Observable<HarnessEvent>): Observable<Counts> {
+export function countTasks(events$: Observable<HarnessEvent>): Observable<Counts> {
   return events$.pipe(
     progress(),
     withLatestFrom(events$),
     scan<[Progress, HarnessEvent], Counts, Omit<Counts, 'tasks'>>(
-      ({ rejected, stopped }, [tasks, event]) => ({
+      ({ rejected, stopped, cancelled, waiting }, [tasks, event]) => ({
         tasks,
         rejected: rejected + Number(event.topic === 'task:complete' && isRejection(event.data)),
         stopped: stopped + Number(event.topic === 'task:failed' && wasStopped(event)),
+        cancelled: Math.min(cancelled + Number(whyStopped(event) === 'cancelled'), tasks.failed),
+        waiting: waiting + Number(whyStopped(event) === 'waiting'),
       }),
-      { rejected: 0, stopped: 0 },
+      { rejected: 0, stopped: 0, cancelled: 0, waiting: 0 },
     ),
   );
 }
@@ -108,11 +124,12 @@ function isRejection(data: unknown): boolean {
 
 function addToRows(rows: Rows, [event, task]: EventWithTask): Rows {
   if (!task) return rows;
-  const row = rows.get(task) ?? { ms: 0, updatedAt: 0, starts: 0, attempt: 1, passed: false };
+  const row = rows.get(task) ?? { ms: 0, updatedAt: 0, starts: 0, attempt: 1, mark: '✗' };
   if (event.topic === 'task:start') row.starts++;
   else row.ms += +event.timestamp - row.updatedAt;
   row.updatedAt = +event.timestamp;
-  if (event.topic === 'task:complete') row.passed = !isRejection(event.data);
+  if (event.topic === 'task:complete') row.mark = isRejection(event.data) ? '✗' : '●';
+  if (event.topic === 'task:failed') row.mark = whyStopped(event) ? '–' : '✗';
   if (event.topic === 'harness:status') row.attempt = event.attempt ?? row.attempt;
   if (event.topic === 'agent:session_end') row.used = addToTally(row.used ?? NOTHING_USED, event);
   // A task that completed without a call keeps no row, to save memory.
@@ -123,8 +140,8 @@ function addToRows(rows: Rows, [event, task]: EventWithTask): Rows {
 
 function formatTable(rows: Rows, total: Tally): string[] {
   const figures = (used: Tally): string[] => [formatTokens(used), formatCost(used) || '-'];
-  const body = [...rows].flatMap(([{ id }, { ms, starts, attempt, passed, used }]) => {
-    const name = `${passed ? '●' : '✗'} ${excerpt(id, 30)}`;
+  const body = [...rows].flatMap(([{ id }, { ms, starts, attempt, mark, used }]) => {
+    const name = `${mark} ${excerpt(id, 30)}`;
     return used ? [[name, formatDuration(ms), String(Math.max(starts, attempt)), ...figures(used)]] : [];
   });
   if (body.length === 0) return [];

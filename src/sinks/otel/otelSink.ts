@@ -127,7 +127,7 @@ class RunTrace {
     if (event.topic === 'harness:complete') this.ending = { outcome: 'complete' };
     if (event.topic === 'harness:error') {
       const { code, message } = event;
-      const outcome = code === 'ABORTED' || code === 'CANCELLED' ? 'cancelled' : 'failed';
+      const outcome = ['ABORTED', 'CANCELLED', 'AWAITING_INPUT'].includes(code) ? 'cancelled' : 'failed';
       this.ending = { outcome, error: Object.assign(new Error(message), { code }) };
     }
   }

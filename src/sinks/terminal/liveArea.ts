@@ -74,7 +74,7 @@ function toChange(event: HarnessEvent): (Partial<Activity> & { opens?: number })
 /** Everything that the live area shows. */
 interface LiveState {
   activities: Activities;
-  progress: Progress;
+  progress: Omit<Progress, 'running'> & { cancelled?: number };
   used: Tally;
   start: number;
   now: number;
@@ -140,10 +140,11 @@ function formatWait({ until }: Activity, now: number): string | undefined {
 }
 
 function formatProgress({ progress, used, start, now }: LiveState, width: number): string {
-  const { total, completed, failed } = progress;
+  const { total, completed, failed, cancelled = 0 } = progress;
   const facts = [
     total > 0 && `${completed}/${total}`,
     failed > 0 && `${failed} failed`,
+    cancelled > 0 && `${cancelled} cancelled`,
     formatDuration(Math.max(0, now - start)),
     formatCost(used),
   ];

@@ -19,10 +19,9 @@ import {
 } from 'rxjs';
 import type { HarnessEvent } from '../../events/HarnessEvent';
 import { ofType } from '../../operators/ofType';
-import { progress } from '../../operators/progress';
 import { consoleLines } from '../consoleLines';
 import { printable } from '../printable';
-import { summary, totalUsage } from '../summary';
+import { countTasks, summary, totalUsage } from '../summary';
 import { type Activities, FRAME_MS, renderLiveArea, trackActivities } from './liveArea';
 import { countRows, paintLine } from './styling';
 
@@ -68,7 +67,15 @@ function liveAreaUpdates(events$: Observable<HarnessEvent>, stream: WriteStream)
       map(({ timestamp }) => +timestamp),
     ),
     activities: events$.pipe(trackActivities(), startWith<Activities>(new Map())),
-    progress: events$.pipe(progress(), startWith({ total: 0, completed: 0, failed: 0, running: [] })),
+    progress: countTasks(events$).pipe(
+      map(({ tasks: { total, completed, failed }, cancelled }) => ({
+        total,
+        completed,
+        failed: failed - cancelled,
+        cancelled,
+      })),
+      startWith({ total: 0, completed: 0, failed: 0, cancelled: 0 }),
+    ),
     used: totalUsage(events$),
     phases: events$.pipe(
       ofType('phase'),

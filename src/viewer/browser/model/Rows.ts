@@ -3,6 +3,7 @@ import { callKind } from '../../../events/callKinds';
 import type { HarnessEvent } from '../../../events/HarnessEvent';
 import { forTask } from '../../../operators/forTask';
 import { ofType } from '../../../operators/ofType';
+import { whyStopped } from '../../../sinks/whyStopped';
 import { type Bar, type Item, startTime, type Track } from './Bar';
 import { isBarEdge, type Timeline } from './Timeline';
 
@@ -143,13 +144,17 @@ export function marbleKind(event: HarnessEvent): MarbleKind {
     case 'agent:changes':
       return 'changes';
     case 'harness:status':
+    case 'harness:command':
+    case 'harness:question':
+    case 'harness:answer':
       return 'status';
     case 'harness:error':
+      return event.code === 'AWAITING_INPUT' ? 'other' : 'error';
     case 'phase:failed':
     case 'task:failed':
-      return 'error';
+      return whyStopped(event) ? 'other' : 'error';
     case 'agent:session_end':
-      return event.error ? 'error' : 'other';
+      return event.error && !event.cancelled ? 'error' : 'other';
     case 'validation:complete':
       return event.passed ? 'other' : 'error';
     default:

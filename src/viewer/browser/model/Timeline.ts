@@ -41,6 +41,8 @@ export class Timeline {
   }
 
   add(event: HarnessEvent): void {
+    // The `agent:text` that follows holds the same text.
+    if (event.topic === 'agent:text_delta') return;
     if (this.events.push(event) === 1) this.run.beginAt(event);
     this.latest = Math.max(this.latest, +event.timestamp);
     this.topics.add(event.topic);
@@ -68,7 +70,11 @@ export class Timeline {
       case 'harness:complete':
         return this.close(this.run, 'complete');
       case 'harness:error':
-        return this.close(this.run, event.code === 'ABORTED' ? 'cancelled' : 'failed', event.message);
+        return this.close(
+          this.run,
+          ['ABORTED', 'AWAITING_INPUT'].includes(event.code) ? 'cancelled' : 'failed',
+          event.message,
+        );
       case 'phase:start':
         return void this.open('phase', event.name, event);
       case 'task:start':

@@ -31,8 +31,9 @@ const SUBJECTS = ['file_path', 'notebook_path', 'command', 'pattern', 'query', '
 
 /** An event's tooltip and accessible name. */
 export function eventLabel(event: HarnessEvent): string {
-  const { text, message, step, name, command, id, input } = event as unknown as Record<string, unknown>;
-  const summary = text ?? message ?? step ?? name ?? command ?? (event.type === 'task' ? id : '');
+  const { text, message, step, name, command, id, input, kind } = event as unknown as Record<string, unknown>;
+  const fallback = event.type === 'task' ? id : event.topic === 'harness:command' ? kind : '';
+  const summary = text ?? message ?? step ?? name ?? command ?? fallback;
   const detail = toLine(event.topic === 'agent:tool_call' ? `${event.name} ${toolSubject(input)}` : summary);
   return detail ? `${event.topic}: ${detail}` : event.topic;
 }
