@@ -1,10 +1,14 @@
 import type { ParsedTask } from '../tasks/ParsedTask';
 import type { CodingResult } from '../agents/CodingAgent';
+import { TaskCancelledError } from '../control/TaskCommands';
 import { codeOf, HarnessError, toError } from '../events/HarnessError';
 import { failureKind } from '../runners/failures';
 import { awaited } from '../scope/body';
+import { requireScope } from '../scope/findScope';
 import { status } from '../scope/publish';
 import { memo } from '../steps/Memo';
+import { sourceRecordingKey } from '../steps/Recording';
+import { isCancelled } from '../workspace/afterCancel';
 import { check$ } from '../workspace/check';
 import type { CodingContext, CodingInput } from './CodingInput';
 import type { TaskWork } from './guard/TaskWork';
@@ -59,6 +63,8 @@ export class Attempts {
         this.feedback = problem ||= 'No reason was given.';
       } catch (error) {
         const code = codeOf(error) ?? 'AGENT_FAILED';
+        // A resume is repeating the call that a cancel stopped. Trying again uses no retry.
+        if (isRepeatedCancel(error)) continue;
         // The runner waits out an overload, so that code comes only from a recording in which it used a retry.
         if (failureKind(code) !== 'task' && code !== 'AGENT_OVERLOADED') throw error;
         problem = toError(error).message;
@@ -114,6 +120,8 @@ export class Attempts {
   /** Agents and checks can edit the task file, but only the workflow may tick. */
   private thenRestoreBoxes<T>(step: Promise<T>): Promise<T> {
     return step.finally(async () => {
+      // The stopped program may still be writing, so `doTask` restores them later.
+      if (isCancelled(requireScope())) return;
       await this.work.beforeRestoringBoxes();
       if (!this.board.wasTickedBeforeResume(this.index)) this.board.restoreBoxes();
     });
@@ -126,4 +134,10 @@ export class Attempts {
   private startNext(message: string): void {
     this.context.emit('harness:status', { message, attempt: ++this.count });
   }
+}
+
+function isRepeatedCancel(error: unknown): boolean {
+  const { reason, run, metadata } = requireScope();
+  const { message } = new TaskCancelledError(metadata.taskId ?? '');
+  return !reason && run.get(sourceRecordingKey) !== undefined && toError(error).message === message;
 }

@@ -32,6 +32,13 @@ export interface CodingInput extends CodingSettings {
   background?: string;
 }
 
+/** The ids of the tasks that a run took on, by how they ended. */
+export interface TasksDone {
+  passed: string[];
+  /** Those that a `cancel` command left open. Absent if there are none. */
+  skipped?: string[];
+}
+
 export type CodingContext = Pick<
   Context<{ coder: typeof CodingAgent; reviewer: typeof ReviewAgent }>,
   'agents' | 'emit' | 'task'

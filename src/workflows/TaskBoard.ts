@@ -52,6 +52,11 @@ export class TaskBoard {
     return this.tickedBeforeResume.has(index);
   }
 
+  /** Whether the run that this one resumes or replays ticked the task. */
+  isTickRecorded(index: number): boolean {
+    return this.scope.enter(() => this.tickMemo(index).recorded) === true;
+  }
+
   /** Undoes what others did to the boxes: done tasks are ticked, and the rest are open. */
   restoreBoxes(includes: (index: number) => boolean = () => true): void {
     const changed = this.file?.restore((at) =>

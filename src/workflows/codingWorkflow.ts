@@ -32,7 +32,7 @@ export const codingWorkflow = withOutageWaits(
         ({ tasks } = await context.agents.parser.parseFile(input.tasksPath));
         return { count: tasks.length };
       });
-      return context.phase('Execution', async () => ({ passed: await executeTasks(context, tasks, input) }));
+      return context.phase('Execution', () => executeTasks(context, tasks, input));
     },
   }),
 );

@@ -1,6 +1,8 @@
 import { codeOf } from '../events/HarnessError';
+import { requireScope } from '../scope/findScope';
 import { memo } from '../steps/Memo';
-import { inWorktree } from '../workspace/inWorktree';
+import { despiteCancel, isCancelled, recordLeftovers, stopIfCancelled } from '../workspace/afterCancel';
+import { inWorktree, settleRecordedMerges, type WorktreeOptions } from '../workspace/inWorktree';
 import { PendingCommit } from '../workspace/PendingCommit';
 import { Attempts, type Passed } from './Attempts';
 import type { CodingContext, CodingInput } from './CodingInput';
@@ -27,9 +29,14 @@ const CHANGES_GONE = 'Its changes are not in these files, so start from what you
 
 class FailedAfterMerge extends Error {}
 
-/** Takes one task from its first attempt to its tick and its commit. */
-export async function doTask(context: CodingContext, task: PlannedTask, input: CodingInput): Promise<Passed> {
+/** Takes one task from its first attempt to its tick and its commit. Once it has passed, a cancel stops neither. */
+export async function doTask(
+  context: CodingContext,
+  task: PlannedTask,
+  input: CodingInput,
+): Promise<Passed | undefined> {
   const { board, index, round } = task;
+  const scope = requireScope();
   const { id, description } = board.tree.at(index);
   // Such a task only repeats its recorded events, and perhaps makes its commit.
   const isRepeat = board.wasTickedBeforeResume(index);
@@ -39,25 +46,46 @@ export async function doTask(context: CodingContext, task: PlannedTask, input: C
   const commit = task.commit ? new PendingCommit() : undefined;
 
   if (!task.isolated) await work.beginInPlace();
-  for (;;) {
-    try {
-      return await (task.isolated ? doInWorktree() : doInPlace());
-    } catch (error) {
-      // A failure from an earlier round is only being repeated by a resume, which then tries the task again.
-      if (codeOf(error) !== 'TASK_FAILED' || (await memo('failed in').run(() => round)) === round)
-        throw error;
-      attempts.renew();
-      if (task.isolated) attempts.feedback &&= `${CHANGES_GONE}\n${attempts.feedback}`;
+  try {
+    return await doInRounds();
+  } finally {
+    if (task.isolated && isCancelled(scope)) {
+      await settleRecordedMerges(scope.reason as Error, worktreeOptions());
+      await despiteCancel(() => restoreBoxes('whileIdle'));
     }
   }
 
-  async function doInPlace(): Promise<Passed> {
+  async function doInRounds(): Promise<Passed | undefined> {
+    for (;;) {
+      try {
+        return await (task.isolated ? doInWorktree() : despiteCancel(doInPlace));
+      } catch (error) {
+        // A failure from an earlier round is only being repeated by a resume, which then tries the task again.
+        if (codeOf(error) !== 'TASK_FAILED' || (await memo('failed in').run(() => round)) === round)
+          throw error;
+        attempts.renew();
+        if (task.isolated) attempts.feedback &&= `${CHANGES_GONE}\n${attempts.feedback}`;
+      }
+    }
+  }
+
+  async function doInPlace(): Promise<Passed | undefined> {
     const passed = await addToCommit(async () => {
-      await assertCanCommit();
-      const result = await attempts.untilPassed();
-      await work.beforeTick(task.commit);
-      await assertCanCommit();
-      return result;
+      try {
+        await assertCanCommit();
+        const result = await scope.enter(() => attempts.untilPassed());
+        await work.beforeTick(task.commit);
+        await assertCanCommit();
+        if (!board.isTickRecorded(index)) stopIfCancelled(scope);
+        return result;
+      } catch (error) {
+        if (!isCancelled(scope)) throw error;
+        // Only recorded steps were being repeated, and the recorded run got as far as the tick.
+        if (board.isTickRecorded(index)) return undefined;
+        await recordLeftovers();
+        await restoreBoxes('afterTask');
+        throw error;
+      }
     }).catch(async (error: unknown) => {
       await guard?.inspectAfterFailure('afterTask');
       throw error;
@@ -73,36 +101,46 @@ export async function doTask(context: CodingContext, task: PlannedTask, input: C
     };
     for (;;) {
       try {
-        return await inWorktree(attempt, {
-          setup: input.setup,
-          timeoutMs: input.timeoutMs,
-          exclude: [input.tasksPath],
-          async beforeMerge() {
-            await guard?.inspect('whileIdle');
-            await assertCanCommit();
-          },
-          async verify() {
-            const problem = await attempts.findFailedCheck();
-            if (problem)
-              throw new FailedAfterMerge(`It passed alone, but not once it was merged. ${problem}`);
-          },
-          async confirm(merged) {
-            const missing = await work.findUnmerged(merged);
-            if (missing) throw new FailedAfterMerge(missing.problem);
-          },
-          async onMerged(merged) {
-            commit?.add(merged);
-            await work.beforeTick(task.commit, merged);
-            await assertCanCommit();
-            await tickAndCommit();
-          },
-        });
+        return await inWorktree(attempt, worktreeOptions());
       } catch (error) {
         if (!(error instanceof FailedAfterMerge)) throw error;
         attempts.feedback = `${CHANGES_GONE}\n${error.message}`;
         await attempts.useRetry(error.message);
       }
     }
+  }
+
+  function worktreeOptions(): WorktreeOptions<unknown> {
+    return {
+      setup: input.setup,
+      timeoutMs: input.timeoutMs,
+      exclude: [input.tasksPath],
+      wasAccepted: isRepeat,
+      async beforeMerge() {
+        await guard?.inspect('whileIdle');
+        await assertCanCommit();
+      },
+      async verify() {
+        const problem = await attempts.findFailedCheck();
+        if (problem) throw new FailedAfterMerge(`It passed alone, but not once it was merged. ${problem}`);
+      },
+      async confirm(merged) {
+        const missing = await work.findUnmerged(merged);
+        if (missing) throw new FailedAfterMerge(missing.problem);
+      },
+      async onMerged(merged) {
+        commit?.add(merged);
+        await work.beforeTick(task.commit, merged);
+        await assertCanCommit();
+        await tickAndCommit();
+      },
+    };
+  }
+
+  /** A box that is open again is a sign of lost work, which the guard must see first. */
+  async function restoreBoxes(timing: 'afterTask' | 'whileIdle'): Promise<void> {
+    await guard?.inspectIfUnticked(timing);
+    board.restoreBoxes();
   }
 
   async function tickAndCommit(): Promise<void> {

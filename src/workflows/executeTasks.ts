@@ -1,11 +1,13 @@
+import { TaskCancelledError } from '../control/TaskCommands';
 import { codeOf, HarnessError } from '../events/HarnessError';
 import { status } from '../scope/publish';
 import { memo, type Memo } from '../steps/Memo';
 import { unlessReplaying } from '../steps/step';
 import type { ParsedTask } from '../tasks/ParsedTask';
+import { inCancelledScope } from '../workspace/afterCancel';
 import { PendingCommit, reportUncommitted } from '../workspace/PendingCommit';
 import { Project } from '../workspace/Project';
-import type { CodingContext, CodingInput } from './CodingInput';
+import type { CodingContext, CodingInput, TasksDone } from './CodingInput';
 import { doTask, type TaskMode } from './doTask';
 import { WorkGuard } from './guard/WorkGuard';
 import { TaskBoard } from './TaskBoard';
@@ -15,12 +17,15 @@ import { TaskTree } from './TaskTree';
 const NOTHING_OPEN =
   'The recorded run did tasks, but none is open now. Replay it in a copy of the project as it was before that run.';
 
-/** Does the open tasks with `doTask`, and returns the ids of those that are now done. */
+/** How a cancelled task's own work may end. Any other error means that the files are not in order. */
+const ENDINGS_AFTER_CANCEL = [undefined, 'CANCELLED', 'TASK_FAILED', 'REPLAY_CALL_MISSING'];
+
+/** Does the open tasks with `doTask`. */
 export async function executeTasks(
   context: CodingContext,
   tasks: readonly ParsedTask[],
   input: CodingInput,
-): Promise<string[]> {
+): Promise<TasksDone> {
   const { parallel = 1, commit = false, keepGoing } = input;
   const tree = new TaskTree(tasks);
   const open = tree.select(input);
@@ -40,6 +45,7 @@ export async function executeTasks(
 
   const failures = new Map<number, unknown>();
   const findFatal = (): unknown => [...failures.values()].find((error) => codeOf(error) !== 'TASK_FAILED');
+  const cancelled = new Set<number>();
   const running = new Set<Promise<unknown>>();
   const untilRunningBelow = async (count: number): Promise<void> => {
     while (running.size >= count) await Promise.race(running);
@@ -61,8 +67,22 @@ export async function executeTasks(
 
     await begin.run(() => mode);
     const { id, description } = task;
+    const planned = { ...mode, board, guard, index, round };
+    let doing: Promise<unknown> | undefined;
+    const start = (): Promise<unknown> => (doing = doTask(context, planned, input));
     const work = context
-      .task(id, () => doTask(context, { ...mode, board, guard, index, round }, input), { description })
+      .task(id, start, { description })
+      .catch(async (error: unknown) => {
+        if (!(error instanceof TaskCancelledError) || error.taskId !== id) throw error;
+        // It never started in this run, but may have a merge from an earlier one.
+        if (!doing && recordedMode?.isolated) void inCancelledScope({ kind: 'task', name: id }, error, start);
+        // The task has closed, but keeps its slot until it has put the files in order.
+        await doing?.catch((ending: unknown) => {
+          if (!ENDINGS_AFTER_CANCEL.includes(codeOf(ending))) throw ending;
+        });
+        if (!board.isDone(index)) cancelled.add(index);
+        reportCancel(id, board.isDone(index), doing !== undefined && !mode.isolated);
+      })
       .catch((error: unknown) => {
         failures.set(index, error);
         if (!keepGoing || mode.isolated || codeOf(error) !== 'TASK_FAILED') return;
@@ -79,7 +99,11 @@ export async function executeTasks(
   if (failures.size === 0) {
     board.reportNewTasks();
     if (commit && selected.length > 0) await unlessReplaying(reportUncommitted);
-    return tree.idsOf(open);
+    const passed = tree.idsOf(open.filter((index) => !cancelled.has(index)));
+    if (cancelled.size === 0) return { passed };
+    board.handOverToUser();
+    Project.current().hasWorkLeft = true;
+    return { passed, skipped: tree.idsOf(open.filter((index) => cancelled.has(index))) };
   }
   const fatalError = findFatal();
   if (!fatalError || codeOf(fatalError) === 'BUDGET_REACHED') board.handOverToUser();
@@ -89,6 +113,13 @@ export async function executeTasks(
   if (failures.size === 1 && !keepGoing) throw [...failures.values()][0];
   const failed = tree.idsOf(selected.filter((index) => failures.has(index)));
   throw new HarnessError('TASK_FAILED', `${failed.join(', ')} did not pass, and stayed open.`);
+}
+
+function reportCancel(id: string, isDone: boolean, wasInPlace: boolean): void {
+  const message = isDone
+    ? `${id} had passed when it was cancelled, so it stays done.`
+    : `${id} was cancelled, and stays open.${wasInPlace ? ' Any changes that it made stay in your files.' : ''}`;
+  status(message, { importance: 'critical' });
 }
 
 function beginMemo(tree: TaskTree, index: number): Memo<TaskMode> {

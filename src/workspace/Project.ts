@@ -41,6 +41,8 @@ export class Project {
   merges = 0;
   /** Why a merge could not be committed. It is still in the files, so no other merge may follow it. */
   commitFailure?: Error;
+  /** The run skipped a task, so it may be resumed even though it completes. */
+  hasWorkLeft = false;
   private opened?: Promise<OpenProject>;
   private supported?: Promise<void>;
   private readonly kept = new Set<string>();
@@ -78,7 +80,8 @@ export class Project {
       this.run.onClose(async () => {
         const { snapshots, store } = await opened;
         await this.lock.runExclusive(() => snapshots.close());
-        if (this.run.root.outcome?.status === 'complete' && store.isRecorded) await store.complete();
+        const isFinished = this.run.root.outcome?.status === 'complete' && !this.hasWorkLeft;
+        if (isFinished && store.isRecorded) await store.complete();
       });
     }
     return this.opened;

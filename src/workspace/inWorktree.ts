@@ -1,18 +1,26 @@
 import { mkdtempSync, rmSync } from 'node:fs';
 import { setImmediate } from 'node:timers/promises';
-import { lastValueFrom } from 'rxjs';
+import { lastValueFrom, noop } from 'rxjs';
 import { codeOf, HarnessError, toError } from '../events/HarnessError';
 import { applyPatch } from '../git/applyPatch';
 import { changedFileNames, createdPaths, limitToFilesOf } from '../git/splitPatch';
 import type { Change } from '../git/trees';
 import { tempPrefix } from '../process/paths';
 import { awaited, fromBody, type Work } from '../scope/body';
+import { requireScope } from '../scope/findScope';
 import { status } from '../scope/publish';
 import type { Scope, ScopeOptions } from '../scope/Scope';
 import { scoped } from '../scope/scoped';
 import { enclosingWorktreeKey } from '../steps/files';
 import { memo } from '../steps/Memo';
 import { unlessReplaying } from '../steps/step';
+import {
+  despiteCancel,
+  inCancelledScope,
+  isCancelled,
+  recordLeftovers,
+  stopIfCancelled,
+} from './afterCancel';
 import { copyLocalSettings } from './claudeSettings';
 import { assertMergeNotEmptied } from './emptiedSnapshots';
 import { Project } from './Project';
@@ -34,6 +42,8 @@ export interface WorktreeOptions<T> {
   confirm?: (change: Change) => unknown;
   /** Runs after `confirm`, still before any other merge. @internal */
   onMerged?: (change: Change) => unknown;
+  /** The run that this one resumes has accepted the merge, so a cancel must not undo it. @internal */
+  wasAccepted?: boolean;
 }
 
 /** What the body of `inWorktree` is given. */
@@ -46,6 +56,9 @@ export interface WorktreeContext {
 
 /** Conflicts with edits from outside the run may never end, and each one costs a task's work. */
 const MAX_OUTSIDE_CONFLICTS = 3;
+
+/** The group's name is part of the ids of the steps in it, and so is stored format. */
+const WORKTREE: ScopeOptions = { kind: 'group', name: 'worktree' };
 
 type Body<T> = (context: WorktreeContext) => Work<T>;
 
@@ -61,50 +74,80 @@ export async function inWorktree<T>(body: Body<T>, options: WorktreeOptions<T> =
   };
 
   for (let conflicts: string[] | undefined; ;) {
-    // The group's name is part of the ids of the steps in it, and so is stored format.
-    const outcome = await group({ name: 'worktree' }, (scope) => {
+    let finished: Promise<unknown> | undefined;
+    const outcome = await group(WORKTREE, (scope) => {
       const work: Body<T> = (context) => body({ ...context, conflicts });
-      const finished = runAndMerge(scope, work, options, onOutsideConflict);
+      const merging = despiteCancel(() => runAndMerge(scope, work, options, onOutsideConflict));
       // A cancelled body is waited for only briefly, so make the run wait until the worktree is removed.
-      scope.hold(finished);
-      return finished;
+      scope.hold((finished = merging));
+      return merging;
+    }).catch(async (error: unknown) => {
+      // The run goes on, so the caller must be able to wait until the files are in order.
+      if (isCancelled(requireScope())) await finished;
+      throw error;
     });
     if ('result' in outcome) return outcome.result;
     conflicts = outcome.conflicts;
     status(
-      `Its changes conflict with others in ${conflicts.join(', ') || 'the files'}, so it is redone on the merged files.`,
+      conflicts
+        ? `Its changes conflict with others in ${conflicts.join(', ') || 'the files'}, so it is redone on the merged files.`
+        : 'Its merge was undone when it was cancelled, so it is redone.',
     );
   }
 }
 
+/** For a task that is cancelled as it is resumed. A merge that it has not reached yet may be in the files, unverified. */
+export async function settleRecordedMerges(reason: Error, options: WorktreeOptions<unknown>): Promise<void> {
+  const settle = async (scope: Scope): Promise<boolean> => {
+    if (memo('base').recorded === undefined) return false;
+    if (memo('merge').recorded === undefined) return true;
+    await runAndMerge(scope, noop, options, noop).catch((error: unknown) => {
+      if (error !== reason) throw error;
+    });
+    return true;
+  };
+  while (await inCancelledScope(WORKTREE, reason, (scope) => despiteCancel(() => settle(scope))));
+}
+
+/** A `cancel` command stops only what is started in `scope`: the setup, the body and `verify`. */
 async function runAndMerge<T>(
   scope: Scope,
   body: Body<T>,
   options: WorktreeOptions<T>,
   onOutsideConflict: (conflict: Conflict) => void,
-): Promise<{ result: T } | Conflict> {
+): Promise<{ result: T } | Partial<Conflict>> {
   const project = Project.current();
   const { merges } = project;
   const takeBase = (): Promise<string> => memo<string>('base').run(() => project.take());
   const base = await (memo('base').recorded === undefined ? withProjectLock('base', takeBase) : takeBase());
-  if (options.setup) status(`Preparing a worktree: ${options.setup}`);
+  const { setup } = options;
+  if (setup) status(`Preparing a worktree: ${setup}`);
 
   // If the merge is already recorded, the body only repeats its events, and needs no files.
   const worktree = memo('merge').action === 'perform' ? new Worktree(await project.open()) : undefined;
   const cwd = worktree?.cwd ?? mkdtempSync(`${tempPrefix()}worktree-`);
+  let changes = worktree && (() => worktree.changes().catch(() => worktree.changesWithoutIndex()));
   try {
     await worktree?.startFrom(base, options.exclude);
-    if (options.setup) await worktree?.setUp(options.setup, options.timeoutMs);
+    if (setup) await scope.enter(() => worktree?.setUp(setup, options.timeoutMs));
     if (worktree) copyLocalSettings(worktree.project.repository, worktree);
-    const result = await group({ cwd }, (inner) => {
+    const runBody = (inner: Scope): Work<T> => {
       inner.set(enclosingWorktreeKey, worktree ?? { hasFiles: false });
       return body({ cwd, signal: inner.signal });
-    });
+    };
+    const result = await scope
+      .enter(() => group({ cwd }, runBody))
+      .catch((error: unknown) => {
+        // A recorded merge may be in the files already, and must be settled. `verify` will not run.
+        if (isCancelled(scope) && memo('merge').action === 'reuse') return undefined as T;
+        throw error;
+      });
     const patch = (await worktree?.changes()) ?? '';
     await worktree?.assertMergeable(patch);
 
     return await withProjectLock('merge', async () => {
       if (worktree) await options.beforeMerge?.();
+      if (memo('merge').action !== 'reuse') stopIfCancelled(scope);
       const merged = await mergeBack(patch);
       if ('conflicts' in merged) {
         // If no other task has merged since this one began, the conflict comes from outside the run.
@@ -112,24 +155,51 @@ async function runAndMerge<T>(
         return merged;
       }
       project.merges++;
-      try {
-        await group({}, () => options.verify?.(result));
-        await options.confirm?.(merged);
-      } catch (error) {
-        // When the run is stopping, the merge stays for a resumed run to verify.
-        if (!scope.closed) await undoMerge(merged);
-        throw error;
-      }
+      if (await wasUndoneByCancel()) return undoMerge(merged, true).then(() => ({}));
+      // With no worktree, as in a resume, the merge holds the only copy of the changes.
+      changes ??= unlessReplaying(
+        () => async () => (await project.open()).snapshots.diff(merged.from, merged.to),
+      );
+      await verifyOrUndo(scope, merged, result, options);
       await options.onMerged?.(merged);
       return { result };
     });
   } catch (error) {
-    if (worktree && !scope.closed)
-      await saveChanges(() => worktree.changes().catch(() => worktree.changesWithoutIndex()));
+    if (isCancelled(scope)) await lastValueFrom(scope.run.stoppedProgramsGone$());
+    if (changes && (isCancelled(scope) || (worktree && !scope.closed))) await saveChanges(changes);
     throw error;
   } finally {
     if (worktree) await lastValueFrom(scope.run.stoppedProgramsGone$()).then(() => worktree.remove());
     else rmSync(cwd, { recursive: true, force: true });
+  }
+}
+
+/** Whether that happened in a run that this one resumes. The memo lets a replay of this run go the same way. */
+function wasUndoneByCancel(): Promise<true | undefined> {
+  const find = (): true | undefined => memo<UndoPlan>('undo').recorded?.byCancel;
+  return memo<true | undefined>('merge missing', 'since a cancel').run(() => unlessReplaying(find));
+}
+
+async function verifyOrUndo<T>(
+  scope: Scope,
+  merge: Change,
+  result: T,
+  options: WorktreeOptions<T>,
+): Promise<void> {
+  const undo = memo<UndoPlan>('undo');
+  try {
+    await scope.enter(() => group({}, () => options.verify?.(result)));
+    await options.confirm?.(merge);
+    if (isCancelled(scope) || undo.recorded?.byCancel) stopIfCancelled(scope);
+  } catch (error) {
+    if (isCancelled(scope)) {
+      // A replay can send the cancel too early, for a merge that the recorded run went on to accept.
+      if (undo.action === 'refuse' || (undo.action === 'perform' && options.wasAccepted)) return;
+      await recordLeftovers();
+      await undoMerge(merge, true);
+    } else if (!scope.closed) await undoMerge(merge);
+    // When the run is stopping, the merge stays for a resumed run to verify.
+    throw error;
   }
 }
 
@@ -145,7 +215,7 @@ interface Conflict {
 }
 
 /** `kept` is a message that says where the undo has saved the later edits that it overwrites. */
-type UndoPlan = Change & { kept?: string };
+type UndoPlan = Change & { kept?: string; byCancel?: true };
 
 /**
  * Locks the user's files for the memo `name`. A killed run may have left a merge half done, so a new memo first lets
@@ -174,9 +244,12 @@ async function mergeBack(patch: string): Promise<Change | Conflict> {
 }
 
 /** Takes a merge out of the user's files, which a check or the user may have changed since. */
-async function undoMerge(merge: Change): Promise<void> {
+async function undoMerge(merge: Change, byCancel?: true): Promise<void> {
   for (let isUndone = false; !isUndone;) {
-    const { kept, ...plan } = await memo<UndoPlan>('undo').run(() => planUndo(merge));
+    const { kept, ...plan } = await memo<UndoPlan>('undo').run(async () => ({
+      ...(await planUndo(merge)),
+      ...(byCancel && { byCancel }),
+    }));
     if (kept) status(kept, { importance: 'critical' });
     isUndone = await applyPlan('unmerged', plan);
   }

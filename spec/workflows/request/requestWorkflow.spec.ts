@@ -64,6 +64,23 @@ it('takes a request through five phases, and lets only the Coder edit', async ()
   ]);
 });
 
+it('verifies nothing while a cancelled task is open, and a resume does both', async () => {
+  const { create, run } = project();
+  const harness = create();
+  harness.on('harness:plan', () => harness.send({ kind: 'cancel', taskId: 'T001' }));
+  expect((await harness.run()).result).toMatchObject({
+    passed: ['T002'],
+    skipped: ['T001'],
+    verified: false,
+  });
+  expect((await run()).result).toEqual({
+    intent: 'write',
+    folder: FOLDER,
+    passed: ['T001', 'T002'],
+    verified: true,
+  });
+});
+
 it("gives each stage the plugin's instructions and the documents before it", async () => {
   const { about, run } = project();
   await run();

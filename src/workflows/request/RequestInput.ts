@@ -21,5 +21,5 @@ export interface RequestInput extends CodingSettings {
 
 export type RequestResult =
   | { intent: 'read'; answer: string }
-  /** `passed` holds the ids of the tasks done. It is not `verified` when `only` or `limit` left some. */
-  | { intent: 'write'; folder: string; passed: string[]; verified: boolean };
+  /** `passed` and `skipped` hold the ids of the tasks done and cancelled. It is not `verified` while any task is left. */
+  | { intent: 'write'; folder: string; passed: string[]; skipped?: string[]; verified: boolean };

@@ -7,6 +7,7 @@ import { status } from '../../scope/publish';
 import { memo } from '../../steps/Memo';
 import { unlessReplaying } from '../../steps/step';
 import { parseTasks } from '../../tasks/parseTasks';
+import type { TasksDone } from '../CodingInput';
 import { executeTasks, validateRepository } from '../executeTasks';
 import { TaskTree } from '../TaskTree';
 import type { Assignment, Author, REQUEST_AGENTS, Verifier } from './authors';
@@ -38,10 +39,11 @@ export async function implementRequest(context: RequestContext, input: RequestIn
   const tasksPath = folder.pathOf('tasks');
   const { tasks } = parseTasks(folder.texts.tasks ?? '');
   const codingInput = { ...input, tasksPath, background: buildBackground(folder, input) };
-  const passed = await phase('Execute', () => executeTasks(context, tasks, codingInput));
+  let done: TasksDone = { passed: [] };
+  await phase('Execute', async () => (done = await executeTasks(context, tasks, codingInput)).passed);
 
-  const result = { intent: 'write', folder: folder.path, passed } as const;
-  if (passed.length < new TaskTree(tasks).select().length) {
+  const result = { intent: 'write', folder: folder.path, ...done } as const;
+  if (done.passed.length < new TaskTree(tasks).select().length) {
     const message = `Tasks are left, so nothing is verified. \`harness run ${tasksPath}\` does them.`;
     emit('harness:status', { message });
     return { ...result, verified: false };
