@@ -13,6 +13,7 @@ import { requireScope } from '../scope/findScope';
 import { status } from '../scope/publish';
 import type { Run } from '../scope/Run';
 import { recordingFiles, resumedRunIds } from '../steps/Recording';
+import { RecordedMerges } from './RecordedMerges';
 import { RunStore } from './RunStore';
 
 /** The user's folder, and what the run keeps in its repository. */
@@ -37,6 +38,7 @@ const projectKey = (run: Run): Project => new Project(run);
 export class Project {
   /** Held while changing the user's files, or starting a worktree from them. */
   readonly lock = new Mutex();
+  readonly recordedMerges = new RecordedMerges();
   /** How many merges have changed the user's files. */
   merges = 0;
   /** Why a merge could not be committed. It is still in the files, so no other merge may follow it. */

@@ -1,5 +1,4 @@
 import { mkdtempSync, rmSync } from 'node:fs';
-import { setImmediate } from 'node:timers/promises';
 import { lastValueFrom, noop } from 'rxjs';
 import { codeOf, HarnessError, toError } from '../events/HarnessError';
 import { applyPatch } from '../git/applyPatch';
@@ -119,7 +118,9 @@ async function runAndMerge<T>(
   const project = Project.current();
   const { merges } = project;
   const takeBase = (): Promise<string> => memo<string>('base').run(() => project.take());
-  const base = await (memo('base').recorded === undefined ? withProjectLock('base', takeBase) : takeBase());
+  const base = await (memo('base').recorded === undefined
+    ? withProjectLock(scope, 'base', takeBase)
+    : takeBase());
   const { setup } = options;
   if (setup) status(`Preparing a worktree: ${setup}`);
 
@@ -127,6 +128,7 @@ async function runAndMerge<T>(
   const worktree = memo('merge').action === 'perform' ? new Worktree(await project.open()) : undefined;
   const cwd = worktree?.cwd ?? mkdtempSync(`${tempPrefix()}worktree-`);
   let changes = worktree && (() => worktree.changes().catch(() => worktree.changesWithoutIndex()));
+  project.recordedMerges.add(scope);
   try {
     await worktree?.startFrom(base, options.exclude);
     if (setup) await scope.enter(() => worktree?.setUp(setup, options.timeoutMs));
@@ -145,7 +147,7 @@ async function runAndMerge<T>(
     const patch = (await worktree?.changes()) ?? '';
     await worktree?.assertMergeable(patch);
 
-    return await withProjectLock('merge', async () => {
+    return await withProjectLock(scope, 'merge', async () => {
       if (worktree) await options.beforeMerge?.();
       if (memo('merge').action !== 'reuse') stopIfCancelled(scope);
       const merged = await mergeBack(patch);
@@ -169,6 +171,7 @@ async function runAndMerge<T>(
     if (changes && (isCancelled(scope) || (worktree && !scope.closed))) await saveChanges(changes);
     throw error;
   } finally {
+    project.recordedMerges.delete(scope);
     if (worktree) await lastValueFrom(scope.run.stoppedProgramsGone$()).then(() => worktree.remove());
     else rmSync(cwd, { recursive: true, force: true });
   }
@@ -217,14 +220,13 @@ interface Conflict {
 /** `kept` is a message that says where the undo has saved the later edits that it overwrites. */
 type UndoPlan = Change & { kept?: string; byCancel?: true };
 
-/**
- * Locks the user's files for the memo `name`. A killed run may have left a merge half done, so a new memo first lets
- * the recorded ones queue for the lock.
- */
-async function withProjectLock<T>(name: 'base' | 'merge', work: () => Promise<T>): Promise<T> {
-  if (memo(name).recorded === undefined) await setImmediate();
+/** Locks the user's files for the memo `name` of the worktree in `scope`. */
+async function withProjectLock<T>(scope: Scope, name: 'base' | 'merge', work: () => Promise<T>): Promise<T> {
+  const { recordedMerges, lock } = Project.current();
+  // A worktree inside another must not wait for that one's merge.
+  if (!scope.get(enclosingWorktreeKey)) await recordedMerges.waitForTurn(scope);
   // A task that is starting goes first, or it would sit idle through every merge and its checks.
-  return Project.current().lock.runExclusive(work, name === 'base' ? 1 : 0);
+  return lock.runExclusive(work, name === 'base' ? 1 : 0);
 }
 
 /** Merges a patch into the user's files, wholly or not at all. The outcome is recorded before any file changes. */
