@@ -1,7 +1,18 @@
 import { cpSync, existsSync, readdirSync, writeFileSync } from 'node:fs';
 import { dirname, join } from 'node:path';
 import { askUser, codingWorkflow, CodingAgent, defineHarness, inWorktree } from '@openharness/sdk';
-import { concat, defer, first, ignoreElements, interval, NEVER, of, timer } from 'rxjs';
+import {
+  concat,
+  defer,
+  first,
+  firstValueFrom,
+  ignoreElements,
+  interval,
+  NEVER,
+  of,
+  ReplaySubject,
+  timer,
+} from 'rxjs';
 import { read } from '../support/exec';
 import { folder, git, repository } from '../support/folders';
 
@@ -219,30 +230,43 @@ it("parks at a question in a worktree, and resumes with the worktree's changes",
   expect([result, read(cwd, 'T1.txt')]).toEqual(['yes', 'whole\n']);
 });
 
-// CANCEL_SWEEP=parallel npx jest spec/workflows/commands -t sweep
-const swept = process.env.CANCEL_SWEEP;
-(swept ? it : it.skip)(
-  'sweep: a cancel at any event leaves the files in order',
-  async () => {
+it('repeats merges in their recorded order, whichever body ends first', async () => {
+  const { cwd, copies, record } = project();
+  const mergeOrder = async (options, isLive = false) => {
+    const merged = new ReplaySubject<string>();
+    const work = (id) =>
+      inWorktree(async () => void (isLive && id === 'A' && (await firstValueFrom(merged))), {
+        verify: () => merged.next(id),
+      });
+    const order = [];
+    merged.subscribe((id) => order.push(id));
+    await defineHarness({
+      agents: {},
+      run: ({ task }) => Promise.all(['A', 'B'].map((id) => task(id, () => work(id)))),
+    })
+      .create(undefined, options)
+      .run();
+    return order;
+  };
+  expect(await mergeOrder({ cwd, record }, true)).toEqual(['B', 'A']);
+  expect(await mergeOrder({ cwd, resume: record })).toEqual(['B', 'A']);
+  expect(await mergeOrder({ cwd: copies[0], mode: 'replay', recording: record })).toEqual(['B', 'A']);
+});
+
+// Takes a minute or two for each mode: CANCEL_SWEEP=parallel npx jest spec/workflows/commands -t sweep
+// With CANCEL_DELAY=3, each cancel comes that many milliseconds after its event.
+const { CANCEL_SWEEP: swept, CANCEL_DELAY: delay } = process.env;
+if (swept)
+  it('sweep: a cancel at any event leaves the files in order', async () => {
     const { cwd, record } = project();
     const { events } = await run(MODES[swept], { cwd, record });
     const end = events.findIndex(({ topic, id }) => topic === 'task:complete' && id === 'T1');
     const own = events
       .slice(0, end)
       .filter(({ metadata, callId }) => metadata.taskId === 'T1' || /T1$/.test(callId));
-    const failures = [];
+    const send = delay ? (act) => setTimeout(act, Number(delay)) : undefined;
+    const failures = {};
     for (const moment of new Set(own.map(nameOf)))
-      for (const send of process.env.CANCEL_LATE ? [(act) => setTimeout(act, 3)] : [undefined])
-        await cancelAt(swept, moment, send).then(
-          (s) => process.stderr.write(`ok ${moment} ${s}\n`),
-          ({ message, stack }) => {
-            failures.push(moment);
-            process.stderr.write(
-              `FAIL ${moment}\n${message.slice(0, 900)}\n${/commands.spec.ts:\d+/.exec(stack)}\n`,
-            );
-          },
-        );
-    expect(failures).toEqual([]);
-  },
-  900_000,
-);
+      await cancelAt(swept, moment, send).catch(({ message }) => (failures[moment] = message));
+    expect(failures).toEqual({});
+  }, 900_000);
