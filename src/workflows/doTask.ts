@@ -1,7 +1,13 @@
 import { codeOf } from '../events/HarnessError';
 import { requireScope } from '../scope/findScope';
 import { memo } from '../steps/Memo';
-import { despiteCancel, isCancelled, recordLeftovers, stopIfCancelled } from '../workspace/afterCancel';
+import {
+  despiteCancel,
+  hasLeftovers,
+  isCancelled,
+  recordLeftovers,
+  stopIfCancelled,
+} from '../workspace/afterCancel';
 import { inWorktree, settleRecordedMerges, type WorktreeOptions } from '../workspace/inWorktree';
 import { PendingCommit } from '../workspace/PendingCommit';
 import { Attempts, type Passed } from './Attempts';
@@ -79,7 +85,7 @@ export async function doTask(
         if (!board.isTickRecorded(index)) stopIfCancelled(scope);
         return result;
       } catch (error) {
-        if (!isCancelled(scope)) throw error;
+        if (codeOf(error) === 'TASK_FAILED' ? !isCancelled(scope) : !hasLeftovers(scope)) throw error;
         // Only recorded steps were being repeated, and the recorded run got as far as the tick.
         if (board.isTickRecorded(index)) return undefined;
         await recordLeftovers();

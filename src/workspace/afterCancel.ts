@@ -4,21 +4,30 @@ import { resolve } from 'node:path';
 import { EMPTY, lastValueFrom, NEVER, noop, Observable, type Subscriber } from 'rxjs';
 import { TaskCancelledError } from '../control/TaskCommands';
 import { requireScope } from '../scope/findScope';
-import { type Lifecycle, Scope, type ScopeOptions } from '../scope/Scope';
+import { cancellation, type Lifecycle, Scope, type ScopeOptions } from '../scope/Scope';
 import { withChanges } from '../steps/files';
 import { Memo } from '../steps/Memo';
 import { sourceRecordingKey } from '../steps/Recording';
 import { patchRoot } from './captureChanges';
+
+const LEFTOVERS = new Memo<true>('leftovers', { resume: 'perform', replay: 'reuse' });
 
 /** Whether a `cancel` command has closed this scope. */
 export function isCancelled(scope: Scope): boolean {
   return scope.reason instanceof TaskCancelledError;
 }
 
-/** For a point that the recorded run did not pass. A replay may still owe the task its `cancel`, and sends it now. */
+/**
+ * Whether `recordLeftovers` is due. A replay can get here before it has repeated the cancel, and goes by the recording.
+ */
+export function hasLeftovers(scope: Scope): boolean {
+  const isReplay = scope.run.get(sourceRecordingKey)?.mode === 'replay';
+  return isCancelled(scope) || (isReplay && LEFTOVERS.recorded === true);
+}
+
+/** For the last point at which a cancel can stop some work. */
 export function stopIfCancelled(scope: Scope): void {
-  scope.run.get(sourceRecordingKey)?.onMissingStep?.(scope);
-  if (isCancelled(scope)) throw scope.reason as Error;
+  if (hasLeftovers(scope)) throw scope.reason ?? cancellation('the recorded run cancelled its task');
 }
 
 /** Runs work that a `cancel` command must not cut short. Its steps keep their ids, and stopping the run still ends it. */
@@ -39,10 +48,11 @@ export function inCancelledScope<T>(options: ScopeOptions, reason: Error, work: 
 export async function recordLeftovers(): Promise<void> {
   const scope = requireScope();
   await lastValueFrom(scope.run.stoppedProgramsGone$());
-  if (patchRoot(scope) !== resolve(scope.run.cwd)) return;
-  await new Memo('leftovers', { resume: 'perform', replay: 'reuse' }).run(async (attachPatch) => {
-    await withChanges(scope, EMPTY).forEach(({ patch }) => attachPatch(patch));
-    return true;
+  // A memo's patch is for the run's directory.
+  const changes$ = patchRoot(scope) === resolve(scope.run.cwd) ? withChanges(scope, EMPTY) : EMPTY;
+  await LEFTOVERS.run(async (attachPatch) => {
+    await changes$.forEach(({ patch }) => attachPatch(patch));
+    return true as const;
   });
 }
 

@@ -15,6 +15,7 @@ import { memo } from '../steps/Memo';
 import { unlessReplaying } from '../steps/step';
 import {
   despiteCancel,
+  hasLeftovers,
   inCancelledScope,
   isCancelled,
   recordLeftovers,
@@ -193,9 +194,9 @@ async function verifyOrUndo<T>(
   try {
     await scope.enter(() => group({}, () => options.verify?.(result)));
     await options.confirm?.(merge);
-    if (isCancelled(scope) || undo.recorded?.byCancel) stopIfCancelled(scope);
+    stopIfCancelled(scope);
   } catch (error) {
-    if (isCancelled(scope)) {
+    if (hasLeftovers(scope)) {
       // A replay can send the cancel too early, for a merge that the recorded run went on to accept.
       if (undo.action === 'refuse' || (undo.action === 'perform' && options.wasAccepted)) return;
       await recordLeftovers();
