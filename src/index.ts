@@ -86,7 +86,7 @@ export type { CheckResult } from './workspace/runShell';
 
 // The workflows behind the command line
 export { classifyIntent } from './onFirstUse';
-export type { CodingInput } from './workflows/CodingInput';
+export type { CodingInput, TasksDone } from './workflows/CodingInput';
 export { codingWorkflow } from './workflows/codingWorkflow';
 export type { Intent } from './workflows/intent/classifyIntent';
 export type { Proposal, RequestInput, RequestResult } from './workflows/request/RequestInput';

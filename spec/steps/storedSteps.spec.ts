@@ -5,7 +5,7 @@ import { STORED_STEPS } from '../../src/steps/storedSteps';
 // Add a new name here. One that is here is in users' recordings, and must stay.
 const RELEASED =
   `approval, attempts, base, begin, check, checks, commit, failed, failed in, files at start, files checked,
-  files coded, folder, guard history, intent, left in order, merge, merge missing, merged, next round, outside, parent,
+  files coded, folder, guard history, intent, left in order, leftovers, merge, merge missing, merged, next round, outside, parent,
   paused, question, review, round, saved, tasks, ticked, ticked by hand, tree, try, undo, unmerged, went on, whole background,
   work missing`.split(/,\s+/);
 

@@ -1,16 +1,9 @@
 import { filter, map, type Observable, Subject } from 'rxjs';
-import { HarnessError } from '../events/HarnessError';
+import { TaskCancelledError } from '../events/HarnessError';
 import { ofType } from '../operators/ofType';
 import type { Run } from '../scope/Run';
 import type { Scope } from '../scope/Scope';
 import { accept, type CommandOf } from './accept';
-
-/** What a task rejects with when a `cancel` command names it. */
-export class TaskCancelledError extends HarnessError {
-  constructor(readonly taskId: string) {
-    super('CANCELLED', `The task ${taskId} was cancelled by a command.`);
-  }
-}
 
 /** Carries out `cancel` and `steer`. Each names the open tasks of an id, or else a planned one that has not started. */
 export class TaskCommands {

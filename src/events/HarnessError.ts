@@ -100,6 +100,21 @@ export class HarnessError extends Error {
 /** A failure that would happen again on resume, so none is suggested. */
 export class UnresumableError extends HarnessError {}
 
+/** Stored format: a recording keeps no class, and other cancellations have the same code. */
+const BY_COMMAND = ' was cancelled by a command.';
+
+/** What a task rejects with when a `cancel` command names it. */
+export class TaskCancelledError extends HarnessError {
+  constructor(readonly taskId: string) {
+    super('CANCELLED', `The task ${taskId}${BY_COMMAND}`);
+  }
+}
+
+/** Whether an error is a `TaskCancelledError`, or one that a recording has restored. */
+export function isCancelByCommand(error: unknown): boolean {
+  return codeOf(error) === 'CANCELLED' && toError(error).message.endsWith(BY_COMMAND);
+}
+
 /** Anything can be thrown. Events always carry an `Error`: the original, where it is one. */
 export function toError(thrown: unknown): Error {
   // Under jest, Node's own errors come from another realm and fail `instanceof`.

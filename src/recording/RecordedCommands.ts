@@ -32,8 +32,9 @@ export class RecordedCommands {
     const name = this.nameLandmark(event);
     if (name === undefined) return;
     const landmark = { name, seq: event.seq };
+    this.latest.set('any', landmark);
     // How often the workflow emits can depend on timing, so such an event serves only a command that replies to it.
-    if (isFromWorkflow(event)) return void this.latest.set('emitted', landmark);
+    if (isFromWorkflow(event)) return;
     const keys = ['run', `in ${event.metadata.taskId}`, event.topic];
     if (event.topic === 'task:start') keys.push(`start of ${event.id}`);
     if (event.topic === 'harness:question') keys.push(`question ${event.id}`, `question ${event.key}`);
@@ -42,9 +43,13 @@ export class RecordedCommands {
 
   private add(event: CommandEvent): void {
     const [after, taskStart] = landmarkKeys(event).map((key) => this.latest.get(key));
-    const emitted = this.latest.get('emitted');
-    const isReply = event.kind === 'cancel' && emitted !== undefined && emitted.seq === event.inReplyTo;
-    if (after) this.all.push({ event, after: isReply ? emitted : after, taskStart });
+    const cause = this.latest.get('any');
+    const isReply =
+      event.kind === 'cancel' &&
+      event.metadata.taskId !== undefined &&
+      cause !== undefined &&
+      cause.seq === event.inReplyTo;
+    if (after) this.all.push({ event, after: isReply ? cause : after, taskStart });
   }
 }
 

@@ -34,6 +34,7 @@ export const STORED_STEPS = Object.freeze({
   attempts: ONCE, // The number of the last attempt that is allowed
   'failed in': ONCE, // The round in which the task failed
   ticked: AGAIN_IN_REPLAY,
+  leftovers: AGAIN_ON_RESUME, // What a cancelled task left in the files
 
   // The search for lost work
   'guard history': IF_RECORDED,

@@ -1,13 +1,12 @@
-import type { ParsedTask } from '../tasks/ParsedTask';
 import type { CodingResult } from '../agents/CodingAgent';
-import { TaskCancelledError } from '../control/TaskCommands';
-import { codeOf, HarnessError, toError } from '../events/HarnessError';
+import { codeOf, HarnessError, isCancelByCommand, toError } from '../events/HarnessError';
 import { failureKind } from '../runners/failures';
 import { awaited } from '../scope/body';
 import { requireScope } from '../scope/findScope';
 import { status } from '../scope/publish';
 import { memo } from '../steps/Memo';
 import { sourceRecordingKey } from '../steps/Recording';
+import type { ParsedTask } from '../tasks/ParsedTask';
 import { isCancelled } from '../workspace/afterCancel';
 import { check$ } from '../workspace/check';
 import type { CodingContext, CodingInput } from './CodingInput';
@@ -137,7 +136,6 @@ export class Attempts {
 }
 
 function isRepeatedCancel(error: unknown): boolean {
-  const { reason, run, metadata } = requireScope();
-  const { message } = new TaskCancelledError(metadata.taskId ?? '');
-  return !reason && run.get(sourceRecordingKey) !== undefined && toError(error).message === message;
+  const { reason, run } = requireScope();
+  return !reason && run.get(sourceRecordingKey) !== undefined && isCancelByCommand(error);
 }

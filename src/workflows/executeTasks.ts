@@ -1,5 +1,4 @@
-import { TaskCancelledError } from '../control/TaskCommands';
-import { codeOf, HarnessError } from '../events/HarnessError';
+import { codeOf, HarnessError, TaskCancelledError } from '../events/HarnessError';
 import { status } from '../scope/publish';
 import { memo, type Memo } from '../steps/Memo';
 import { unlessReplaying } from '../steps/step';

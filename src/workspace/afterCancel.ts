@@ -2,15 +2,15 @@
 // then be finished or undone, and recorded, before other work meets it.
 import { resolve } from 'node:path';
 import { EMPTY, lastValueFrom, NEVER, noop, Observable, type Subscriber } from 'rxjs';
-import { TaskCancelledError } from '../control/TaskCommands';
+import { TaskCancelledError } from '../events/HarnessError';
 import { requireScope } from '../scope/findScope';
 import { cancellation, type Lifecycle, Scope, type ScopeOptions } from '../scope/Scope';
 import { withChanges } from '../steps/files';
-import { Memo } from '../steps/Memo';
+import { memo } from '../steps/Memo';
 import { sourceRecordingKey } from '../steps/Recording';
 import { patchRoot } from './captureChanges';
 
-const LEFTOVERS = new Memo<true>('leftovers', { resume: 'perform', replay: 'reuse' });
+const LEFTOVERS = memo<true>('leftovers');
 
 /** Whether a `cancel` command has closed this scope. */
 export function isCancelled(scope: Scope): boolean {
