@@ -7,7 +7,7 @@ import { concatMap, delay, of } from 'rxjs';
 import { Deploy } from './deploy';
 
 const answer = (value: unknown): Command => ({ kind: 'answer', id: 'deploy', value });
-const approval = answer({ approved: true, by: 'Ada' });
+const approval = answer({ approved: true, by: 'the release manager' });
 
 const deploy = (options?: Pick<HarnessOptions, 'cwd' | 'record' | 'resume' | 'unanswered'>) => {
   const runner = fakeRunner({ Releaser: ({ taskId }) => reply(`The ${taskId}.`, { delay: 1000 }) });
@@ -33,7 +33,7 @@ it('deploys only after an answer that fits', async () => {
     ),
   );
   const { result } = await expectRun(harness, shown).toBe('1s (pq) 119996ms a 999ms (d|)', values);
-  expect(result).toBe('v2.1 is live, approved by Ada.');
+  expect(result).toBe('v2.1 is live, approved by the release manager.');
 });
 
 it('declines after three days of silence', async () => {

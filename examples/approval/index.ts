@@ -30,4 +30,4 @@ async function approve(by: string) {
 }
 
 console.log('A scripted stand-in answers, not a real model, and nothing is deployed.');
-void askForApproval().then(() => approve('Ada'));
+void askForApproval().then(() => approve('the release manager'));

@@ -112,7 +112,7 @@ export class TaskCancelledError extends HarnessError {
 
 /** Whether an error is a `TaskCancelledError`, or one that a recording has restored. */
 export function isCancelByCommand(error: unknown): boolean {
-  return codeOf(error) === 'CANCELLED' && toError(error).message.endsWith(BY_COMMAND);
+  return codeOf(error) === 'CANCELLED' && String((error as Error).message).endsWith(BY_COMMAND);
 }
 
 /** Anything can be thrown. Events always carry an `Error`: the original, where it is one. */

@@ -16,7 +16,8 @@ export function withOutageWaits<Input, Result, Options extends Pick<HarnessOptio
   const wrapRunners = (options?: Options): Options | undefined => {
     if (!isKeyed(options)) return options;
     const { runner, runners } = options;
-    const wrapped = isKeyed(runners) && Object.entries(runners).map(([key, own]) => [key, wrap(own)]);
+    const wrapped =
+      isKeyed(runners) && Object.entries(runners).map(([key, own]) => [key, wrap(own)] as const);
     return { ...options, runner: wrap(runner), runners: wrapped ? Object.fromEntries(wrapped) : runners };
   };
   return {
