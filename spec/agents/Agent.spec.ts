@@ -20,8 +20,8 @@ describe('Agent', () => {
       }
     }
     const runner = replying('Hello');
-    expect(await wrapAgent(Greeter, { runner }).run('the release manager')).toBe('Hello');
-    expect(runner.requests).toMatchObject([{ agent: 'Greeter', prompt: 'Greet the release manager', access: 'read' }]);
+    expect(await wrapAgent(Greeter, { runner }).run('Ada')).toBe('Hello');
+    expect(runner.requests).toMatchObject([{ agent: 'Greeter', prompt: 'Greet Ada', access: 'read' }]);
   });
 
   it('calls the model once for each subscription to ask$, and not before', () => {
