@@ -125,10 +125,10 @@ type Progress<S extends Status> = {
 };
 
 /** What `phase:start` also holds for the phase of `Workflow.call`. By these, a rerun finds that phase's steps. */
-export type CalledWorkflow = { callId: string; inputHash: string };
+type CalledWorkflow = { callId?: string; inputHash?: string };
 
 export type PhaseEvent<S extends Status = Status> = S extends Status
-  ? BaseEvent<'phase', `phase:${S}`> & Progress<S> & { name: string } & Partial<CalledWorkflow>
+  ? BaseEvent<'phase', `phase:${S}`> & Progress<S> & { name: string } & CalledWorkflow
   : never;
 
 export type TaskEvent<S extends Status = Status> = S extends Status

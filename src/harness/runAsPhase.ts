@@ -1,5 +1,4 @@
 import { last, type Observable } from 'rxjs';
-import type { CalledWorkflow } from '../events/HarnessEvent';
 import { runPhase } from '../operators/phase';
 import { fromBody } from '../scope/body';
 import type { Scope } from '../scope/Scope';
@@ -20,7 +19,7 @@ export function runAsPhase({
 }: Setup<object, unknown, unknown>): Observable<unknown> {
   validateOptions(options);
   const inputHash = shortHash(input);
-  const describe = (phase: Scope): CalledWorkflow => ({
+  const describe = (phase: Scope): object => ({
     callId: identifyCalledWorkflow(phase, inputHash),
     inputHash,
   });
