@@ -19,7 +19,7 @@ afterEach(() => Promise.all(open.splice(0).map((close) => close())));
 function runIn(dir, { exclude = [] } = {}) {
   const [run, running$] = [new Run(dir), new Subject()];
   const closed = lastValueFrom(
-    executeRun(run, { name: 'spec' }, NEVER, [], () => running$),
+    executeRun(run, { name: 'spec' }, { aborted$: NEVER, commands$: NEVER, sinks: [] }, () => running$),
     { defaultValue: 0 },
   );
   run.set(changeCaptureKey, captureChanges);
@@ -40,12 +40,14 @@ function runIn(dir, { exclude = [] } = {}) {
       if (event.kind === 'changes') patches.push(event.patch);
     });
     const runner = () => new Observable((agent) => void started(agent));
-    const subscription = call(run, { agent: name, prompt: '', access: 'edit', ...request }, runner).subscribe(
-      {
-        error: (error) => ended(seen.push(error)),
-        complete: ended,
-      },
-    );
+    const subscription = call(
+      run,
+      { agent: name, prompt: '', access: 'edit', ...request },
+      { runner },
+    ).subscribe({
+      error: (error) => ended(seen.push(error)),
+      complete: ended,
+    });
     return { name, agent, seen, done, cancel: () => subscription.unsubscribe() };
   }
 
