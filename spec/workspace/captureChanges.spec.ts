@@ -1,4 +1,4 @@
-import { readdirSync, symlinkSync } from 'node:fs';
+import { readdirSync, rmSync, symlinkSync } from 'node:fs';
 import { join } from 'node:path';
 import { lastValueFrom, NEVER, Observable, of, Subject } from 'rxjs';
 import { executeRun } from '../../src/harness/executeRun';
@@ -211,9 +211,11 @@ describe('captureChanges', () => {
   });
 
   it("keeps a call's result when git fails after it, and says so", async () => {
-    const run = runIn(repository());
+    const dir = repository();
+    const run = runIn(dir);
     const call = await run.start();
-    expect(await withEnv({ PATH: '/nowhere' }, call.end)).toEqual(['session_end']);
+    rmSync(dir, { recursive: true });
+    expect(await call.end()).toEqual(['session_end']);
     expect(run.said).toEqual([expect.stringContaining('not captured')]);
   });
 });
