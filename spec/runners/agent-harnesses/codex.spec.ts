@@ -139,7 +139,9 @@ describeWith('codex')('the real Codex', () => {
         { access, addDirs: [added] },
         { settings },
       );
-      expect([readdirSync(added), readdirSync(other)]).toEqual([made, []]);
+      // Now and then, the sandbox's own mount points outlast the call.
+      const written = readdirSync(added).filter((name) => !['.agents', '.codex', '.git'].includes(name));
+      expect([written, readdirSync(other)]).toEqual([made, []]);
     },
   );
 
