@@ -45,3 +45,8 @@ export const ENDINGS: ReadonlySet<string> = new Set([
   'task:failed',
   'agent:session_end',
 ]);
+
+/** Whether an event comes from `emit` or `step`. Its name is then both its type and its topic. */
+export function isFromWorkflow({ type, topic }: BaseEvent): boolean {
+  return type === topic;
+}

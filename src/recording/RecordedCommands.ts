@@ -1,6 +1,7 @@
 import { callKind } from '../events/callKinds';
 import { codeOf } from '../events/HarnessError';
-import type { BaseEvent, CommandEvent, HarnessEvent } from '../events/HarnessEvent';
+import type { CommandEvent, HarnessEvent } from '../events/HarnessEvent';
+import { isFromWorkflow } from '../events/Selector';
 
 /** A recorded command, and the events of the run that it is to follow when it is repeated. */
 export interface RecordedCommand {
@@ -61,14 +62,10 @@ function landmarkKeys(event: CommandEvent): string[] {
   return isOpen ? [`in ${event.taskId}`, `start of ${event.taskId}`] : ['harness:plan', 'harness:plan'];
 }
 
-/** An event from `emit` or `step` has its name as both type and topic. */
-function isFromWorkflow({ type, topic }: BaseEvent): boolean {
-  return type === topic;
-}
-
 /** Makes a function that names the events of one run which come again in a rerun. It gives each the same name there. */
 export function landmarkNamer(): (event: HarnessEvent) => string | undefined {
   const counts = new Map<string, number>();
+  const started = new Set<string>();
   const openCalls = new Map<string, string>();
   const numbered = (name: string): string =>
     `${name} ${counts.set(name, (counts.get(name) ?? 0) + 1).get(name)}`;
@@ -84,10 +81,11 @@ export function landmarkNamer(): (event: HarnessEvent) => string | undefined {
       return `${topic} ${event.callId}`;
     if (event.topic === 'harness:memo' && event.since !== undefined) return `${topic} ${event.callId}`;
     if (event.topic === 'agent:session_start') {
-      openCalls.set(metadata.spanId, event.callId);
       // A call that a steer has restarted starts only once in a rerun.
-      const name = numbered(`${topic} ${event.callId}`);
-      return name.endsWith(' 1') ? name : undefined;
+      const isRestart = started.has(event.callId);
+      started.add(event.callId);
+      openCalls.set(metadata.spanId, event.callId);
+      return isRestart ? undefined : `${topic} ${event.callId}`;
     }
     if (event.topic !== 'agent:session_end') return undefined;
     const callId = openCalls.get(metadata.spanId);

@@ -1,5 +1,6 @@
 import { callKind } from '../events/callKinds';
 import type { HarnessEvent, MemoEvent } from '../events/HarnessEvent';
+import { isFromWorkflow } from '../events/Selector';
 import { parentId } from '../steps/stepIds';
 
 /** When a recorded step ran. */
@@ -31,8 +32,7 @@ export class RecordedTiming {
 
   observe(event: HarnessEvent): void {
     const { metadata } = event;
-    // An event from `emit` has its name as both type and topic.
-    if ((event.type as string) === event.topic) return;
+    if (isFromWorkflow(event)) return;
     switch (event.topic) {
       case 'harness:start':
         this.run++;

@@ -113,12 +113,9 @@ function callOnce(
     { kind: 'call', name: agent, sessionId, cwd, usesFiles },
     {
       start(scope) {
+        state.callId ??= takeStepId(scope.parent as Scope, agent);
         // If this throws, as when the budget is reached, the call never started and has no events.
-        plan = planCall(
-          scope,
-          { ...given, callId: (state.callId ??= takeStepId(scope.parent as Scope, agent)) },
-          route,
-        );
+        plan = planCall(scope, { ...given, callId: state.callId }, route);
         const { signal, agent: _, ...shown } = plan.request;
         publish(scope, { ...shown, kind: 'session_start', cwd: recordedCwd(scope) });
         if (!scope.closed) listening = cancelOn(given.signal, scope);
@@ -140,14 +137,10 @@ function callOnce(
       end(scope, outcome) {
         listening?.unsubscribe();
         if (!plan) return;
-        const tookTime =
-          state.tookTime &&
-          isWork &&
-          outcome.status === 'complete' &&
-          scope.run.get(recordingPathsKey).length > 0;
+        const isKept = isWork && outcome.status === 'complete' && scope.run.get(recordingPathsKey).length > 0;
         publish(scope, {
           ...toSessionEnd(outcome),
-          ...(tookTime && { tookTime }),
+          ...(isKept && state.tookTime && { tookTime: true }),
           ...(route.holdsReply?.() && { heldReply: true }),
         });
       },
