@@ -2,7 +2,7 @@ import type { StandardSchemaV1 } from '@standard-schema/spec';
 import { concatMap, defer, last, map, type Observable, of, throwError } from 'rxjs';
 import { codeOf } from '../events/HarnessError';
 import type { AnswerEvent, Question } from '../events/HarnessEvent';
-import { TEXT, validateTimeLimits } from '../options/rules';
+import { ANY, TEXT, validateTimeLimits } from '../options/rules';
 import { refuse, refuseUnknown, type Rule, rule, validate } from '../options/validate';
 import { awaited } from '../scope/body';
 import type { Scope } from '../scope/Scope';
@@ -109,7 +109,6 @@ function askOrReuse<T>(scope: Scope, question: Question, options: AskUserOptions
 /** The latest time that a `Date` can hold, for a `timeoutMs` of `Infinity`. */
 const LAST_DATE = 8.64e15;
 
-const ANY = rule('anything', () => true);
 const OPTION_RULES: Record<keyof AskUserOptions, Rule> = {
   text: TEXT,
   details: ANY,

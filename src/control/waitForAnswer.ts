@@ -19,6 +19,7 @@ import { isPromiseLike } from '../events/guarded';
 import { HarnessError, toError } from '../events/HarnessError';
 import type { AnswerEvent, Question } from '../events/HarnessEvent';
 import { formatIssues } from '../options/formatIssues';
+import { MAX_TIMER_MS } from '../options/rules';
 import { status } from '../scope/publish';
 import type { Scope } from '../scope/Scope';
 import { pendingWorkKey, workAround } from '../steps/PendingWork';
@@ -35,9 +36,6 @@ export interface Answer<T> {
 
 type Fit<T> = { value: T } | { problem: string };
 type Schema<T> = StandardSchemaV1<unknown, T>;
-
-/** The longest delay that a timer can hold. */
-const MAX_DELAY = 2 ** 31 - 1;
 
 /** Opens a question, and gives the first answer that fits, or the default when the time is up. */
 export function waitForAnswer<T>(
@@ -97,7 +95,7 @@ export function applySchema<T>(
 
 function timeUp({ run }: Scope, until: Date | undefined): Observable<unknown> {
   if (!until) return NEVER;
-  return defer(() => timer(Math.min(Math.max(+until - +run.now(), 0), MAX_DELAY))).pipe(
+  return defer(() => timer(Math.min(Math.max(+until - +run.now(), 0), MAX_TIMER_MS))).pipe(
     repeat(),
     first(() => until <= run.now()),
   );

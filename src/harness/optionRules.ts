@@ -1,4 +1,4 @@
-import { FOLDER, isAmount, MODEL, NON_NEGATIVE, RUNNER, SIGNAL, TOOLS } from '../options/rules';
+import { ANY, FOLDER, isAmount, MODEL, NON_NEGATIVE, RUNNER, SIGNAL, TOOLS } from '../options/rules';
 import {
   isKeyed,
   orElse,
@@ -21,8 +21,6 @@ const isYes = (value: unknown): boolean =>
     ? /^(true|yes|y|on|1)$/i.test(value.trim())
     : value === true || (typeof value === 'number' && value > 0);
 
-/** For an option that only some modes read. */
-const ANY = rule('anything', () => true);
 const YES_OR_NO = rule('true or false', (value) => !value || isYes(value));
 const FILE = "a file's path, such as './run.jsonl'";
 const BUDGET = '{ usd, tokens, calls }';
@@ -30,7 +28,7 @@ const BUDGET = '{ usd, tokens, calls }';
 const OPTIONS: Record<keyof HarnessOptions, Rule> = {
   name: rule('text', (value) => Object(value) !== value && typeof value !== 'symbol'),
   mode: rule("'live' or 'replay'", (value) => value === 'live' || value === 'replay'),
-  recording: ANY,
+  recording: ANY, // Only a replay reads it.
   record: rule(`${FILE}, or an array of them`, (value) => value === null || [value].flat().every(isFile)),
   resume: rule(`${FILE}, or leave it out`, isFile),
   budget: rule(

@@ -8,6 +8,10 @@ export function isAmount(value: unknown): boolean {
   );
 }
 
+/** The longest delay that a timer can hold. Node fires a longer one at once. */
+export const MAX_TIMER_MS = 2 ** 31 - 1;
+
+export const ANY = rule('anything', () => true);
 export const TEXT = rule('text', (value) => typeof value === 'string');
 export const FOLDER = rule("a folder's path, or leave it out", TEXT.test);
 export const MODEL = rule("a model's name, or leave it out", (value) => value === null || TEXT.test(value));

@@ -19,6 +19,7 @@ import {
   takeUntil,
   timer,
 } from 'rxjs';
+import { MAX_TIMER_MS } from '../options/rules';
 import { currentScope } from '../scope/Scope';
 import { ProcessTree } from './ProcessTree';
 import { CHANNEL_FD, startProgram } from './spawn';
@@ -28,8 +29,6 @@ import { stopWithHost } from './stopWithHost';
 const DRAIN_MS = 1000;
 /** The same for the channel, which a child inherits even if its output is redirected. */
 const CHANNEL_DRAIN_MS = 50;
-/** Node fires a longer timer at once. */
-const MAX_TIMER_MS = 2 ** 31 - 1;
 
 /** By default, and at 0, there is no limit. */
 export interface TimeLimits {

@@ -1,4 +1,5 @@
 import type { HarnessEvent } from '../events/HarnessEvent';
+import { unnumbered } from '../steps/stepIds';
 
 /** The phases that `Workflow.call` opened in a recording, with the hash of each one's input. */
 export class CalledWorkflows {
@@ -27,5 +28,5 @@ export class CalledWorkflows {
 }
 
 function inputKey(id: string, inputHash: string): string {
-  return `${id.replace(/#\d+$/, '')} ${inputHash}`;
+  return `${unnumbered(id)} ${inputHash}`;
 }

@@ -5,7 +5,7 @@ import type { Selected } from '../events/Selector';
 import { addToTally, NOTHING_USED, type Tally } from '../events/Tally';
 import type { PendingWork } from '../steps/PendingWork';
 import { type CallRequest, comparedInput, type RecordedResult, type Recording } from '../steps/Recording';
-import { parentId } from '../steps/stepIds';
+import { parentId, unnumbered } from '../steps/stepIds';
 import { CalledWorkflows } from './CalledWorkflows';
 import { FailedCalls } from './FailedCalls';
 import { endsTaskLater, RecordedCommands } from './RecordedCommands';
@@ -160,5 +160,5 @@ function addCallToTally({ start, events }: RecordedCall, before: Tally): Tally {
 }
 
 function lookupKey(request: CallRequest): string {
-  return `${request.callId.replace(/#\d+$/, '')}\n${request.follows ?? ''}\n${comparedInput(request)}`;
+  return `${unnumbered(request.callId)}\n${request.follows ?? ''}\n${comparedInput(request)}`;
 }

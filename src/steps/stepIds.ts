@@ -28,6 +28,11 @@ export function parentId(stepId: string): string {
   return stepId.replace(/\/?[^/]*$/, '');
 }
 
+/** An id without its last number: what the steps of one name in one scope share. */
+export function unnumbered(stepId: string): string {
+  return stepId.replace(/#\d+$/, '');
+}
+
 /** For recorded steps in or below a scope that this run leaves out. The steps after them then keep their ids. */
 export function skipStepIds(scope: Scope, ids: readonly string[]): void {
   const names = scope.get(namesIn);

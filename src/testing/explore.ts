@@ -4,6 +4,7 @@ import { HarnessError, toError } from '../events/HarnessError';
 import type { Command } from '../events/HarnessEvent';
 import { interceptCommandsKey } from '../harness/executeRun';
 import type { Harness } from '../harness/Harness';
+import { MAX_TIMER_MS } from '../options/rules';
 import { callSettingsKey } from '../runners/callSettings';
 import type { Runner } from '../runners/Runner';
 import { requireScope } from '../scope/findScope';
@@ -13,7 +14,6 @@ import { delayCommands } from './delayCommands';
 import { formatTime } from './format';
 import { type RunOutcome, runVirtually, validateHarness } from './runVirtually';
 
-const MAX_TIMER = 2 ** 31 - 1;
 const FAULTS_SHOWN = 20;
 
 export interface ExploreOptions {
@@ -135,7 +135,7 @@ function validateArguments(makeHarness: unknown, check: unknown, options: Requir
       : Number.isInteger(seeds) && Number(seeds) > 0,
     'seeds to be a count of 1 or more, or a list of whole numbers',
   );
-  demand(maxDelay >= 0 && maxDelay <= MAX_TIMER, `maxDelay to be from 0 to ${MAX_TIMER} milliseconds`);
+  demand(maxDelay >= 0 && maxDelay <= MAX_TIMER_MS, `maxDelay to be from 0 to ${MAX_TIMER_MS} milliseconds`);
   demand(failureRate >= 0 && failureRate <= 1, 'failureRate to be from 0 to 1');
 }
 
