@@ -26,6 +26,9 @@ describe('a task', () => {
           optional: true,
           line: 3,
           details: '- in src/a.ts',
+          dependsOn: [],
+          manual: false,
+          testFirst: false,
         },
       ],
     });

@@ -21,4 +21,12 @@ export interface ParsedTask {
   generatedId?: true;
   /** What its box holds when it is open but not blank, such as `-`. */
   mark?: string;
+  /** The ids of the tasks that it is said to wait for. A list that an earlier version stored lacks this. */
+  dependsOn?: string[];
+  /** A task for a person. A list that an earlier version stored lacks this. */
+  manual?: boolean;
+  /** It is to write tests that must fail for now. A list that an earlier version stored lacks this. */
+  testFirst?: boolean;
+  /** The index in `TaskList.sections` of the prose under its headings, if there is any. */
+  section?: number;
 }

@@ -84,6 +84,9 @@ function toTask(
     optional,
     line: entry.start + 1,
     details: '',
+    dependsOn: [],
+    manual: false,
+    testFirst: false,
   };
   if (mark && !done) task.mark = mark;
   return task;

@@ -4,31 +4,42 @@ import type { IdKind } from './leadingId';
 import { type Entry, outline } from './outline';
 import type { ParsedTask } from './ParsedTask';
 import { refuseOtherForms } from './refuseOtherForms';
-import { scanLines } from './scanLines';
+import { type Line, scanLines } from './scanLines';
 import { EXPECTED_FORM, readTaskFile, unsupported } from './TaskFile';
 
 /** What a task file holds. */
 export interface TaskList {
-  /** In the order of the file. Never empty. */
+  /** In the order of the file. `parseTasks` and `readTasks` give at least one. */
   tasks: ParsedTask[];
   /** How many checkboxes are not tasks: details and checklists. Fenced and commented ones do not count. */
   leftOut: number;
+  /** The prose before the first section of tasks, cut to 8,000 characters. */
+  preamble?: string;
+  /** The prose under a task's heading and the headings that enclose it, by `task.section`. Cut likewise. */
+  sections?: string[];
+  /** The stated dependencies that cannot be followed. */
+  warnings?: string[];
 }
 
 /** Reads the tasks in a Markdown text, by the rules of docs/task-files.md. `name` is for messages. */
 export function parseTasks(markdown: string, name = 'The task list'): TaskList {
   const lines = scanLines(markdown, name);
   const entries = outline(lines);
-  const tasks = buildTasks(lines, entries, findIdKinds(entries));
-  refuseOtherForms(entries, tasks, name);
-  const boxes = entries.filter((entry) => entry.box);
-  if (tasks.length > 0) return { tasks, leftOut: boxes.length - tasks.length };
+  const list = buildTaskList(lines, entries, findIdKinds(entries));
+  refuseOtherForms(entries, list.tasks, name);
+  if (list.tasks.length > 0) return list;
 
-  const sample = boxes.find((entry) => entry.kind === 'sample');
+  const sample = entries.find((entry) => entry.box && entry.kind === 'sample');
   if (sample)
     throw unsupported(name, sample.start, 'this list is indented as code', 'Move it to the margin.');
   const aside = /\[[ xX]\] +\S/.test(markdown) ? ' Checkboxes in code and comments are examples.' : '';
   throw new HarnessError('TASK_FILE_EMPTY', `${name} has no tasks.${aside} ${EXPECTED_FORM}`);
+}
+
+/** What an already scanned file holds, with ids of these kinds. It refuses nothing, and may find no tasks. */
+export function buildTaskList(lines: Line[], entries: Entry[], kinds: Set<IdKind>): TaskList {
+  const tasks = buildTasks(lines, entries, kinds);
+  return { tasks, leftOut: entries.filter((entry) => entry.box).length - tasks.length };
 }
 
 /** Reads the tasks in a Markdown file of up to 10 MB, in UTF-8 or UTF-16. */
