@@ -1,4 +1,5 @@
 import type { ParsedTask } from './ParsedTask';
+import { countWhile } from './TaskIds';
 
 /** Why a dependency cannot be followed. */
 export type Fault = 'later' | 'cycle';
@@ -45,12 +46,7 @@ export class TaskOrder {
   find(id: string, from: number): number | undefined {
     const indexes = this.indexesById.get(id) ?? [];
     if (indexes.length < 2) return indexes[0];
-    let [low, high] = [0, indexes.length];
-    while (low < high) {
-      const middle = (low + high) >> 1;
-      if (indexes[middle]! < from) low = middle + 1;
-      else high = middle;
-    }
+    const low = countWhile(indexes, (index) => index < from);
     const [above, below] = [indexes[low - 1], indexes[indexes[low] === from ? low + 1 : low]];
     if (above === undefined || below === undefined) return above ?? below;
     const isNear = this.tasks[above]!.phase === this.tasks[from]?.phase;

@@ -15,10 +15,17 @@ const LEADING_P =
   /^((?:[*`]{0,2}\[[^\]]{1,30}\][*`]{0,2} ?|\p{Extended_Pictographic}\uFE0F? ?){0,8}?)([*`]{0,2})\[P\]\2(?!\() ?/u;
 const TRAILING_P = / (\*{0,2})\[P\]\1((?: \[[^\]]{1,30}\]){0,8})$/;
 
-/** Makes tasks of the checkboxes that have an id of these kinds, or of all when there are no kinds. */
-export function buildTasks(lines: Line[], entries: Entry[], kinds: Set<IdKind>): ParsedTask[] {
+/**
+ * Makes tasks of the checkboxes that have an id of these kinds, or of all when there are no kinds.
+ * `details` is filled with the entries of each task's details.
+ */
+export function buildTasks(
+  lines: Line[],
+  entries: Entry[],
+  kinds: Set<IdKind>,
+  details: Entry[][] = [],
+): ParsedTask[] {
   const tasks: ParsedTask[] = [];
-  const details: Entry[][] = [];
   const generateId = createIdGenerator();
   const indexById = new Map<string, number>();
   let owners: Owner[] = [];
@@ -118,7 +125,8 @@ function findDottedParent(task: ParsedTask, tasks: ParsedTask[], indexById: Map<
   return -1;
 }
 
-function toMarkdown(entries: Entry[], lines: readonly Line[]): string {
+/** The lines of these entries, moved to the margin, with one kind of bullet. */
+export function toMarkdown(entries: Entry[], lines: readonly Line[]): string {
   const texts = entries.flatMap(({ kind, start, end }, index) => {
     const own = lines.slice(start, end).map((line) => line.text.trimEnd());
     if (kind === 'box' || kind === 'bullet') {

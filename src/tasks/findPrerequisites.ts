@@ -15,7 +15,9 @@ export function findPrerequisites(tasks: readonly ParsedTask[]): number[][] {
   tasks.forEach(({ parent }, index) => {
     const own = needs[index]!.flatMap((needed) => (findFault(index, needed) ? [] : order.leavesOf(needed)));
     const inherited = prerequisites[parent ?? -1] ?? [];
-    prerequisites.push([...new Set([...inherited, ...own])].sort((a, b) => a - b));
+    // Subtasks that add nothing share their parent's array, so that two large parents cost their sum.
+    const all = own.length === 0 ? inherited : [...new Set([...inherited, ...own])].sort((a, b) => a - b);
+    prerequisites.push(all);
   });
   return prerequisites;
 }

@@ -13,15 +13,23 @@ interface Candidate {
   after?: number;
 }
 
+type Pair = [old: Candidate, present: Candidate];
+
 interface Rule {
   key: (item: Candidate) => unknown[] | undefined;
   /** Also pairs several tasks with one key, in order, when both lists have as many. */
   inOrder?: boolean;
-  accepts?: (first: ParsedTask, present: ParsedTask) => boolean;
+  /** Chooses the pairs among the tasks with one key, however many each list has. */
+  pair?: (olds: Candidate[], news: Candidate[]) => Pair[];
 }
 
 const byText = ({ id, task }: Candidate): unknown[] => [id, task.description];
 const byPlace = (item: Candidate): unknown[] => [...byText(item), item.task.phase, item.parent];
+const byGap: Rule['key'] = ({ id, before, after }) => (id ? undefined : [before, after]);
+
+const MOST = 0.5;
+// Comparing each task with each is quadratic, so a longer run of reworded tasks is only paired in order.
+const MAX_COMPARED = 400;
 
 /** From the strongest evidence to the weakest. Each rule sees only what the earlier ones left. */
 const RULES: Rule[] = [
@@ -43,12 +51,9 @@ const RULES: Rule[] = [
   { key: ({ id, task }) => (id ? [id, task.phase] : undefined) },
   { key: ({ id, before, after }) => (id ? [id, before, after] : undefined) },
   { key: ({ id }) => (id ? [id] : undefined) },
-  // With no id, a reworded task is recognised only if it stays in place and keeps its words.
-  {
-    key: ({ id, before, after }) => (id ? undefined : [before, after]),
-    inOrder: true,
-    accepts: (first, present) => ` ${toPlainWords(present)} `.includes(` ${toPlainWords(first)} `),
-  },
+  // With no id, a reworded task is recognised only if it stays in place and keeps most of its words.
+  { key: byGap, pair: pairClosest },
+  { key: byGap, pair: (olds, news) => zip(olds, news).filter((pair) => shareKept(...pair) > MOST) },
 ];
 
 /** For each task as first read, the same task in the present list: none if it is gone or ambiguous. */
@@ -61,17 +66,14 @@ export function matchTasks(
   const [olds, news] = [toCandidates(first), toCandidates(present)];
   const indexes = new Map(olds.map((item, index) => [item, index]));
 
-  for (const { key, inOrder, accepts } of RULES) {
+  for (const { key, inOrder, pair } of RULES) {
     const newGroups = groupUnmatched(news, key);
     for (const [name, group] of groupUnmatched(olds, key)) {
-      const others = newGroups.get(name);
-      if (others?.length !== group.length || (group.length > 1 && !inOrder)) continue;
-      group.forEach((old, at) => {
-        const other = others[at]!;
-        if (accepts && !accepts(old.task, other.task)) return;
+      if (group.length > 1 && !inOrder && !pair) continue;
+      for (const [old, other] of (pair ?? zip)(group, newGroups.get(name) ?? [])) {
         old.match = other.match = indexes.get(old)!;
         matches[old.match] = other.task;
-      });
+      }
     }
   }
   return matches;
@@ -108,6 +110,31 @@ function groupUnmatched(list: Candidate[], key: Rule['key']): Map<string, Candid
   return found;
 }
 
-function toPlainWords({ description }: ParsedTask): string {
-  return description.replace(/[^\p{L}\p{N}]+/gu, ' ').trim();
+function zip(olds: Candidate[], news: Candidate[]): Pair[] {
+  return olds.length === news.length ? olds.map((old, at) => [old, news[at]!]) : [];
+}
+
+/** The pairs in which each task is closer to the other than to any third. */
+function pairClosest(olds: Candidate[], news: Candidate[]): Pair[] {
+  if (olds.length * news.length > MAX_COMPARED) return [];
+  const shares = olds.map((old) => news.map((other) => shareKept(old, other)));
+  return shares.flatMap((row, at): Pair[] => {
+    const best = Math.max(...row);
+    const column = row.indexOf(best);
+    const isTied = row.lastIndexOf(best) !== column;
+    const hasRival = shares.some((other) => other !== row && other[column]! >= best);
+    return best > MOST && !isTied && !hasRival ? [[olds[at]!, news[column]!]] : [];
+  });
+}
+
+/** The share of the old task's words that the present one has. */
+function shareKept(old: Candidate, present: Candidate): number {
+  const [words, kept] = [toWords(old.task), new Set(toWords(present.task))];
+  return words.filter((word) => kept.has(word)).length / words.length;
+}
+
+function toWords({ description }: ParsedTask): string[] {
+  // Chinese and Japanese put no spaces between words, so there each character counts as one.
+  const spaced = description.toLowerCase().replace(/[\p{sc=Han}\p{sc=Hiragana}\p{sc=Katakana}]/gu, ' $& ');
+  return spaced.match(/[\p{L}\p{N}]+/gu) ?? [''];
 }

@@ -1,6 +1,11 @@
 import { HarnessError } from '../events/HarnessError';
+import { addDependencies } from './addDependencies';
+import { addProse } from './addProse';
 import { buildTasks } from './buildTasks';
+import { findLayout } from './findLayout';
 import type { IdKind } from './leadingId';
+import { markManual } from './markManual';
+import { markTestFirst } from './markTestFirst';
 import { type Entry, outline } from './outline';
 import type { ParsedTask } from './ParsedTask';
 import { refuseOtherForms } from './refuseOtherForms';
@@ -17,7 +22,7 @@ export interface TaskList {
   preamble?: string;
   /** The prose under a task's heading and the headings that enclose it, by `task.section`. Cut likewise. */
   sections?: string[];
-  /** The stated dependencies that cannot be followed. */
+  /** The stated dependencies that cannot be followed, each with its line. Absent when there are none. */
   warnings?: string[];
 }
 
@@ -38,8 +43,18 @@ export function parseTasks(markdown: string, name = 'The task list'): TaskList {
 
 /** What an already scanned file holds, with ids of these kinds. It refuses nothing, and may find no tasks. */
 export function buildTaskList(lines: Line[], entries: Entry[], kinds: Set<IdKind>): TaskList {
-  const tasks = buildTasks(lines, entries, kinds);
-  return { tasks, leftOut: entries.filter((entry) => entry.box).length - tasks.length };
+  const details: Entry[][] = [];
+  const tasks = buildTasks(lines, entries, kinds, details);
+  const layout = findLayout(lines, entries, tasks, details);
+  markManual(tasks, layout);
+  markTestFirst(tasks, layout);
+  const warnings = addDependencies(tasks, details, layout);
+  return {
+    tasks,
+    leftOut: entries.filter((entry) => entry.box).length - tasks.length,
+    ...addProse(tasks, layout, lines),
+    ...(warnings.length > 0 && { warnings }),
+  };
 }
 
 /** Reads the tasks in a Markdown file of up to 10 MB, in UTF-8 or UTF-16. */

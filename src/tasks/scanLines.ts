@@ -7,6 +7,8 @@ export interface Line {
   kind: 'text' | 'heading' | 'code' | 'sample';
   /** Without comments. For a heading, its title. */
   text: string;
+  /** A heading's level, from 1. */
+  level?: number;
 }
 
 type Token = ReturnType<MarkdownIt['parse']>[number];
@@ -42,7 +44,8 @@ export function scanLines(markdown: string, name: string): Line[] {
     if (token.type === 'heading_open') {
       if (token.level > 0) continue;
       block.forEach((line) => (line.text = ''));
-      lines[start] = { kind: 'heading', text: after!.content.replaceAll('\n', ' ') };
+      const level = Number(token.tag.slice(1));
+      lines[start] = { kind: 'heading', text: after!.content.replaceAll('\n', ' '), level };
     } else if (token.type === 'code_block') {
       if (token.level === 0 && before === 'paragraph_close') block.forEach((line) => (line.kind = 'sample'));
     } else if (token.type === 'fence') {

@@ -1,0 +1,66 @@
+import type { ParsedTask } from './ParsedTask';
+
+/** Looks up the ids of a list as prose writes them: in any letter case, by number or as a range. */
+export class TaskIds {
+  private readonly byLowerCase = new Map<string, string>();
+  private readonly byNumber = new Map<number, string>();
+  private readonly prefixes = new Set<string>();
+  private sorted?: { key: string; id: string }[];
+
+  constructor(tasks: readonly ParsedTask[]) {
+    for (const { id, generatedId } of tasks) {
+      if (generatedId) continue;
+      const prefix = prefixOf(id);
+      this.byLowerCase.set(id.toLowerCase(), id);
+      this.prefixes.add(prefix);
+      if (/^t(?:ask)?[-_]?\d+$/i.test(id)) this.byNumber.set(Number(id.slice(prefix.length)), id);
+    }
+  }
+
+  /** Whether the list has ids that begin as this word does. In a list of `T001`, `FR-003` is just a word. */
+  resembles(word: string): boolean {
+    return this.prefixes.has(prefixOf(word));
+  }
+
+  /** The id that a word names. The 3 of "Task 3" also names `T003`. */
+  find(word: string): string | undefined {
+    return (
+      this.byLowerCase.get(word.toLowerCase()) ??
+      (/^\d+$/.test(word) ? this.byNumber.get(Number(word)) : undefined)
+    );
+  }
+
+  /** The ids from one to another by their numbers, wherever they are in the file. The ends need not exist. */
+  between(first: string, last: string): string[] {
+    const sorted = (this.sorted ??= [...this.byLowerCase.values()]
+      .map((id) => ({ key: toSortKey(id), id }))
+      .sort((a, b) => (a.key < b.key ? -1 : 1)));
+    const [low, high] = [first, last].map((word) => toSortKey(this.find(word) ?? word)).sort() as [
+      string,
+      string,
+    ];
+    const start = countWhile(sorted, ({ key }) => key < low);
+    const end = countWhile(sorted, ({ key }) => key <= high);
+    return sorted.slice(start, end).map(({ id }) => id);
+  }
+}
+
+/** What stands before the first digit, in lower case. */
+export function prefixOf(id: string): string {
+  return id.slice(0, id.search(/\d/)).toLowerCase();
+}
+
+/** How many items at the start of a sorted list pass a test, by binary search. */
+export function countWhile<T>(items: readonly T[], passes: (item: T) => boolean): number {
+  let [low, high] = [0, items.length];
+  while (low < high) {
+    const middle = (low + high) >> 1;
+    if (passes(items[middle]!)) low = middle + 1;
+    else high = middle;
+  }
+  return low;
+}
+
+function toSortKey(id: string): string {
+  return id.toLowerCase().replace(/\d+/g, (digits) => digits.padStart(12, '0'));
+}
