@@ -147,6 +147,8 @@ export type ValidationEvent<S extends 'start' | 'complete' = 'start' | 'complete
       status: S;
       passed?: boolean;
       output?: string;
+      /** A program that the command itself names, and that the shell could not find. */
+      missingProgram?: string;
       /** It was stopped from outside. */
       cancelled?: boolean;
     }

@@ -48,13 +48,20 @@ export function check$(command: string, options: CheckOptions = {}): Observable<
             },
             perform: () => performCheck(scope, command, options),
             repeat(event, recording) {
-              const { passed = false, output = '', patch } = event;
+              const { passed = false, output = '', missingProgram, patch } = event;
               return recording
                 .inOrder(
                   event,
                   defer(() => repeatChanges(scope, event)),
                 )
-                .pipe(map(() => ({ passed, output, ...(patch && { patch }) })));
+                .pipe(
+                  map(() => ({
+                    passed,
+                    output,
+                    ...(missingProgram && { missingProgram }),
+                    ...(patch && { patch }),
+                  })),
+                );
             },
           }),
         end(scope, outcome) {
@@ -65,7 +72,11 @@ export function check$(command: string, options: CheckOptions = {}): Observable<
     );
   }).pipe(
     last(),
-    map(({ passed, output }) => ({ passed, output })),
+    map(({ passed, output, missingProgram }) => ({
+      passed,
+      output,
+      ...(missingProgram && { missingProgram }),
+    })),
   );
 }
 

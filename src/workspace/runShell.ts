@@ -4,15 +4,20 @@ import { runProcess } from '../process/runProcess';
 import { Tail } from '../process/Tail';
 import { awaited } from '../scope/body';
 import { scoped } from '../scope/scoped';
+import { findMissingProgram } from './findMissingProgram';
 
 /** How many bytes of a command's output are kept, from its end. */
 const MAX_OUTPUT = 16_000;
+/** The exit code of a shell that could not find a program. */
+const NOT_FOUND = 127;
 const DEFAULT_TIMEOUT_MS = 30 * 60_000;
 
 export interface CheckResult {
   passed: boolean;
   /** The end of stdout and stderr together, then how it ended if it did not pass. */
   output: string;
+  /** A program that the command itself names, and that the shell could not find. */
+  missingProgram?: string;
 }
 
 interface ShellOptions {
@@ -39,7 +44,13 @@ export function runShell(
           ? `It timed out after ${timeoutMs / 1000} s.`
           : `It ended with ${event.signal ?? `exit code ${event.code}`}.`;
         const lines = [tail.truncated && '[…]', tail.text.trimEnd(), !passed && ending];
-        return of({ passed, output: lines.filter(Boolean).join('\n') });
+        const missingProgram =
+          event.code === NOT_FOUND && !event.stopped && findMissingProgram(command, tail.text);
+        return of({
+          passed,
+          output: lines.filter(Boolean).join('\n'),
+          ...(missingProgram && { missingProgram }),
+        });
       }),
     );
   });
