@@ -9,11 +9,15 @@ import { splitPatch } from '../git/splitPatch';
 import { stageChanges } from '../git/stageChanges';
 import { type Change, listChangedPaths } from '../git/trees';
 import { tempPrefix } from '../process/paths';
+import { HookRefusal, wasRefusedByPreCommit } from './HookRefusal';
 import { runUnrecorded } from './runShell';
+
+export { HookRefusal };
 
 /**
  * Commits the files that `changes` touched, through a temporary index. Repeated after a crash, it finds nothing left to
- * commit. Returns the files in which the commit also holds the user's uncommitted edits.
+ * commit. Returns the files in which the commit also holds the user's uncommitted edits. Throws a
+ * `HookRefusal` if the pre-commit hook refuses.
  */
 export async function commitChanges(
   project: OpenFolder,
@@ -43,12 +47,21 @@ export async function commitChanges(
 
 // `runUnrecorded` times out a hook that hangs, and stops one that outlives a killed run before it commits.
 async function commit(top: string, folder: string, message: string): Promise<void> {
-  const env = gitEnv({ GIT_INDEX_FILE: join(folder, 'index'), HARNESS_MESSAGE: join(folder, 'message') });
+  const trace = join(folder, 'trace');
+  const env = gitEnv({
+    GIT_INDEX_FILE: join(folder, 'index'),
+    GIT_TRACE2_EVENT: trace,
+    HARNESS_MESSAGE: join(folder, 'message'),
+  });
   await writeFile(join(folder, 'message'), message);
   const command =
     'git -c maintenance.auto=false commit --quiet --cleanup=whitespace --file="$HARNESS_MESSAGE"';
   const { passed, output } = await runUnrecorded(command, top, { env });
-  if (!passed) throw new HarnessError('GIT_FAILED', output.replace(/\.$/, ''));
+  if (passed) return;
+  // A hook that is stopped for taking too long fails too, but has refused nothing.
+  const hasEndedByItself = /exit code \d+\.$/.test(output);
+  if (hasEndedByItself && (await wasRefusedByPreCommit(trace))) throw new HookRefusal(output);
+  throw new HarnessError('GIT_FAILED', output.replace(/\.$/, ''));
 }
 
 // Otherwise the user's index would show the reverse of the commit as staged.
