@@ -19,6 +19,8 @@ export class IgnoredFiles {
   withheld = new Set<string>();
   /** The protected paths, by the identity that a file or folder keeps when it is moved. */
   private readonly identities = new Map<string, string>();
+  /** As `withheld` and `identities`, for the paths that `protect` must not forget. */
+  private readonly pinned = { paths: new Set<string>(), identities: new Map<string, string>() };
 
   constructor(private readonly top: string) {}
 
@@ -32,6 +34,15 @@ export class IgnoredFiles {
     if (identity) this.identities.set(identity, path);
   }
 
+  /** Withholds these files and folders from all later snapshots, even if they are moved. */
+  pin(paths: readonly string[]): void {
+    for (const path of paths) {
+      this.pinned.paths.add(path);
+      const identity = this.readIdentity(path);
+      if (identity) this.pinned.identities.set(identity, path);
+    }
+  }
+
   withholds(path: string): boolean {
     return this.findWithheld(path) !== undefined;
   }
@@ -40,7 +51,7 @@ export class IgnoredFiles {
   update(ignored: readonly string[], untracked: readonly string[]): void {
     this.current = ignored;
     // A rule such as `app/.env` stops matching once `app` is renamed.
-    if (this.identities.size > 0) {
+    if (this.identities.size + this.pinned.identities.size > 0) {
       const places = new Set(untracked.flatMap((path) => [...parentFolders(path), path]));
       this.withhold([...places].filter((path) => !this.withholds(path) && this.isMoved(path)));
     }
@@ -58,7 +69,8 @@ export class IgnoredFiles {
   }
 
   private isMoved(path: string): boolean {
-    return (this.identities.get(this.readIdentity(path)) ?? path) !== path;
+    const identity = this.readIdentity(path);
+    return (this.identities.get(identity) ?? this.pinned.identities.get(identity) ?? path) !== path;
   }
 
   /** Empty for a missing file, and where the file system keeps no birth time, since inode numbers are reused. */
@@ -72,7 +84,7 @@ export class IgnoredFiles {
   }
 
   private findWithheld(path: string): string | undefined {
-    return [...parentFolders(path), path].find((one) => this.withheld.has(one));
+    return [...parentFolders(path), path].find((one) => this.withheld.has(one) || this.pinned.paths.has(one));
   }
 }
 

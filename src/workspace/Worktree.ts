@@ -1,18 +1,23 @@
 import { existsSync } from 'node:fs';
 import { realpath } from 'node:fs/promises';
 import { basename, join, resolve } from 'node:path';
-import { UnresumableError } from '../events/HarnessError';
+import { HarnessError, toError, UnresumableError } from '../events/HarnessError';
 import { applyPatch } from '../git/applyPatch';
 import { git } from '../git/git';
+import { isUnder, toLatin1 } from '../git/gitPaths';
 import type { OpenFolder } from '../git/openSnapshots';
-import { resolveRevision } from '../git/repository';
+import { filterIgnored, resolveRevision } from '../git/repository';
 import { createdPaths } from '../git/splitPatch';
 import { pathWithin } from '../process/paths';
+import { forShell } from '../process/shellQuoted';
 import type { Scope } from '../scope/Scope';
 import { enclosingWorktreeKey } from '../steps/files';
 import type { ChangeChain } from './ChangeChain';
 import { Checkout } from './Checkout';
+import { copyAbsent, locate } from './copyIgnored';
 import { assertPatchNotEmptied } from './emptiedSnapshots';
+
+export { assertCopyable } from './copyIgnored';
 
 const SOMETHING_MISSING =
   /cannot find|could not (find|resolve)|not found|no such file|no module named|ENOENT|exit code 127/i;
@@ -45,6 +50,23 @@ export class Worktree extends Checkout {
       parent,
       exclude: realPaths.flatMap((path) => pathWithin(repository.top, path) ?? []),
     });
+  }
+
+  /**
+   * Copies ignored files and folders, named relative to the run's directory, from the user's folder. No snapshot or
+   * patch holds the copies. Call it between `startFrom` and `setUp`.
+   */
+  async copyIn(paths: readonly string[]): Promise<void> {
+    const { repository, folder } = this.project;
+    for (const given of paths) {
+      try {
+        for (const path of await this.findIgnored(resolve(repository.top, folder, given)))
+          this.snapshots?.ignored.pin(await copyAbsent(repository.top, this.top, path));
+      } catch (cause) {
+        const message = `${given} cannot be copied into a worktree: ${toError(cause).message}. Put that right, or leave it out of --copy.`;
+        throw new HarnessError('SETUP_FAILED', message, { cause });
+      }
+    }
   }
 
   override setUp(setup: string, timeoutMs?: number): Promise<void> {
@@ -84,6 +106,28 @@ export class Worktree extends Checkout {
         ? named
         : absent.filter((path) => path.endsWith('/'));
     if (suspects.length === 0) return undefined;
-    return `This ran in a worktree, which lacks what git ignores: ${suspects.slice(0, 5).join(', ')}. Use --setup to prepare it, as in --setup "npm ci".`;
+    const shown = suspects.slice(0, 5);
+    const file = shown.find((path) => !path.endsWith('/'));
+    return [
+      `This ran in a worktree, which lacks what git ignores: ${shown.join(', ')}.`,
+      file && `Use --copy to bring a file in, as in --copy ${forShell(file)}.`,
+      shown.some((path) => path.endsWith('/')) && 'Use --setup to prepare it, as in --setup "npm ci".',
+    ]
+      .filter(Boolean)
+      .join(' ');
+  }
+
+  /** What to copy for an absolute path in the user's folder, as latin1 paths from the top. */
+  private async findIgnored(absolute: string): Promise<string[]> {
+    const {
+      repository,
+      snapshots: { ignored },
+    } = this.project;
+    const path = toLatin1((existsSync(absolute) && locate(repository.top, absolute)) || '');
+    if (!path) return [];
+    if (ignored.withholds(path) || (await filterIgnored(repository.git, [path], '--no-index')).size > 0)
+      return [path];
+    // An earlier task may have un-ignored a folder, and snapshots then still leave out what it held.
+    return ignored.exposed.filter((one) => isUnder(path, one)).map((one) => one.replace(/\/$/, ''));
   }
 }
