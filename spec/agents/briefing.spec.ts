@@ -177,12 +177,12 @@ describe('with text in every option', () => {
     const checks = many(count, () => ({ command: text, output: text, passed: false, mayFail: true }));
     const reports = many(count, () => ({ id: text, summary: text }));
     return Promise.all([
-      toCoder({ ...both, checks, reports, feedback: text, changedFiles: texts }, short),
+      toCoder({ ...both, checks, reports, feedback: text, changedFiles: texts }, 'task '.repeat(4000)),
       toReviewer({ ...both, checks, diff: many(count * 10, fileOf(short)).join('') }, text),
     ]);
   }
 
-  it.each(['語', '\0', '</diff>'])('keeps a prompt of endless %j under 100 kB', async (unit) => {
+  it.each(['語', '\0', 'a\n', '</diff>'])('keeps a prompt of endless %j under 100 kB', async (unit) => {
     for (const prompt of await promptsWith(unit.repeat(50_000), 300)) {
       expect(Buffer.byteLength(prompt)).toBeLessThan(100_000);
       expect(prompt).not.toContain('\0');

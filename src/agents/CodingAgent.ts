@@ -28,7 +28,7 @@ export interface CodingResult {
 }
 
 const MAX_REPORTS = 10;
-const MAX_BYTES = { report: 900, checks: 6000, feedback: 40_000, changedFiles: 6000 };
+const MAX_BYTES = { report: 900, checks: 6000, feedback: 32_000, changedFiles: 6000 };
 const RULES = { reports: arrayWith('id', 'summary'), checks: arrayWith('command'), changedFiles: PATHS };
 
 const systemPrompt = template(__dirname, 'coder-system');
@@ -66,7 +66,7 @@ function formatValues(task: string, options: CodingOptions): Record<string, unkn
   const { context, feedback, reports = [], checks = [], changedFiles } = options;
   const recent = reports
     .slice(-MAX_REPORTS)
-    .map(({ id, summary }) => shorten(`${id}: ${summary.trim()}`, MAX_BYTES.report));
+    .map(({ id, summary }) => shorten(`${id}: ${summary.replace(/\s+/g, ' ').trim()}`, MAX_BYTES.report));
   const commands = checks.map(({ command, mayFail }) => `${mayFail ? '(may fail for now) ' : ''}${command}`);
   return withEscapeNote({
     ...formatBriefing(task, context, options),
