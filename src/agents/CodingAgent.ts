@@ -66,7 +66,7 @@ function formatValues(task: string, options: CodingOptions): Record<string, unkn
   const { context, feedback, reports = [], checks = [], changedFiles } = options;
   const recent = reports
     .slice(-MAX_REPORTS)
-    .map(({ id, summary }) => shorten(`${id}: ${summary.replace(/\s+/g, ' ').trim()}`, MAX_BYTES.report));
+    .map(({ id, summary }) => shorten(`${id}: ${summary}`.replace(/\s+/g, ' ').trim(), MAX_BYTES.report));
   const commands = checks.map(({ command, mayFail }) => `${mayFail ? '(may fail for now) ' : ''}${command}`);
   return withEscapeNote({
     ...formatBriefing(task, context, options),
