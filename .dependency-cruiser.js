@@ -17,7 +17,9 @@ const layers = [
   'agents',
   'harness',
   'classic',
+  'board',
   'workflows',
+  'request',
   'testing',
   'queue',
   'viewer',
@@ -41,13 +43,19 @@ module.exports = {
       from: {},
       to: { path: '^src/[^/]+/', pathNot: `^src/(${layers.join('|')})/` },
     },
+    {
+      name: 'workflows-import-only-what-users-can',
+      severity: 'error',
+      from: { path: '^src/workflows/' },
+      to: { path: '^src/', pathNot: '^src/(workflows/|api\\.ts$)' },
+    },
     ...layers.map((folder, at) => ({
       name: `imports-of-${folder}`,
       severity: 'error',
       from: { path: `^src/${folder}/` },
       to: {
         path: '^src/',
-        pathNot: `^src/(${[folder, ...(narrower[folder] ?? layers.slice(0, at))].join('|')})/`,
+        pathNot: `^src/(${[folder, ...(narrower[folder] ?? layers.slice(0, at))].join('|')})/${folder === 'workflows' ? '|^src/api' : ''}`,
       },
     })),
     {

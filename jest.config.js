@@ -1,7 +1,7 @@
 // `npm test` runs the project `quick`, and `npm run test:slow` the project `slow`. `npx jest PATH` runs any spec.
 // A spec is quick unless it is listed here.
 const slow = [
-  'spec/(examples|oracle|plugin|queue|safety)/',
+  'spec/(board|examples|oracle|plugin|queue|safety)/',
   'spec/cli/(anyAgent|checks|gitVersions|parallel|resumeCommand|spoiledIndex)',
   'spec/docs/guides',
   'spec/git/Snapshot',

@@ -1,7 +1,10 @@
 // Exports whose code loads when they are first called, so that importing the package stays quick.
 import type { Observable } from 'rxjs';
+import type { CodingInput } from './board/CodingInput';
+import type { TaskBoard } from './board/TaskBoard';
 import { awaited, type Work } from './scope/body';
-import type { Intent } from './workflows/intent/classifyIntent';
+import type { Intent } from './request/intent/classifyIntent';
+import type { TaskList } from './tasks/parseTasks';
 import type { CheckOptions } from './workspace/check';
 import type { WorktreeContext, WorktreeOptions } from './workspace/inWorktree';
 import type { CheckResult } from './workspace/runShell';
@@ -53,9 +56,24 @@ export function withCommit<T>(message: string, work: () => T | Promise<T>): Prom
   );
 }
 
+/**
+ * Opens a task list for the present run, as `codingWorkflow` does. `list` is what the Parser read from `input.tasksPath`.
+ *
+ * @example
+ * const board = await openTaskBoard(await agents.parser.parseFile(input.tasksPath), input);
+ * for (const task of board.tasks) if (task.plan === 'run' && board.failures === 0) await board.work(task, steps);
+ * return board.close();
+ */
+export function openTaskBoard(list: TaskList, input: CodingInput): Promise<TaskBoard> {
+  return (require('./board/openTaskBoard') as typeof import('./board/openTaskBoard')).openTaskBoard(
+    list,
+    input,
+  );
+}
+
 /** Whether a request asks for a change or for an answer, by rules and with no model. When unsure, it is ambiguous. */
 export function classifyIntent(text: string): Intent {
   const rules =
-    require('./workflows/intent/classifyIntent') as typeof import('./workflows/intent/classifyIntent');
+    require('./request/intent/classifyIntent') as typeof import('./request/intent/classifyIntent');
   return rules.classifyIntent(text);
 }

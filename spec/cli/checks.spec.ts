@@ -177,7 +177,7 @@ describe('--commit', () => {
   it('stops when a hook refuses, and commits on resume without calling again', async () => {
     const project = unattended(TWO);
     hook(project.dir, 'echo lint failed; exit 1');
-    expect(await project.run('--commit')).toMatchObject({
+    expect(await project.run('--commit', '--retries', '0')).toMatchObject({
       status: 1,
       stderr: expect.stringContaining('lint failed'),
     });

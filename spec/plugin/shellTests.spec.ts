@@ -1,6 +1,6 @@
 import { join } from 'node:path';
 import { classifyIntent } from '../../src';
-import { CLARIFYING_QUESTION } from '../../src/workflows/request/requestWorkflow';
+import { CLARIFYING_QUESTION } from '../../src/request/requestWorkflow';
 import { exec } from '../support/exec';
 import { folder } from '../support/folders';
 import { claudeEnv, describeWith } from '../support/programs';

@@ -2,7 +2,7 @@ import { existsSync } from 'node:fs';
 import { dirname, join } from 'node:path';
 import { classifyIntent } from '../../src';
 import { parseTasks } from '../../src/tasks/parseTasks';
-import { CLARIFYING_QUESTION } from '../../src/workflows/request/requestWorkflow';
+import { CLARIFYING_QUESTION } from '../../src/request/requestWorkflow';
 import { filesOf, read, ROOT } from '../support/exec';
 import { PLUGIN } from './claudeWithPlugin';
 

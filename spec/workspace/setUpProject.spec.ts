@@ -53,7 +53,17 @@ it.each([
     'example',
   ]);
   expect(statSync(join(cwd, '.env')).mode & 0o777).toBe(0o600);
-  expect(said).toEqual([expect.stringMatching(/put back: \.env, config\/\.env$/)]);
+  expect(said).toEqual([expect.stringMatching(/: \.env, config\/\.env\. They were put back/)]);
+});
+
+it('lets the setup replace any other ignored file, and keeps its old version unless it is named as a copy', async () => {
+  const cwd = repository({ '.gitignore': 'installed\nlocal.yml\n' });
+  write(cwd, { installed: 'old', 'local.yml': 'mine' });
+  const line = 'printf new > installed; printf new > local.yml';
+  const { events } = await outcomeOf(() => setUpProject(line, { copy: ['local.yml'] }), { cwd });
+  const kept = only(events, 'harness:status').at(-1).message.split(' ').at(-1);
+  expect([read(cwd, 'installed'), read(cwd, 'local.yml')]).toEqual(['new', 'mine']);
+  expect([readdirSync(join(cwd, kept)), read(cwd, join(kept, 'installed'))]).toEqual([['installed'], 'old']);
 });
 
 it('puts back a link, and the file that was written through it', async () => {

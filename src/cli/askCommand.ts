@@ -1,6 +1,6 @@
 import { Command, Option } from 'commander';
-import { classifyIntent } from '../workflows/intent/classifyIntent';
-import { validateRequest, resolveIntent } from '../workflows/request/requestWorkflow';
+import { classifyIntent } from '../request/intent/classifyIntent';
+import { validateRequest, resolveIntent } from '../request/requestWorkflow';
 import { askIntent } from './dialogue';
 import { launch } from './launch';
 import { type RunFlags, withRunFlags } from './runFlags';

@@ -1,7 +1,7 @@
 import { createInterface } from 'node:readline';
 import { printable } from '../sinks/printable';
-import type { Proposal } from '../workflows/request/RequestInput';
-import { CLARIFYING_QUESTION } from '../workflows/request/requestWorkflow';
+import type { Proposal } from '../request/RequestInput';
+import { CLARIFYING_QUESTION } from '../request/requestWorkflow';
 
 export function askIntent(): Promise<'write' | 'read' | undefined> {
   const question = `${CLARIFYING_QUESTION.replaceAll('**', '')} [understand/change] `;

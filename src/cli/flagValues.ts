@@ -1,4 +1,5 @@
 import { InvalidArgumentError } from 'commander';
+import { COMMIT_TEMPLATE } from '../board/commitMessage';
 
 export function count(least: number): (text: string) => number {
   return (text) => {
@@ -14,10 +15,20 @@ export function list(text: string, earlier: string[] = []): string[] {
   return [...earlier, ...items];
 }
 
-/** Adds a folder to an earlier use of the flag. An empty one, as an unset shell variable gives, is refused. */
-export function folders(text: string, earlier: string[] = []): string[] {
-  if (text !== '') return [...earlier, text];
-  throw new InvalidArgumentError('Give the path of a folder.');
+export const folders = paths('folder');
+export const files = paths('file');
+
+/** Adds a path to an earlier use of the flag. An empty one, as an unset shell variable gives, is refused. */
+function paths(kind: string): (text: string, earlier?: string[]) => string[] {
+  return (text, earlier = []) => {
+    if (text !== '') return [...earlier, text];
+    throw new InvalidArgumentError(`Give the path of a ${kind}.`);
+  };
+}
+
+export function commitTemplate(text: string): string {
+  if (COMMIT_TEMPLATE.test(text)) return text;
+  throw new InvalidArgumentError(`Give ${COMMIT_TEMPLATE.expected}.`);
 }
 
 /** Reads `5`, `0.50` or `$5`. */

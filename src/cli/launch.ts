@@ -19,19 +19,19 @@ import { consoleSink } from '../sinks/consoleSink';
 import { printable } from '../sinks/printable';
 import type { Sink } from '../sinks/Sink';
 import { writeTo } from '../sinks/writeTo';
-import type { CodingSettings } from '../workflows/CodingInput';
+import type { CodingSettings, TasksDone } from '../board/CodingInput';
 import { codingWorkflow } from '../workflows/codingWorkflow';
-import type { Proposal } from '../workflows/request/RequestInput';
-import { requestWorkflow } from '../workflows/request/requestWorkflow';
+import type { Proposal } from '../request/RequestInput';
+import { requestWorkflow } from '../request/requestWorkflow';
 import { findUncommittedStart } from '../workspace/RunStore';
 import { askApproval } from './dialogue';
 import { resolveQueueUrl } from './queueUrl';
-import { reportFailure, toExitCode } from './reportFailure';
+import { reportFailure, reportWaiting, toExitCode } from './reportFailure';
 import type { RunFlags } from './runFlags';
 import { untilInterrupted } from './signals';
 
 type Options = Omit<HarnessOptions, 'overrides'>;
-type Runnable = { pipeTo(sink: Sink): Runnable; run(): Promise<unknown> };
+type Runnable = { pipeTo(sink: Sink): Runnable; run(): Promise<{ result: unknown }> };
 
 /** Locks the folder, opens a journal (a new one, or `resumed`), and runs the command's workflow to its end. */
 export function launch(invocation: Invocation<RunFlags>, resumed?: Journal): Promise<void> {
@@ -56,10 +56,16 @@ export function launch(invocation: Invocation<RunFlags>, resumed?: Journal): Pro
       journal?.save(stored);
       if (journal) await protectJournals(cwd);
       const recordings = [journal?.recording, record].filter((path) => path !== undefined);
-      await createHarness(invocation, { cwd, signal, record: recordings, resume: resumed?.recording })
+      const { result } = await createHarness(invocation, {
+        cwd,
+        signal,
+        record: recordings,
+        resume: resumed?.recording,
+      })
         .pipeTo(tap(keepJournalAndLock))
         .pipeTo(createOutputSink(invocation.flags, journal?.id))
         .run();
+      reportWaiting((result as Partial<TasksDone>).waiting, journal?.id);
     } catch (error) {
       reportFailure(error);
       if (!resumed && toExitCode(error) === 2 && !journal?.hasWorked()) journal?.discard();
@@ -82,9 +88,11 @@ function createHarness({ command, argument, flags }: Invocation<RunFlags>, runOp
     history: false,
     ...runOptions,
   };
-  const { only, limit, retries, review, keepGoing, commit, parallel, setup } = flags;
+  const { only, skip, limit, context, retries, review, keepGoing, maxFailures } = flags;
+  const { commit, commitMessage, parallel, setup, copy } = flags;
   const settings: CodingSettings = {
-    ...{ only, limit, retries, review, keepGoing, commit, parallel, setup },
+    ...{ only, skip, limit, context, retries, review, keepGoing, maxFailures },
+    ...{ commit, commitMessage, parallel, setup, copy },
     checks: flags.check || undefined,
     timeoutMs: flags.timeout,
   };

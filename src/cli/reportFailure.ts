@@ -9,6 +9,15 @@ export function reportFailure(error: unknown): void {
   process.exitCode = toExitCode(error);
 }
 
+/** For a run in which nothing failed. Prints how to go on if tasks wait for a person, and sets the exit code. */
+export function reportWaiting(waiting: readonly string[] | undefined, journalId?: string): void {
+  if (!waiting) return;
+  process.stderr.write(`${printable(`Waiting for a person: ${waiting.join(', ')}.`)}\n`);
+  if (journalId)
+    process.stderr.write(`Tick each task that you have done, then: harness resume ${journalId}\n`);
+  process.exitCode = 4;
+}
+
 const EXIT_CODES: Partial<Record<ErrorCode, number>> = {
   INVALID_USAGE: 2,
   PEER_MISSING: 2,

@@ -2,7 +2,8 @@ import { existsSync } from 'node:fs';
 import { Command } from 'commander';
 import { assertTickable } from '../tasks/Checkboxes';
 import { readTasks } from '../tasks/parseTasks';
-import { TaskTree } from '../workflows/TaskTree';
+import { planTasks } from '../board/planTasks';
+import { TaskTree } from '../board/TaskTree';
 import { launch } from './launch';
 import { type RunFlags, withRunFlags } from './runFlags';
 
@@ -16,7 +17,8 @@ export function runCommand(): Command {
 
 async function run(tasksPath: string, flags: RunFlags): Promise<void> {
   // Bad input is refused before anything is printed or recorded.
-  if (new TaskTree(readTasks(tasksPath).tasks).select(flags).length > 0) assertTickable(tasksPath);
+  const leaves = planTasks(new TaskTree(readTasks(tasksPath).tasks), flags);
+  if (leaves.some(({ plan }) => plan === 'run')) assertTickable(tasksPath);
   else if (flags.record !== undefined && existsSync(flags.record)) {
     process.stderr.write('With no task to do, the file given to --record is left as it is.\n');
     flags = { ...flags, record: undefined };

@@ -1,5 +1,5 @@
 import { type Command, Option } from 'commander';
-import type { CodingSettings } from '../workflows/CodingInput';
+import type { CodingSettings } from '../board/CodingInput';
 import * as parse from './flagValues';
 
 /** The flags that runs and workers share. Times are in milliseconds. */
@@ -49,15 +49,31 @@ export function withRunFlags(command: Command): Command {
     )
     .option('--queue <url>', 'hand the calls to workers, through Redis')
     .optionsGroup('Tasks:')
-    .option('--only <ids>', 'do only these tasks, optional ones too', parse.list)
+    .option('--only <ids>', "do only these tasks, optional ones and a person's too", parse.list)
+    .option('--skip <ids>', 'leave these tasks out', parse.list)
     .option('--limit <n>', 'do at most this many tasks', parse.count(1))
+    .option('--context <file>', 'a document for the agents to read; repeat it for more', parse.files)
     .option('--retries <n>', 'how often a rejected task goes back to the Coder', parse.count(0), 2)
     .option('--no-review', "take the Coder's word")
-    .option('--keep-going', 'go on after a task has failed')
+    .option('--keep-going', "set a failed task's changes aside, and go on")
+    .option('--max-failures <n>', 'keep going until this many tasks have failed', parse.count(1))
     .option('--check <command>', 'must pass after the Coder; repeat it for more', parse.checks)
     .option('--commit', 'make one commit for each task that passes')
+    .addOption(
+      new Option(
+        '--commit-message <template>',
+        'commit with this message; it may hold {id}, {title} and {phase}',
+      )
+        .argParser(parse.commitTemplate)
+        .implies({ commit: true }),
+    )
     .option('--parallel <n>', 'run this many [P] tasks at once, each in a git worktree', parse.count(1))
     .option('--setup <command>', 'prepares each worktree, such as "npm ci"', parse.commandLine)
+    .option(
+      '--copy <file>',
+      'an ignored file that each worktree needs, such as .env; repeat it for more',
+      parse.files,
+    )
     .optionsGroup('Limits:')
     .option('--budget <usd>', 'start no call once this much is spent', parse.dollars)
     .option('--max-calls <n>', 'start no more calls than this', parse.count(0));

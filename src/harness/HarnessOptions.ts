@@ -40,6 +40,8 @@ export interface HarnessOptions<A extends AgentClasses = AgentClasses> {
   runner?: Runner;
   /** A runner of its own for an agent, by the agent's key. */
   runners?: { [Key in keyof A]?: Runner };
+  /** Waits out outages on `runner` and `runners`. With no `runner`, it waits out usage limits too. */
+  waitOutOutages?: boolean;
   /** For the calls that go to `runner`. */
   model?: string;
   /** Also publishes text as it is written, in `agent:text_delta` events. */

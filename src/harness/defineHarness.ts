@@ -9,6 +9,7 @@ import { type HarnessOptions, mergeOptions } from './HarnessOptions';
 import { validateBeforeMerge } from './optionRules';
 import type { AgentClasses } from './resolveAgents';
 import { runAsPhase } from './runAsPhase';
+import { withOutageWaits } from './withOutageWaits';
 
 /** The workflow itself: either `run` or `execute`. */
 type Body<A extends AgentClasses, State, Input, Result> =
@@ -112,8 +113,12 @@ export function defineHarness(
     }
     return { options: mergeOptions({ name, ...defaults }, options), agents, state, input, body };
   };
-  const create = (input?: unknown, options?: HarnessOptions): Harness<object, unknown> =>
-    new Harness(setUp(input, options));
+  const create = (input?: unknown, options?: HarnessOptions): Harness<object, unknown> => {
+    const setup = setUp(input, options);
+    return new Harness(
+      setup.options.waitOutOutages ? { ...setup, options: withOutageWaits(setup.options) } : setup,
+    );
+  };
   const call$ = (input?: unknown): Observable<unknown> => defer(() => runAsPhase(setUp(input)));
   return {
     create,

@@ -40,6 +40,7 @@ const OPTIONS: Record<keyof HarnessOptions, Rule> = {
     'an object of runners, by the keys of the agents',
     (value) => value === null || isKeyed(value),
   ),
+  waitOutOutages: YES_OR_NO,
   deltas: YES_OR_NO,
   unanswered: rule("'wait' or 'park'", (value) => value === 'wait' || value === 'park'),
   model: MODEL,

@@ -14,7 +14,7 @@ import {
   tap,
 } from 'rxjs';
 import { toError } from '../events/HarnessError';
-import { refuse, refuseUnknown, rule, validate } from '../options/validate';
+import { orElse, refuse, refuseUnknown, rule, validate } from '../options/validate';
 import { Graph, listIds, type Node, usageError } from './graph/Graph';
 
 export interface GraphMapOptions<T, Id = unknown> {
@@ -22,8 +22,8 @@ export interface GraphMapOptions<T, Id = unknown> {
   id: (item: T) => Id;
   /** The ids of the items that must complete first. They may arrive later. */
   after: (item: T) => Iterable<Id> | null | undefined;
-  /** How many items may run at once. Default: no limit. */
-  concurrency?: number;
+  /** How many items may run at once. A function gives the limit for the item that is next to start. Default: no limit. */
+  concurrency?: number | ((item: T) => number);
   /** An error ends only its item and those that depend on it, and is raised at the end. */
   keepGoing?: boolean;
 }
@@ -47,6 +47,11 @@ export function graphMap<T, O extends ObservableInput<unknown>, Id>(
 ): OperatorFunction<T, ObservedValueOf<O>> {
   validateArguments(project, options);
   const { id, after, concurrency = Infinity, keepGoing = false } = options;
+  const limitFor = ({ item }: Node<T>): number => {
+    if (typeof concurrency === 'number') return concurrency;
+    const limit = concurrency(item as T);
+    return LIMIT.test(limit) ? limit : refuse('concurrency', limit, LIMIT.expected);
+  };
 
   return (items$) =>
     defer(() => {
@@ -61,9 +66,13 @@ export function graphMap<T, O extends ObservableInput<unknown>, Id>(
       function startReady(): void {
         if (isStarting) return;
         isStarting = true;
-        while (started$.observed && running < concurrency && graph.hasReady) {
-          running++;
-          started$.next(graph.takeReady());
+        try {
+          while (started$.observed && graph.nextReady && running < limitFor(graph.nextReady)) {
+            running++;
+            started$.next(graph.takeReady());
+          }
+        } catch (error) {
+          started$.error(error);
         }
         isStarting = false;
         if (!hasAllItems || running > 0) return;
@@ -107,13 +116,14 @@ export function graphMap<T, O extends ObservableInput<unknown>, Id>(
 }
 
 const FUNCTION = rule('a function of an item', (value) => typeof value === 'function');
+const LIMIT = rule(
+  'a whole number, 1 or more',
+  (value) => value === Infinity || (Number.isInteger(value) && Number(value) >= 1),
+);
 const RULES = {
   id: FUNCTION,
   after: FUNCTION,
-  concurrency: rule(
-    'a whole number, 1 or more',
-    (value) => value === Infinity || (Number.isInteger(value) && Number(value) >= 1),
-  ),
+  concurrency: orElse(LIMIT, FUNCTION.test),
   keepGoing: rule('true or false', (value) => typeof value === 'boolean'),
 };
 

@@ -119,9 +119,13 @@ export class Journal {
     return isJournal(this.folder);
   }
 
-  /** Whether the run did all its work. */
+  /** Whether the run did all its work. One that left tasks waiting for a person did not. */
   isComplete(): boolean {
-    return hasEvent(this.recording, ({ topic }) => topic === 'harness:complete');
+    const isWaiting = (result: unknown): boolean => 'waiting' in Object(result);
+    return hasEvent(
+      this.recording,
+      (event) => event.topic === 'harness:complete' && !isWaiting(event.result),
+    );
   }
 
   /** Whether one of the run's calls has succeeded. */

@@ -30,6 +30,18 @@ export class Memo<T> {
     return recording && (findMemo(recording, peekStepId(scope, this.name))?.value as T | undefined);
   }
 
+  /** All the values that the recording holds, from that one on. Only for a memo whose value is never `undefined`. */
+  get allRecorded(): T[] {
+    const scope = openScope();
+    const recording = scope.run.get(sourceRecordingKey);
+    const values: T[] = [];
+    for (;;) {
+      const found = recording && findMemo(recording, peekStepId(scope, this.name, values.length));
+      if (!found) return values;
+      values.push(found.value as T);
+    }
+  }
+
   /** What running it now would do. */
   get action(): 'reuse' | 'perform' | 'refuse' {
     const scope = openScope();

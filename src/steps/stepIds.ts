@@ -18,9 +18,9 @@ export function takeStepId(scope: Scope, name: string): string {
   return id;
 }
 
-/** The id that `takeStepId` would give now. */
-export function peekStepId(scope: Scope, name: string): string {
-  return findNext(scope.get(namesIn), name)[0];
+/** The id that `takeStepId` would give now, or after `ahead` more steps of that name. */
+export function peekStepId(scope: Scope, name: string, ahead = 0): string {
+  return findNext(scope.get(namesIn), name, ahead)[0];
 }
 
 /** The id of the scope that a step lies in. */
@@ -61,9 +61,9 @@ export function identifyCalledWorkflow(phase: Scope, inputHash: string): string 
 
 const calledIds = (): Set<string> => new Set();
 
-function findNext({ prefix, counts, skipped }: Names, name: string): [id: string, number: number] {
+function findNext({ prefix, counts, skipped }: Names, name: string, ahead = 0): [id: string, number: number] {
   const stem = prefix + name.replace(/[%/#]/g, encodeURIComponent);
-  for (let number = (counts.get(name) ?? 0) + 1; ; number++) {
+  for (let number = (counts.get(name) ?? 0) + 1 + ahead; ; number++) {
     const id = number > 1 ? `${stem}#${number}` : stem;
     if (!skipped?.has(id)) return [id, number];
   }

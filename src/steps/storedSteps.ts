@@ -22,6 +22,8 @@ export const STORED_STEPS = Object.freeze({
 
   // A task list
   tasks: AGAIN_IN_REPLAY, // The list as it was first read
+  'list rules': IF_RECORDED, // The run follows dependencies, people's tasks and tests first, and sets failed work aside
+  'list edits': AGAIN_ON_RESUME, // What edits before a resume have changed about the order of the tasks
   round: AGAIN_ON_RESUME, // How often the run has ended with a failed task
   'next round': EVERY_RUN, // The round for the run that resumes this one
   'left in order': EVERY_RUN, // The id of a run that stopped cleanly, so later ticks are the user's
@@ -29,15 +31,25 @@ export const STORED_STEPS = Object.freeze({
 
   // One task
   begin: ONCE, // Whether the task has a worktree and a commit
-  checks: ONCE, // The commands of one attempt
+  'passed over': AGAIN_ON_RESUME, // As it was to start, it had been deleted or given to a person
+  words: AGAIN_ON_RESUME, // Its new words, as an attempt starts
+  reworded: IF_RECORDED, // Its words changed during an attempt that passed
+  checks: ONCE, // The commands of one attempt. The workflow stores this and `review` with `remember`
   review: ONCE, // Whether one attempt is reviewed
+  'set up again': IF_RECORDED, // The result of the setup in the user's folder
+  unchanged: IF_RECORDED, // It passed, and changed no file
   attempts: ONCE, // The number of the last attempt that is allowed
   'failed in': ONCE, // The round in which the task failed
+  'set aside': IF_RECORDED, // The patch that holds its work, which has left the files
+  'given back': IF_RECORDED, // What became of that patch
+  recheck: IF_RECORDED, // Whether the work that a hook refused was still there on resume
   ticked: AGAIN_IN_REPLAY,
+  unticked: AGAIN_IN_REPLAY, // A hook refused the commit of that tick
   leftovers: AGAIN_ON_RESUME, // What a cancelled task left in the files
 
   // The search for lost work
   'guard history': IF_RECORDED,
+  'own changes': IF_RECORDED,
   'files at start': IF_RECORDED,
   'files coded': IF_RECORDED,
   'files checked': IF_RECORDED,
@@ -57,7 +69,7 @@ export const STORED_STEPS = Object.freeze({
   paused: ONCE, // A snapshot as the work failed
   'went on': ONCE, // The commit's base snapshot, with the edits made since the failure
   parent: ONCE,
-  commit: ONCE,
+  commit: ONCE, // The files that hold the user's edits too, or a hook's refusal
 
   // A request
   intent: ONCE,

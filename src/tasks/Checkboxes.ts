@@ -1,9 +1,9 @@
 import { HarnessError, toError } from '../events/HarnessError';
-import { buildTasks } from './buildTasks';
 import { classifyId } from './leadingId';
 import { matchTasks } from './matchTasks';
 import { outline } from './outline';
 import type { ParsedTask } from './ParsedTask';
+import { buildTaskList, type TaskList } from './parseTasks';
 import { assertReplaceable, replaceFile } from './replaceFile';
 import { scanLines } from './scanLines';
 import { decode, readTaskFile, withMarks } from './TaskFile';
@@ -11,17 +11,23 @@ import { decode, readTaskFile, withMarks } from './TaskFile';
 /** `undefined` stands for no box, or for one to leave alone. */
 export type BoxStatus = ParsedTask['status'] | undefined;
 
-/** Where the tasks are in one version of the file's text. */
-interface Located {
-  text: string;
+/** The file as it is now. */
+export interface PresentList {
+  list: TaskList;
+  /** For each task as first read, the same task in `list`, unless it is gone. */
   matches: (ParsedTask | undefined)[];
+}
+
+/** Where the tasks are in one version of the file's text. */
+interface Located extends PresentList {
+  text: string;
   /** The mark that the file's ticked boxes have: x or X. */
   tickMark: string;
 }
 
 /** Reads and sets the boxes of `tasks`, as first read from `path`, wherever later edits have moved them. */
 export class Checkboxes {
-  /** A run reads the file three times for each task, and it has seldom changed. */
+  /** A run reads the file several times for each task, and it has seldom changed. */
   private cache?: Located;
 
   constructor(
@@ -30,8 +36,12 @@ export class Checkboxes {
   ) {}
 
   read(): BoxStatus[] {
-    const { matches } = this.update(() => undefined, `read the boxes in ${this.path}`);
-    return matches.map((task) => task?.status);
+    return this.readList().matches.map((task) => task?.status);
+  }
+
+  /** `list` stays the same object until someone else edits the file. */
+  readList(): PresentList {
+    return this.update(() => undefined, `read the boxes in ${this.path}`);
   }
 
   tick(index: number): void {
@@ -83,7 +93,8 @@ export class Checkboxes {
     // The kinds of id stay as first read, so that an added line cannot change what counts as a task.
     const kinds = new Set(this.tasks.flatMap((task) => (task.generatedId ? [] : [classifyId(task.id)])));
     const tickMark = entries.find((entry) => /x/i.test(entry.box?.mark ?? ''))?.box?.mark ?? 'x';
-    return { text, matches: matchTasks(this.tasks, buildTasks(lines, entries, kinds)), tickMark };
+    const list = buildTaskList(lines, entries, kinds);
+    return { text, list, matches: matchTasks(this.tasks, list.tasks), tickMark };
   }
 }
 

@@ -2,17 +2,17 @@ import { join } from 'node:path';
 import { codeOf, HarnessError, toError } from '../events/HarnessError';
 import { isOwnOutput } from '../git/Disk';
 import { formatPaths, fromLatin1 } from '../git/gitPaths';
-import { mergeChanges } from '../git/merge';
 import { findUnfinishedOperation, listUncommitted, readHead } from '../git/repository';
-import { type Change, changesBetween, editTree, readTree } from '../git/trees';
+import type { Change } from '../git/trees';
 import { requireScope } from '../scope/findScope';
 import { status } from '../scope/publish';
 import { memo } from '../steps/Memo';
 import { recordingFiles } from '../steps/Recording';
 import { unlessReplaying } from '../steps/step';
-import { commitChanges } from './commitChanges';
+import { commitChanges, HookRefusal } from './commitChanges';
 import { assertSnapshotNotEmptied } from './emptiedSnapshots';
 import { Project } from './Project';
+import { rebaseOnEdits } from './rebaseOnEdits';
 import { saveChanges } from './savePatch';
 
 /** Work that has begun, and not yet succeeded. */
@@ -94,16 +94,23 @@ export class PendingCommit {
     this.changes.push(change);
   }
 
-  /** Commits on the current branch, with the user's hooks and settings. Does nothing if nothing changed. */
-  async make(message: string): Promise<void> {
+  /**
+   * Commits on the current branch, with the user's hooks and settings. Does nothing if nothing changed. With
+   * `returnsRefusal`, it returns the output of a pre-commit hook that refuses, and may be called again.
+   */
+  async make(message: string, { returnsRefusal = false } = {}): Promise<string | undefined> {
     const project = Project.current();
     const parent = await memo<string>('parent').run(async () => readHead((await project.open()).repository));
     const commit = async (): Promise<string[]> => {
       await PendingCommit.assertReady();
       return commitChanges(await project.open(), this.changes, parent, message);
     };
-    const builtOn = await memo<string[]>('commit').run(() =>
-      this.saveWorkOnMismatch(commit).catch((cause: unknown) => {
+    const outcome = await memo<string[] | { refused: string }>('commit').run((attachPatch) =>
+      this.saveWorkOnMismatch(commit).catch(async (cause: unknown) => {
+        if (returnsRefusal && cause instanceof HookRefusal) {
+          attachPatch(await this.diffHookEdits());
+          return { refused: cause.output };
+        }
         const why = `The commit failed: ${toError(cause).message}. The changes are in your files: put that right, then resume.`;
         const error =
           codeOf(cause) === 'GIT_FAILED' ? new HarnessError('COMMIT_FAILED', why, { cause }) : toError(cause);
@@ -111,9 +118,19 @@ export class PendingCommit {
         throw error;
       }),
     );
-    const mixed = [...new Set([...this.mixed, ...builtOn])];
+    if ('refused' in outcome) return outcome.refused;
+    const mixed = [...new Set([...this.mixed, ...outcome])];
     const warning = `A commit also holds the uncommitted work that it builds on, in ${mixed.join(', ')}`;
     if (mixed.length > 0) status(warning, { importance: 'critical' });
+    return undefined;
+  }
+
+  /** A hook may format files before it refuses, and a replay must repeat that. */
+  private async diffHookEdits(): Promise<string> {
+    const project = Project.current();
+    const { snapshots, folder } = await project.open();
+    const now = await project.take();
+    return snapshots.diff(this.changes.at(-1)?.to ?? now, now, folder);
   }
 
   private async take(): Promise<string> {
@@ -147,31 +164,15 @@ export class PendingCommit {
       const paused = unfinished.paused ?? (await this.pause(unfinished));
       const continuation = memo<{ from: string; mixed: string[] }>('went on', unfinished.name);
       wasPaused = continuation.recorded === undefined;
-      const { from, mixed } = await continuation.run(() => rebaseOnEdits(paused, unfinished.from));
+      const { from, mixed } = await continuation.run(async () => {
+        const rebased = await rebaseOnEdits(unfinished.from, paused, await Project.current().take());
+        return { ...rebased, mixed: rebased.mixed.map(fromLatin1) };
+      });
       unfinished.from = from;
       for (const path of mixed) this.mixed.add(path);
     }
     return wasPaused;
   }
-}
-
-/** Rebases the snapshot `from` onto the edits made since `paused`. `mixed` has the files in which that conflicts. */
-async function rebaseOnEdits(paused: string, from: string): Promise<{ from: string; mixed: string[] }> {
-  const project = Project.current();
-  const { repository, snapshots } = await project.open();
-  const { git } = snapshots;
-  const edits = await changesBetween(git.runWithoutIndex, paused, await project.take());
-  const all = await mergeChanges(git, await readTree(git.runWithoutIndex, from), edits);
-  // If the work only reset a file to HEAD, the file holds none of the work, whatever the user has restored.
-  const committed =
-    all.conflicts.length > 0 && (await readTree(git.runWithoutIndex, await readHead(repository)));
-  const wiped = edits.flatMap(({ path, before }) =>
-    committed && before === committed.get(path) ? path : [],
-  );
-  const conflicts = all.conflicts.filter((path) => !wiped.includes(path));
-  const merged = all.changes.filter(({ path }) => !conflicts.includes(path));
-  const tree = await editTree(git, from, merged);
-  return { from: tree === from ? from : await project.keep(tree), mixed: conflicts.map(fromLatin1) };
 }
 
 /** Commits what `work` changes, once it has succeeded. */

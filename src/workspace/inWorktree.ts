@@ -1,8 +1,6 @@
 import { mkdtempSync, rmSync } from 'node:fs';
 import { lastValueFrom, noop } from 'rxjs';
-import { codeOf, HarnessError, toError } from '../events/HarnessError';
-import { applyPatch } from '../git/applyPatch';
-import { changedFileNames, createdPaths, limitToFilesOf } from '../git/splitPatch';
+import { HarnessError } from '../events/HarnessError';
 import type { Change } from '../git/trees';
 import { tempPrefix } from '../process/paths';
 import { awaited, fromBody, type Work } from '../scope/body';
@@ -22,9 +20,9 @@ import {
   stopIfCancelled,
 } from './afterCancel';
 import { copyLocalSettings } from './claudeSettings';
-import { assertMergeNotEmptied } from './emptiedSnapshots';
+import { type Conflict, mergeBack, undoMerge, type UndoPlan } from './mergeBack';
 import { Project } from './Project';
-import { saveChanges, savePatch } from './savePatch';
+import { saveChanges } from './savePatch';
 import { Worktree } from './Worktree';
 
 export interface WorktreeOptions<T> {
@@ -32,6 +30,8 @@ export interface WorktreeOptions<T> {
   setup?: string;
   /** For `setup`. Default 30 minutes. */
   timeoutMs?: number;
+  /** Ignored files or folders, such as `.env`, to copy into each worktree. They are never merged back. */
+  copy?: readonly string[];
   /** Files whose changes are never merged back. */
   exclude?: readonly string[];
   /** Runs on the merged files, while no other merge does. If it throws, the merge is undone. */
@@ -40,10 +40,12 @@ export interface WorktreeOptions<T> {
   beforeMerge?: () => unknown;
   /** Runs after `verify`, and like it can undo the merge. @internal */
   confirm?: (change: Change) => unknown;
-  /** Runs after `confirm`, still before any other merge. @internal */
-  onMerged?: (change: Change) => unknown;
+  /** Runs after `confirm`, still before any other merge. With `'verify again'`, the merge goes back to `verify`. @internal */
+  onMerged?: (change: Change) => Promise<'verify again' | undefined>;
+  /** Gets the path of the patch that keeps the changes of failed work. @internal */
+  onSaved?: (path?: string) => void;
   /** The run that this one resumes has accepted the merge, so a cancel must not undo it. @internal */
-  wasAccepted?: boolean;
+  wasAccepted?: () => boolean;
 }
 
 /** What the body of `inWorktree` is given. */
@@ -132,6 +134,7 @@ async function runAndMerge<T>(
   project.recordedMerges.add(scope);
   try {
     await worktree?.startFrom(base, options.exclude);
+    if (options.copy) await worktree?.copyIn(options.copy);
     if (setup) await scope.enter(() => worktree?.setUp(setup, options.timeoutMs));
     if (worktree) copyLocalSettings(worktree.project.repository, worktree);
     const runBody = (inner: Scope): Work<T> => {
@@ -163,13 +166,16 @@ async function runAndMerge<T>(
       changes ??= unlessReplaying(
         () => async () => (await project.open()).snapshots.diff(merged.from, merged.to),
       );
-      await verifyOrUndo(scope, merged, result, options);
-      await options.onMerged?.(merged);
+      do await verifyOrUndo(scope, merged, result, options);
+      while (await options.onMerged?.(merged));
       return { result };
     });
   } catch (error) {
     if (isCancelled(scope)) await lastValueFrom(scope.run.stoppedProgramsGone$());
-    if (changes && (isCancelled(scope) || (worktree && !scope.closed))) await saveChanges(changes);
+    if (changes && (isCancelled(scope) || !scope.closed)) {
+      const path = await saveChanges(changes);
+      options.onSaved?.(path);
+    }
     throw error;
   } finally {
     project.recordedMerges.delete(scope);
@@ -198,7 +204,7 @@ async function verifyOrUndo<T>(
   } catch (error) {
     if (hasLeftovers(scope)) {
       // A replay can send the cancel too early, for a merge that the recorded run went on to accept.
-      if (undo.action === 'refuse' || (undo.action === 'perform' && options.wasAccepted)) return;
+      if (undo.action === 'refuse' || (undo.action === 'perform' && options.wasAccepted?.())) return;
       await recordLeftovers();
       await undoMerge(merge, true);
     } else if (!scope.closed) await undoMerge(merge);
@@ -213,14 +219,6 @@ function group<T>(options: Omit<ScopeOptions, 'kind'>, body: (scope: Scope) => W
   );
 }
 
-/** The files in which a task's changes conflict with the user's current files. */
-interface Conflict {
-  conflicts: string[];
-}
-
-/** `kept` is a message that says where the undo has saved the later edits that it overwrites. */
-type UndoPlan = Change & { kept?: string; byCancel?: true };
-
 /** Locks the user's files for the memo `name` of the worktree in `scope`. */
 async function withProjectLock<T>(scope: Scope, name: 'base' | 'merge', work: () => Promise<T>): Promise<T> {
   const { recordedMerges, lock } = Project.current();
@@ -228,73 +226,4 @@ async function withProjectLock<T>(scope: Scope, name: 'base' | 'merge', work: ()
   if (!scope.get(enclosingWorktreeKey)) await recordedMerges.waitForTurn(scope);
   // A task that is starting goes first, or it would sit idle through every merge and its checks.
   return lock.runExclusive(work, name === 'base' ? 1 : 0);
-}
-
-/** Merges a patch into the user's files, wholly or not at all. The outcome is recorded before any file changes. */
-async function mergeBack(patch: string): Promise<Change | Conflict> {
-  const planning = memo<Change | Conflict>('merge');
-  const isResumed = unlessReplaying(() => planning.action === 'reuse');
-  const plan = await planning.run(async () => {
-    const project = Project.current();
-    const from = await project.take();
-    const merged = await (await project.open()).snapshots.merge(from, patch);
-    return typeof merged === 'string' ? { from, to: await project.keep(merged) } : merged;
-  });
-  if ('conflicts' in plan) return plan;
-  if (isResumed) assertMergeNotEmptied(plan);
-  // Applying fails if the files have changed since the plan, as they can between a crash and its resume.
-  return (await applyPlan('merged', plan)) ? plan : { conflicts: [] };
-}
-
-/** Takes a merge out of the user's files, which a check or the user may have changed since. */
-async function undoMerge(merge: Change, byCancel?: true): Promise<void> {
-  for (let isUndone = false; !isUndone;) {
-    const { kept, ...plan } = await memo<UndoPlan>('undo').run(async () => ({
-      ...(await planUndo(merge)),
-      ...(byCancel && { byCancel }),
-    }));
-    if (kept) status(kept, { importance: 'critical' });
-    isUndone = await applyPlan('unmerged', plan);
-  }
-}
-
-async function planUndo(merge: Change): Promise<UndoPlan> {
-  const project = Project.current();
-  const { snapshots } = await project.open();
-  // A resumed run does not yet follow the ignored files that the merge added.
-  await snapshots.follow(createdPaths(await snapshots.diff(merge.from, merge.to)));
-  const from = await project.take();
-  const reverse = await snapshots.diff(merge.to, merge.from);
-  const to = await snapshots.merge(from, reverse);
-  if (typeof to === 'string') return { from, to: await project.keep(to) };
-
-  // The merged lines were rewritten, as by a formatter, so those files are reverted whole.
-  const later = limitToFilesOf(reverse, await snapshots.diff(merge.to, from));
-  const whole = await snapshots.merge(from, limitToFilesOf(reverse, await snapshots.diff(from, merge.from)));
-  if (typeof whole !== 'string') throw cannotApplyError(`${whole.conflicts.join(', ')} is in the way`);
-  const kept = `Later edits to ${changedFileNames(later).join(', ')} were undone with a merge, and are kept in ${savePatch(later)}`;
-  return { from, to: await project.keep(whole), kept };
-}
-
-// Returns false if the files have changed since the plan. Safe to repeat after a crash, as `applyPatch` is.
-function applyPlan(name: 'merged' | 'unmerged', { from, to }: Change): Promise<boolean> {
-  return memo<boolean>(name).run(async (attachPatch) => {
-    const { repository, folder, snapshots } = await Project.current().open();
-    const patch = await snapshots.diff(from, to);
-    try {
-      await applyPatch(repository.top, patch);
-    } catch (error) {
-      if (codeOf(error) !== 'PATCH_FAILED') throw error;
-      if ((await snapshots.take()) !== from) return false;
-      throw cannotApplyError(toError(toError(error).cause ?? error).message, error);
-    }
-    await snapshots.follow(createdPaths(patch));
-    attachPatch(folder ? await snapshots.diff(from, to, folder) : patch);
-    return true;
-  });
-}
-
-function cannotApplyError(why: string, cause?: unknown): HarnessError {
-  const message = `A merge cannot change your files: ${why}. Put that right, then resume.`;
-  return new HarnessError('PATCH_FAILED', message, { cause });
 }

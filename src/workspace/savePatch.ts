@@ -16,17 +16,20 @@ export function savePatch(patch: string): string {
   return relative(run.cwd, path);
 }
 
-/** Saves the changes of failed work, and tells the user where they are. It never throws. */
-export async function saveChanges(changes: () => Promise<string>): Promise<void> {
+/** Saves the changes of failed work, tells the user where they are, and returns that path. It never throws. */
+export async function saveChanges(changes: () => Promise<string>): Promise<string | undefined> {
   const report = (outcome: string): void =>
     status(`The changes of ${requireScope().metadata.taskId ?? 'work'} ${outcome}`, {
       importance: 'critical',
     });
   try {
     const patch = await changes();
-    if (patch) report(`are kept in ${savePatch(patch)}`);
+    const path = patch ? savePatch(patch) : undefined;
+    if (path) report(`are kept in ${path}`);
+    return path;
   } catch (error) {
     // Whatever stopped the work, such as a full disk, can fail here too, and must remain the run's error.
     report(`could not be kept: ${toError(error).message}`);
+    return undefined;
   }
 }

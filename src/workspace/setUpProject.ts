@@ -10,12 +10,13 @@ import {
   rmSync,
   symlinkSync,
 } from 'node:fs';
-import { dirname, join } from 'node:path';
+import { basename, dirname, join, relative, resolve } from 'node:path';
 import { lastValueFrom } from 'rxjs';
 import { HarnessError, toError } from '../events/HarnessError';
 import { isOwnOutput } from '../git/Disk';
 import { formatPaths, fromLatin1, splitRecords, toLatin1 } from '../git/gitPaths';
 import type { OpenFolder } from '../git/openSnapshots';
+import { isWithin, pathWithin } from '../process/paths';
 import { requireScope } from '../scope/findScope';
 import { status } from '../scope/publish';
 import type { Scope } from '../scope/Scope';
@@ -35,34 +36,58 @@ const STATUS = [
   '--ignore-submodules',
 ];
 
+interface SetupOptions {
+  timeoutMs?: number;
+  /** Ignored files and folders that are the user's own, from the run's directory. */
+  copy?: readonly string[];
+}
+
 /**
  * Runs a worktree's setup in the user's own folder, unrecorded. It was written for a fresh checkout, and may hold
- * `cp .env.example .env`, so the small ignored files that it changes or deletes are put back.
+ * `cp .env.example .env`. So it changes no `.env` file, and none that `copy` names. Any other small ignored file may
+ * be what it is to install, and only its old version is kept.
  */
-export function setUpProject(setup: string, timeoutMs?: number): Promise<CheckResult> {
+export function setUpProject(setup: string, options: SetupOptions = {}): Promise<CheckResult> {
   const scope = requireScope();
-  const finished = runAndRestore(scope, setup, timeoutMs);
+  const finished = runAndRestore(scope, setup, options);
   // A run that is stopping must still put the files back.
   scope.hold(finished.catch(() => undefined));
   return finished;
 }
 
-async function runAndRestore(scope: Scope, setup: string, timeoutMs?: number): Promise<CheckResult> {
+async function runAndRestore(scope: Scope, setup: string, options: SetupOptions): Promise<CheckResult> {
   const project = await Project.current().openForSnapshots();
   const { top, gitDir } = project.repository;
   const files = await listFilesToKeep(project, recordingFiles(scope.run));
+  const named = (options.copy ?? []).map((path) => resolve(top, project.folder, path));
+  const isUsers = (file: string): boolean =>
+    /^\.env\b|\.env$/i.test(basename(file)) || named.some((path) => isWithin(path, file));
+  const users = new Set(files.filter(isUsers).flatMap((file) => [file, realpathSync(file)]));
+  const report = (some: string[], outcome: string): void => {
+    const names = formatPaths(some.map((file) => toLatin1(relative(top, file))));
+    if (some.length > 0)
+      status(`The setup changed ignored files of yours: ${names}. ${outcome}`, { importance: 'critical' });
+  };
+
   // In `.git`, the copies outlast both `git clean` and a run that is killed.
   const kept = mkdtempSync(join(gitDir, 'harness-before-setup-'));
-  for (const file of files) copy(file, join(kept, file));
+  const copyOf = (file: string): string => join(kept, pathWithin(top, file) ?? file);
+  for (const file of files) copy(file, copyOf(file));
   try {
-    return await runUnrecorded(setup, scope.cwd, { timeoutMs });
+    return await runUnrecorded(setup, scope.cwd, { timeoutMs: options.timeoutMs });
   } finally {
     await lastValueFrom(scope.run.stoppedProgramsGone$());
-    const names = restore(files, kept).map((file) => toLatin1(file.replace(`${top}/`, '')));
-    if (names.length > 0)
-      status(`The setup changed ignored files of yours, which were put back: ${formatPaths(names)}`, {
-        importance: 'critical',
-      });
+    const changed = files.filter((file) => describe(file) !== describe(copyOf(file)));
+    const [restored, replaced] = [
+      changed.filter((file) => users.has(file)),
+      changed.filter((file) => !users.has(file)),
+    ];
+    restore(restored, copyOf, kept);
+    const needless =
+      replaced.length === 0 ? [kept] : files.filter((file) => !replaced.includes(file)).map(copyOf);
+    for (const path of needless) rmSync(path, { recursive: true, force: true });
+    report(restored, 'They were put back.');
+    report(replaced, `Their old versions are in ${relative(scope.run.cwd, kept)}`);
   }
 }
 
@@ -80,17 +105,13 @@ async function listFilesToKeep({ repository, snapshots }: OpenFolder, ownFiles: 
   );
 }
 
-/** Puts back the files that differ from their copies, and returns them. Removes the copies only if all went well. */
-function restore(files: readonly string[], kept: string): string[] {
-  const changed = files.filter((file) => describe(file) !== describe(join(kept, file)));
+function restore(files: readonly string[], copyOf: (file: string) => string, kept: string): void {
   try {
-    for (const file of changed) copy(join(kept, file), file);
+    for (const file of files) copy(copyOf(file), file);
   } catch (cause) {
     const message = `The setup changed ignored files of yours, which cannot be put back: ${toError(cause).message}. Copy them back from ${kept}.`;
     throw new HarnessError('SETUP_FAILED', message, { cause });
   }
-  rmSync(kept, { recursive: true, force: true });
-  return changed;
 }
 
 /** A link's target, or a small file's mode and content. Undefined for anything else, and for what cannot be read. */

@@ -21,8 +21,9 @@ export class Graph<T> {
   private readonly ready = new Heap<Node<T>>();
   private arrivals = 0;
 
-  get hasReady(): boolean {
-    return this.ready.size > 0;
+  /** What `takeReady` would give. */
+  get nextReady(): Node<T> | undefined {
+    return this.ready.first;
   }
 
   takeReady(): Node<T> {

@@ -6,6 +6,10 @@ export class Heap<T extends { index: number }> {
     return this.values.length;
   }
 
+  get first(): T | undefined {
+    return this.values[0];
+  }
+
   push(value: T): void {
     let at = this.size;
     while (at > 0 && this.indexAt((at - 1) >> 1) > value.index) {

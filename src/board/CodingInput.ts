@@ -1,9 +1,15 @@
-import type { CodingAgent } from '../agents/CodingAgent';
-import type { ReviewAgent } from '../agents/ReviewAgent';
-import type { Context } from '../harness/Context';
-import { NON_NEGATIVE } from '../options/rules';
-import { refuseUnknown, type Rule, rule, validate } from '../options/validate';
-import type { Selection } from './TaskTree';
+import { NON_NEGATIVE, TEXT } from '../options/rules';
+import { refuse, refuseUnknown, type Rule, rule, validate } from '../options/validate';
+import { COMMIT_TEMPLATE } from './commitMessage';
+
+export interface Selection {
+  /** Only these tasks, and those under them. This is the one way to hand an optional task, or a person's, to an agent. */
+  only?: readonly string[];
+  /** Not these tasks, nor those under them. */
+  skip?: readonly string[];
+  /** At most this many. */
+  limit?: number;
+}
 
 /** How the tasks of a task file are done. */
 export interface CodingSettings extends Selection {
@@ -13,14 +19,22 @@ export interface CodingSettings extends Selection {
   review?: boolean;
   /** Shell commands that must pass after the Coder, before the Reviewer is asked. */
   checks?: readonly string[];
-  /** Goes on after a task has failed. The run still fails in the end. */
+  /** Files that the Coder and the Reviewer are told to read, beside the documents next to the list. */
+  context?: readonly string[];
+  /** Sets a failed task's changes aside, and goes on. The run still fails in the end. */
   keepGoing?: boolean;
+  /** Keeps going, but starts no task once this many have failed. */
+  maxFailures?: number;
   /** Makes one commit for each task that passes. */
   commit?: boolean;
+  /** A template with `{id}`, `{title}` and `{phase}`. Default `'{id} {title}'`. */
+  commitMessage?: string;
   /** Above 1, this many neighbouring `[P]` tasks run at once, each in a worktree. */
   parallel?: number;
   /** A shell command that prepares each worktree. */
   setup?: string;
+  /** Ignored files or folders, such as `.env`, to copy into each worktree. */
+  copy?: readonly string[];
   /** For each check, and for `setup`. Default 30 minutes; 0 is no limit. */
   timeoutMs?: number;
 }
@@ -37,12 +51,11 @@ export interface TasksDone {
   passed: string[];
   /** Those that a `cancel` command left open. Absent if there are none. */
   skipped?: string[];
+  /** The tasks for a person, and those that depend on one. Absent if there are none. */
+  waiting?: string[];
+  /** Those that had left the list when they were to start. Absent if there are none. */
+  deleted?: string[];
 }
-
-export type CodingContext = Pick<
-  Context<{ coder: typeof CodingAgent; reviewer: typeof ReviewAgent }>,
-  'agents' | 'emit' | 'task'
->;
 
 const isText = (value: unknown): boolean => typeof value === 'string' && value.trim() !== '';
 const isTextArray = (value: unknown): boolean => Array.isArray(value) && value.every(isText);
@@ -52,19 +65,31 @@ const FLAG = rule('true or false', (value) => typeof value === 'boolean');
 
 const SETTINGS: Record<keyof CodingSettings, Rule> = {
   only: rule('an array of task ids', isTextArray),
+  skip: rule('an array of task ids', isTextArray),
   limit: atLeast(0),
   retries: atLeast(0),
   review: FLAG,
   checks: rule("an array of lines of shell, such as ['npm test']", isTextArray),
+  context: rule('an array of paths', isTextArray),
   keepGoing: FLAG,
+  maxFailures: atLeast(1),
   commit: FLAG,
+  commitMessage: COMMIT_TEMPLATE,
   parallel: rule('a number, 1 or more', (value) => typeof value === 'number' && value >= 1),
   setup: rule("a line of shell, such as 'npm ci'", isText),
+  copy: rule("an array of paths, such as ['.env']", isTextArray),
   timeoutMs: NON_NEGATIVE,
 };
 
-/** Refuses input that would be misread, such as an empty check. `extraRules` cover a workflow's other keys. */
-export function validateInput(input: CodingSettings, extraRules: Record<string, Rule>): void {
+/** Refuses input that would be misread, such as an empty check or an unknown key. */
+export function validateCodingInput(input: CodingInput): void {
+  if (!input?.tasksPath)
+    refuse('tasksPath', input?.tasksPath, "a path, as in create({ tasksPath: 'tasks.md' })");
+  validateSettings(input, { tasksPath: TEXT, background: TEXT });
+}
+
+/** `extraRules` cover a workflow's other keys. */
+export function validateSettings(input: CodingSettings, extraRules: Record<string, Rule>): void {
   const rules: Record<string, Rule> = { ...SETTINGS, ...extraRules };
   refuseUnknown(Object.keys(input), rules);
   validate(input, rules);

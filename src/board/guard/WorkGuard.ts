@@ -8,7 +8,7 @@ import { requireScope } from '../../scope/findScope';
 import { status } from '../../scope/publish';
 import { resumedRunIds } from '../../steps/Recording';
 import { type OpenProject, Project } from '../../workspace/Project';
-import type { TaskBoard } from '../TaskBoard';
+import type { Ticks } from '../Ticks';
 import { findLosses, findLostTasks, type Losses } from './findLosses';
 import { History, type State } from './History';
 import { LossReports } from './LossReports';
@@ -32,37 +32,37 @@ export class WorkGuard {
 
   private constructor(
     readonly project: OpenProject,
-    private readonly board: TaskBoard,
+    private readonly ticks: Ticks,
   ) {
-    this.taskFile = toGitPath(project.repository.top, board.path);
-    this.reports = new LossReports(project, this.history, board, this.taskFile);
+    this.taskFile = toGitPath(project.repository.top, ticks.path);
+    this.reports = new LossReports(project, this.history, ticks, this.taskFile);
   }
 
   /** There is no guard outside git, or under a test's fake clock. */
-  static async open(board: TaskBoard): Promise<WorkGuard | undefined> {
+  static async open(ticks: Ticks): Promise<WorkGuard | undefined> {
     // Sinon's fake timers, which jest and our test kit use, would deadlock with git.
     if ('clock' in setTimeout) return undefined;
     const project = await Project.current()
       .openForSnapshots()
       .catch(() => undefined);
     if (!project) return undefined;
-    const guard = new WorkGuard(project, board);
+    const guard = new WorkGuard(project, ticks);
     const { isStopped } = guard.history;
     await guard.unlessGitFails(() => guard.includeTaskFile());
     guard.start = await guard.inspect(resumedRunIds().length > 0 ? 'onResume' : 'whileIdle');
     guard.ignoredAtStart = project.snapshots.ignored.current;
     // The user has restored the lost work, so its tasks get their ticks back.
-    if (isStopped && guard.start) board.restoreBoxes((index) => board.isDone(index));
+    if (isStopped && guard.start) ticks.restoreBoxes((index) => ticks.isDone(index));
     return guard;
   }
 
   /** Looks for lost work, and returns the present state unless git fails. Fails with `WORK_LOST` to stop the run. */
-  async inspect(timing: Timing): Promise<State | undefined> {
+  async inspect(timing: Timing, { isConfirmed = false } = {}): Promise<State | undefined> {
     if (this.lostWorkError) throw this.lostWorkError;
     return this.unlessGitFails(async () => {
       const { project, history, taskFile } = this;
       const { last } = history;
-      const options = { protectsIgnored: timing !== 'afterTask' };
+      const options = { isConfirmed, protectsIgnored: timing !== 'afterTask' };
       let now = await this.takeState(options);
       let losses: Losses = { changes: [], tasks: [], wiped: [] };
       if (last) {
@@ -83,7 +83,7 @@ export class WorkGuard {
   /** A done task's open box may mean that its work has gone. */
   async inspectIfUnticked(timing: Timing): Promise<void> {
     if (this.lostWorkError) throw this.lostWorkError;
-    if (this.board.findUnticked().length > 0)
+    if (this.ticks.findUnticked().length > 0)
       await Project.current().lock.runExclusive(() => this.inspect(timing));
   }
 
@@ -111,7 +111,7 @@ export class WorkGuard {
       const { last, tasks } = this.history;
       const task = tasks.get(index);
       if (!task || !last || task.commit) return;
-      if (this.board.wasTickedBeforeResume(index) && !task.isCommitDue) return;
+      if (this.ticks.wasTickedBeforeResume(index) && !task.isCommitDue) return;
       const head = await readHead(this.project.repository);
       if (head === task.head && !task.isCommitDue) return;
       const branch = await readBranch(this.project.repository.git);
@@ -167,11 +167,11 @@ export class WorkGuard {
   }
 
   private async stopIfTasksAreLost(timing: Timing, last: State, losses: Losses): Promise<void> {
-    const { board, history, taskFile } = this;
-    const lost = findLostTasks(board, losses, taskFile);
+    const { ticks, history, taskFile } = this;
+    const lost = findLostTasks(ticks, losses, taskFile);
     if (!lost) return;
     history.add({ stoppedFor: lost.paths });
-    board.reopen(lost.indexes, { restoresOtherBoxes: timing !== 'onResume' });
+    ticks.reopen(lost.indexes, { restoresOtherBoxes: timing !== 'onResume' });
     const refName = `restore-${history.entryCount}`;
     const message = await this.reports.describeLostTasks(lost, refName, last, await this.takeState());
     status(`${lost.ids.join(', ')}: open again, since the work has gone.`, { importance: 'critical' });

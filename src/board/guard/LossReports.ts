@@ -3,7 +3,7 @@ import { type FileChange, readSizes, readTree } from '../../git/trees';
 import { status } from '../../scope/publish';
 import type { OpenProject } from '../../workspace/Project';
 import { type FileRestore, prepareCommitRestore, prepareFileRestore } from '../../workspace/restoreCommands';
-import type { TaskBoard } from '../TaskBoard';
+import type { Ticks } from '../Ticks';
 import type { Losses, LostTasks } from './findLosses';
 import type { History, Loss, State } from './History';
 
@@ -16,7 +16,7 @@ export class LossReports {
   constructor(
     private readonly project: OpenProject,
     private readonly history: History,
-    private readonly board: TaskBoard,
+    private readonly ticks: Ticks,
     private readonly taskFile?: string,
   ) {}
 
@@ -29,12 +29,12 @@ export class LossReports {
 
     const removed = tasks.filter(
       ({ task, isAllGone, reset }) =>
-        (isAllGone || reset !== 'none') && !task.isCommitDue && this.board.isDone(task.index),
+        (isAllGone || reset !== 'none') && !task.isCommitDue && this.ticks.isDone(task.index),
     );
     if (removed.length === 0) return;
     const sentences = removed.map(({ task, files, isAllGone }) => {
       const what = isAllGone ? `all its changes (${nameFiles(files)})` : `its changes to ${nameFiles(files)}`;
-      return `${this.board.tree.at(task.index).id} stays ticked, but later work removed ${what}.`;
+      return `${this.ticks.tree.at(task.index).id} stays ticked, but later work removed ${what}.`;
     });
     // For a file that several tasks changed, the restore starts from before the first task.
     const newestFirst = removed.flatMap(({ files }) => files).reverse();

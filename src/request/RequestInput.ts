@@ -1,4 +1,4 @@
-import type { CodingSettings } from '../CodingInput';
+import type { CodingSettings, TasksDone } from '../board/CodingInput';
 
 /** A plan that waits for approval. Edits to the files in `folder` count. */
 export interface Proposal {
@@ -21,5 +21,5 @@ export interface RequestInput extends CodingSettings {
 
 export type RequestResult =
   | { intent: 'read'; answer: string }
-  /** `passed` and `skipped` hold the ids of the tasks done and cancelled. It is not `verified` while any task is left. */
-  | { intent: 'write'; folder: string; passed: string[]; skipped?: string[]; verified: boolean };
+  /** It is not `verified` while any task is left. */
+  | ({ intent: 'write'; folder: string; verified: boolean } & TasksDone);

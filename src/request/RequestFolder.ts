@@ -1,11 +1,11 @@
 import { existsSync, mkdirSync, readdirSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
-import { HarnessError, toError } from '../../events/HarnessError';
-import { requireScope } from '../../scope/findScope';
-import { memo } from '../../steps/Memo';
-import { mayChangeFiles } from '../../steps/Recording';
-import { parseTasks } from '../../tasks/parseTasks';
-import { readTaskFile } from '../../tasks/TaskFile';
+import { HarnessError, toError } from '../events/HarnessError';
+import { requireScope } from '../scope/findScope';
+import { memo } from '../steps/Memo';
+import { mayChangeFiles } from '../steps/Recording';
+import { parseTasks } from '../tasks/parseTasks';
+import { readTaskFile } from '../tasks/TaskFile';
 import type { RequestInput } from './RequestInput';
 
 export type DocumentName = 'requirements' | 'codebase' | 'research' | 'plan' | 'tasks' | 'verification';

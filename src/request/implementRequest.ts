@@ -1,15 +1,16 @@
-import { findJsonObjects } from '../../agents/parseReply';
-import { parsePlan } from '../../agents/PlannerAgent';
-import { codeOf, HarnessError, toError } from '../../events/HarnessError';
-import type { Context } from '../../harness/Context';
-import { template } from '../../runners/template';
-import { status } from '../../scope/publish';
-import { memo } from '../../steps/Memo';
-import { unlessReplaying } from '../../steps/step';
-import { parseTasks } from '../../tasks/parseTasks';
-import type { TasksDone } from '../CodingInput';
-import { executeTasks, validateRepository } from '../executeTasks';
-import { TaskTree } from '../TaskTree';
+import { findJsonObjects } from '../agents/parseReply';
+import { parsePlan } from '../agents/PlannerAgent';
+import { codeOf, HarnessError, toError } from '../events/HarnessError';
+import type { Context } from '../harness/Context';
+import { template } from '../runners/template';
+import { status } from '../scope/publish';
+import { memo } from '../steps/Memo';
+import { unlessReplaying } from '../steps/step';
+import { parseTasks } from '../tasks/parseTasks';
+import type { TasksDone } from '../board/CodingInput';
+import { executeTasks } from '../workflows/executeTasks';
+import { validateProject } from '../board/openTaskBoard';
+import { TaskTree } from '../board/TaskTree';
 import type { Assignment, Author, REQUEST_AGENTS, Verifier } from './authors';
 import { type DocumentName, RequestFolder } from './RequestFolder';
 import type { RequestInput, RequestResult } from './RequestInput';
@@ -23,7 +24,7 @@ type RequestContext = Context<typeof REQUEST_AGENTS>;
 export async function implementRequest(context: RequestContext, input: RequestInput): Promise<RequestResult> {
   const { agents, phase, emit } = context;
   const { request, approve } = input;
-  await validateRepository(input);
+  await validateProject(input);
   const folder = await RequestFolder.for(request);
   const write = async (author: Author, ...names: DocumentName[]): Promise<string> => {
     for (const name of names)
@@ -37,14 +38,15 @@ export async function implementRequest(context: RequestContext, input: RequestIn
   await folder.requireApproval(approve, context.signal);
 
   const tasksPath = folder.pathOf('tasks');
-  const { tasks } = parseTasks(folder.texts.tasks ?? '');
+  const list = parseTasks(folder.texts.tasks ?? '');
   const codingInput = { ...input, tasksPath, background: buildBackground(folder, input) };
   let done: TasksDone = { passed: [] };
-  await phase('Execute', async () => (done = await executeTasks(context, tasks, codingInput)).passed);
+  await phase('Execute', async () => (done = await executeTasks(context, list, codingInput)).passed);
 
   const result = { intent: 'write', folder: folder.path, ...done } as const;
-  if (done.passed.length < new TaskTree(tasks).select().length) {
-    const message = `Tasks are left, so nothing is verified. \`harness run ${tasksPath}\` does them.`;
+  if (done.passed.length + (done.deleted?.length ?? 0) < new TaskTree(list.tasks).select().length) {
+    const remedy = done.waiting ? 'Resume once they are ticked.' : `\`harness run ${tasksPath}\` does them.`;
+    const message = `Tasks are left, so nothing is verified. ${remedy}`;
     emit('harness:status', { message });
     return { ...result, verified: false };
   }

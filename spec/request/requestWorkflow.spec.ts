@@ -2,9 +2,9 @@ import { readdirSync, rmSync } from 'node:fs';
 import { join } from 'node:path';
 import { requestWorkflow } from '@openharness/sdk';
 import { defer, of } from 'rxjs';
-import { toSlug } from '../../../src/workflows/request/RequestFolder';
-import { filesOf, read, ROOT } from '../../support/exec';
-import { folder, repository, write } from '../../support/folders';
+import { toSlug } from '../../src/request/RequestFolder';
+import { filesOf, read, ROOT } from '../support/exec';
+import { folder, repository, write } from '../support/folders';
 
 const REQUEST = 'Add a greeting';
 const FOLDER = '.harness/001-add-a-greeting';
@@ -208,7 +208,7 @@ it('numbers its folder after the highest one there', async () => {
 });
 
 it.each([
-  ['../../etc/passwd; $(rm -rf ~)\n\0', 'etc-passwd-rm-rf'],
+  ['../etc/passwd; $(rm -rf ~)\n\0', 'etc-passwd-rm-rf'],
   ["Don't lose the café's menú", 'dont-lose-the-cafes-menu'],
   ['添加导出功能 🎉', 'request'],
   ['Add an export of all orders as comma separated values', 'add-an-export-of-all-orders-as-comma'],

@@ -1,9 +1,9 @@
 import { readFileSync } from 'node:fs';
-import { Agent } from '../../agents/Agent';
-import { CodingAgent } from '../../agents/CodingAgent';
-import { ReviewAgent, type ReviewResult, verdictSchema } from '../../agents/ReviewAgent';
-import { Monologue } from '../../monologue/Monologue';
-import { template } from '../../runners/template';
+import { Agent } from '../agents/Agent';
+import { CodingAgent } from '../agents/CodingAgent';
+import { ReviewAgent, type ReviewResult, verdictSchema } from '../agents/ReviewAgent';
+import { Monologue } from '../monologue/Monologue';
+import { template } from '../runners/template';
 import type { DocumentName, RequestFolder } from './RequestFolder';
 
 /** The plugin's skill that holds the instructions for each document. */
@@ -80,7 +80,7 @@ function buildPrompt({ name, request, folder, rejected }: Assignment): string {
 }
 
 function buildOptions({ name, request }: Assignment): { systemPrompt: string; input: string } {
-  const instructions = readFileSync(`${__dirname}/../../plugin/skills/${SKILLS[name]}/${name}.md`, 'utf8');
+  const instructions = readFileSync(`${__dirname}/../plugin/skills/${SKILLS[name]}/${name}.md`, 'utf8');
   return {
     systemPrompt: authorSystem({ instructions, isVerdict: name === 'verification' }),
     input: `${name}.md\n${request}`,

@@ -1,13 +1,6 @@
 import { HarnessError } from '../events/HarnessError';
 import type { ParsedTask } from '../tasks/ParsedTask';
 
-export interface Selection {
-  /** Only these tasks, and those under them. This is the one way to run an optional task. */
-  only?: readonly string[];
-  /** At most this many. */
-  limit?: number;
-}
-
 /** The tasks of a file with their nesting. Agents do only the leaves. Tasks go by index, as ids may repeat. */
 export class TaskTree {
   private readonly subtasks: number[][];
@@ -50,37 +43,42 @@ export class TaskTree {
     return parent === undefined ? [] : [parent, ...this.ancestorsOf(parent)];
   }
 
-  /** The open tasks that agents are to do, in order. */
-  select({ only, limit }: Selection = {}): number[] {
-    return this.matching(only)
-      .filter((index) => this.at(index).status === 'pending' && this.subtasksOf(index).length === 0)
-      .slice(0, limit);
+  /** The open leaves among the tasks that `only` matches, in order. */
+  select(only?: readonly string[]): number[] {
+    return this.matching(only).filter(
+      (index) => this.at(index).status === 'pending' && this.subtasksOf(index).length === 0,
+    );
   }
 
-  /** The tasks that `only` names and their subtasks, done or not. */
-  matching(only?: readonly string[]): number[] {
-    const normalize = (id: string): string => id.toLowerCase().replace(/\.$/, '');
-    const named = new Set(only?.map(normalize));
-    const known = new Set(this.tasks.map(({ id }) => id.toLowerCase()));
-    const unknown = only?.find((id) => !known.has(normalize(id)));
-    if (unknown !== undefined) {
-      const message = `No task has the id "${unknown}". \`harness tasks FILE\` lists the ids.`;
-      throw new HarnessError('INVALID_USAGE', message);
-    }
+  /** The tasks that `ids` names and their subtasks, done or not. With no `ids`, all that are not optional. */
+  matching(ids?: readonly string[]): number[] {
+    const named = this.named(ids ?? []);
     const isWanted = (index: number): boolean => {
-      const { id, optional, parent } = this.at(index);
-      if (named.has(id.toLowerCase())) return true;
-      return !optional && (parent === undefined ? !only : isWanted(parent));
+      const { optional, parent } = this.at(index);
+      if (named.has(index)) return true;
+      return !optional && (parent === undefined ? !ids : isWanted(parent));
     };
     return [...this.tasks.keys()].filter(isWanted);
   }
 
-  describeContext(index: number): string {
-    const { phase } = this.at(index);
+  /** The tasks with these ids, as a user types them. Refuses an id that no task has. */
+  named(ids: readonly string[]): Set<number> {
+    const normalize = (id: string): string => id.toLowerCase().replace(/\.$/, '');
+    const known = new Set(this.tasks.map(({ id }) => id.toLowerCase()));
+    const unknown = ids.find((id) => !known.has(normalize(id)));
+    if (unknown !== undefined) {
+      const message = `No task has the id "${unknown}". \`harness tasks FILE\` lists the ids.`;
+      throw new HarnessError('INVALID_USAGE', message);
+    }
+    const wanted = new Set(ids.map(normalize));
+    return new Set([...this.tasks.keys()].filter((index) => wanted.has(this.at(index).id.toLowerCase())));
+  }
+
+  describeParents(index: number): string {
     const parents = this.ancestorsOf(index).map((at) => this.at(at));
     const lines = parents
       .reverse()
       .flatMap(({ id, description, details }) => [`Part of: ${id} ${description}`, details]);
-    return [phase && `Phase: ${phase}`, ...lines].filter(Boolean).join('\n');
+    return lines.filter(Boolean).join('\n');
   }
 }

@@ -4,7 +4,7 @@ import { hasSurvived, measureSurvival } from '../../git/measureSurvival';
 import { isAncestor } from '../../git/repository';
 import { changesBetween, type FileChange, objectId, readSizes, readTree } from '../../git/trees';
 import type { OpenProject } from '../../workspace/Project';
-import type { TaskBoard } from '../TaskBoard';
+import type { Ticks } from '../Ticks';
 import type { FinishedTask, History, State } from './History';
 
 interface Damage {
@@ -145,22 +145,22 @@ export interface LostTasks {
 }
 
 /** Finds the losses that must stop the run, because a task would count as done without its work. */
-export function findLostTasks(board: TaskBoard, losses: Losses, taskFile?: string): LostTasks | undefined {
+export function findLostTasks(ticks: Ticks, losses: Losses, taskFile?: string): LostTasks | undefined {
   const { changes, tasks, wiped } = losses;
   if (tasks.length + wiped.length === 0) return undefined;
-  const unticked = board.findUnticked({ includeRemoved: changes.some(({ path }) => path === taskFile) });
+  const unticked = ticks.findUnticked({ includeRemoved: changes.some(({ path }) => path === taskFile) });
   const lost = tasks.filter(
     ({ task: { index, isCommitDue }, reset, isCommitGone }) =>
-      board.isDone(index) && (unticked.includes(index) || isCommitGone || (isCommitDue && reset === 'all')),
+      ticks.isDone(index) && (unticked.includes(index) || isCommitGone || (isCommitDue && reset === 'all')),
   );
   // The work of a task that was done before this run is part of what the user had not committed.
   const isAnyWiped = wiped.some(({ path }) => path !== taskFile);
-  const earlier = unticked.filter((index) => isAnyWiped && board.hasLostInitialTick(index));
+  const earlier = unticked.filter((index) => isAnyWiped && ticks.hasLostInitialTick(index));
   const indexes = [...earlier, ...lost.map(({ task }) => task.index)];
   if (indexes.length === 0) return undefined;
   return {
     indexes,
-    ids: board.tree.idsOf(indexes),
+    ids: ticks.tree.idsOf(indexes),
     paths: [...new Set([...tasks.flatMap(({ files }) => files), ...wiped].map(({ path }) => path))],
     offBranch: lost.findLast(({ isCommitGone }) => isCommitGone)?.task,
     isTickGone: indexes.some((index) => unticked.includes(index)),

@@ -1,9 +1,12 @@
+import { noop } from 'rxjs';
 import { type Change, changesBetween } from '../../git/trees';
 import { requireScope } from '../../scope/findScope';
 import { enclosingWorktreeKey } from '../../steps/files';
 import { memo, type Memo } from '../../steps/Memo';
 import { Worktree } from '../../workspace/Worktree';
+import type { Ticks } from '../Ticks';
 import type { State } from './History';
+import { OwnChanges } from './OwnChanges';
 import { type Missing, TaskFolder } from './TaskFolder';
 import type { WorkGuard } from './WorkGuard';
 
@@ -12,6 +15,8 @@ import type { WorkGuard } from './WorkGuard';
  * guard, as for a task that is finished or replayed, it only repeats what was recorded.
  */
 export class TaskWork {
+  /** Only for a task in the user's folder. */
+  own?: OwnChanges;
   /** The user's folder as the task began to work there. */
   private start?: State;
   /** The present attempt's files after the Coder, and after the checks. */
@@ -23,12 +28,64 @@ export class TaskWork {
   private merges = 0;
 
   constructor(
-    private readonly guard: WorkGuard | undefined,
+    private readonly findGuard: () => WorkGuard | undefined,
     private readonly index: number,
   ) {}
 
+  /** An earlier run has worked on the task in the user's folder. */
+  get isResumed(): boolean {
+    return this.own?.isResumed ?? false;
+  }
+
+  /** Whether the recording has the files that the next attempt's Coder leaves. */
+  get isNextCodingRecorded(): boolean {
+    return memo('files coded', this.attempts + 1).action === 'reuse';
+  }
+
+  private get guard(): WorkGuard | undefined {
+    return this.findGuard();
+  }
+
   async beginInPlace(): Promise<void> {
-    this.start = await memo<State | undefined>('files at start').run(() => this.guard?.inspect('whileIdle'));
+    // The task's changes may have to be taken out again, which no snapshot but a confirmed one may decide.
+    const inspect = (): Promise<State | undefined> | undefined =>
+      this.guard?.inspect('whileIdle', { isConfirmed: true });
+    this.start = await memo<State | undefined>('files at start').run(inspect);
+  }
+
+  /** Starts to tell the task's changes from those of others. `isStartKnown` says that `start` precedes all its work. */
+  async followChanges(
+    guard: WorkGuard | undefined,
+    { tree, scope }: Ticks,
+    isStartKnown: boolean,
+  ): Promise<void> {
+    if (!guard || this.own) return;
+    const own = (this.own = new OwnChanges(guard, scope, tree.keyOf(this.index)));
+    await guard.unlessGitFails(() => own.begin(isStartKnown ? this.start?.tree : undefined));
+  }
+
+  /** For a task that ends in the user's folder without its tick. Whatever changes from here on is not its work. */
+  async leave(): Promise<void> {
+    // A run that is stopping, or whose disk is full, can record nothing more.
+    if (!requireScope().reason) await this.own?.leave().catch(noop);
+  }
+
+  listChangedFiles(): Promise<string[] | undefined> {
+    return this.askAboutChanges((folder) => folder.listChangedFiles());
+  }
+
+  /** For an attempt that has passed its checks. */
+  readDiff(): Promise<string | undefined> {
+    return this.askAboutChanges((folder) => folder.readDiff(this.beforeResume ? undefined : this.checked));
+  }
+
+  /** For an attempt that has passed. */
+  isUnchanged(): Promise<true | undefined> {
+    const list = (folder: TaskFolder): Promise<string[]> =>
+      folder.listChangedFiles(this.beforeResume ? undefined : this.checked);
+    return memo<true | undefined>('unchanged').run(
+      async () => (await this.askAboutChanges(list))?.length === 0 || undefined,
+    );
   }
 
   async afterCoder(): Promise<void> {
@@ -52,6 +109,11 @@ export class TaskWork {
 
   /** For an attempt that has passed. Finding nothing is not recorded, since work can still go before a resume. */
   findMissing(): Promise<Missing | undefined> {
+    return memo<Missing | undefined>('work missing', this.attempts).run(() => this.lookForMissing());
+  }
+
+  /** `findMissing`, with no record. */
+  async lookForMissing(): Promise<Missing | undefined> {
     const { guard, coded, checked, beforeResume } = this;
     const find = async (): Promise<Missing | undefined> => {
       const folder = this.findFolder();
@@ -62,7 +124,7 @@ export class TaskWork {
         (await folder.findGoneInReview(checked))
       );
     };
-    return memo<Missing | undefined>('work missing', this.attempts).run(() => guard?.unlessGitFails(find));
+    return guard?.unlessGitFails(find);
   }
 
   /** `findMissing`, for a merge that has passed its checks. */
@@ -77,7 +139,7 @@ export class TaskWork {
     const { guard, index } = this;
     const head = this.start?.head ?? guard?.history.last?.head ?? '';
     const now = await guard?.inspect('afterTask');
-    const from = merged?.from ?? this.start?.tree;
+    const from = merged?.from ?? this.own?.base ?? this.start?.tree;
     if (!guard || !now || !from) return;
     await guard.unlessGitFails(async () => {
       const git = guard.project.snapshots.git.runWithoutIndex;
@@ -91,18 +153,31 @@ export class TaskWork {
   private async recordState(step: Memo<State | undefined>): Promise<State | undefined> {
     const takeState = async (): Promise<State | undefined> => {
       const folder = this.findFolder();
-      return folder && this.guard?.unlessGitFails(() => folder.takeStateWithinLimit());
+      const state = folder && (await this.guard?.unlessGitFails(() => folder.takeStateWithinLimit()));
+      if (state) this.own?.see(state.tree);
+      return state;
     };
     if (requireScope().get(enclosingWorktreeKey)) return takeState();
     this.beforeResume = step.recorded ?? this.beforeResume;
     return step.run(takeState);
   }
 
-  /** There is none without a guard, or in a worktree whose merge is recorded, which has no files. */
-  private findFolder(): TaskFolder | undefined {
+  /** What agents are told is no reason to fail a task, so the answer is undefined where git has none. */
+  private async askAboutChanges<T>(ask: (folder: TaskFolder) => Promise<T>): Promise<T | undefined> {
+    const folder = this.findFolder(this.own?.base ?? '');
+    return folder && ask(folder).catch(() => undefined);
+  }
+
+  /**
+   * There is none without a guard, or in a worktree whose merge is recorded, which has no files. A state from before a
+   * resume lacks what others have changed since, so it is compared with the start of that time.
+   */
+  private findFolder(
+    base = (!this.beforeResume && this.own?.base) || this.start?.tree,
+  ): TaskFolder | undefined {
     if (!this.guard) return undefined;
     const worktree = requireScope().get(enclosingWorktreeKey);
-    if (!worktree) return this.start && new TaskFolder(this.guard, this.start.tree);
+    if (!worktree) return base ? new TaskFolder(this.guard, base) : undefined;
     if (!(worktree instanceof Worktree && worktree.snapshots && worktree.start)) return undefined;
     return new TaskFolder(this.guard, worktree.start, worktree.snapshots);
   }

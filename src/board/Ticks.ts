@@ -1,47 +1,65 @@
-import { resolve } from 'node:path';
 import { HarnessError } from '../events/HarnessError';
 import { requireScope } from '../scope/findScope';
 import { status } from '../scope/publish';
 import { memo, type Memo } from '../steps/Memo';
-import { mayChangeFiles, resumedRunIds } from '../steps/Recording';
-import { type BoxStatus, Checkboxes } from '../tasks/Checkboxes';
-import { readTasks } from '../tasks/parseTasks';
+import { resumedRunIds } from '../steps/Recording';
+import type { BoxStatus, Checkboxes } from '../tasks/Checkboxes';
+import type { LiveList } from './LiveList';
 import type { TaskTree } from './TaskTree';
 
 /** Knows which tasks are done, and keeps the boxes of the task file in line with that. Only the workflow ticks. */
-export class TaskBoard {
-  readonly path: string;
-  private readonly scope = requireScope();
+export class Ticks {
+  readonly scope = requireScope();
   private readonly done: boolean[];
   private readonly tickedBeforeResume: Set<number>;
-  /** Absent in a replay that may not change files. */
-  private readonly file?: Checkboxes;
 
+  /** There is no `file` in a replay that may not change files. */
   constructor(
-    path: string,
+    readonly path: string,
     readonly tree: TaskTree,
+    private readonly list: LiveList,
+    private readonly file?: Checkboxes,
   ) {
-    this.path = resolve(this.scope.cwd, path);
     const indexes = [...tree.tasks.keys()];
-    this.tickedBeforeResume = new Set(indexes.filter((at) => this.tickMemo(at).action === 'reuse'));
+    const isTicked = (at: number): boolean =>
+      this.isTickReused(at) &&
+      this.tickMemo(at).allRecorded.length > this.tickMemo(at, 'unticked').allRecorded.length;
+    this.tickedBeforeResume = new Set(indexes.filter(isTicked));
     this.done = tree.tasks.map((task, at) => task.status === 'complete' || this.wasTickedBeforeResume(at));
-    if (mayChangeFiles()) this.file = new Checkboxes(this.path, tree.tasks);
   }
 
   /** Ticks a task, and each parent that this completes. */
   tick(index: number): void {
     this.scope.enter(() =>
       this.tickMemo(index).runSync(() => {
-        this.markDone(index);
+        if (this.list.isReworded(index)) {
+          const message = `${this.tree.at(index).id} was reworded as it passed, so it is not ticked. Resume to have it done with its new words.`;
+          throw new HarnessError('TICK_FAILED', message);
+        }
+        this.file?.tick(index);
+        this.markDone(index, true);
         return true;
       }),
     );
   }
 
-  tickIfSubtasksDone(index: number): void {
-    const subtasks = this.tree.subtasksOf(index);
-    if (!this.done[index] && subtasks.length > 0 && subtasks.every((at) => this.done[at]))
-      this.markDone(index);
+  /** Takes back the last tick of a task. It is recorded first, since a resume opens the box of a task that is not done. */
+  untick(index: number): void {
+    const step = this.tickMemo(index, 'unticked');
+    const isRepeat = this.scope.enter(() => step.action) === 'reuse';
+    this.scope.enter(() => step.runSync(() => true));
+    if (isRepeat) return;
+    this.tickedBeforeResume.delete(index);
+    this.reopen([index], { restoresOtherBoxes: false });
+  }
+
+  /** A subtask that was deleted does not hold its parent open, and one that was added does. */
+  tickIfSubtasksDone(index: number, { wasSeen = false } = {}): void {
+    if (this.done[index] || this.tree.subtasksOf(index).length === 0) return;
+    const subtasks = this.list.findSubtasks(index);
+    if (subtasks.length === 0 || !subtasks.every((at) => this.done[at ?? -1])) return;
+    if (wasSeen || !this.list.isReworded(index)) this.file?.tick(index);
+    this.markDone(index, wasSeen);
   }
 
   isDone(index: number): boolean {
@@ -52,15 +70,25 @@ export class TaskBoard {
     return this.tickedBeforeResume.has(index);
   }
 
-  /** Whether the run that this one resumes or replays ticked the task. */
+  /** Whether the task's next tick is one that a resume only repeats. */
+  isTickReused(index: number): boolean {
+    return this.scope.enter(() => this.tickMemo(index).action) === 'reuse';
+  }
+
+  /** Whether the run that this one resumes or replays made the task's next tick. */
   isTickRecorded(index: number): boolean {
     return this.scope.enter(() => this.tickMemo(index).recorded) === true;
   }
 
   /** Undoes what others did to the boxes: done tasks are ticked, and the rest are open. */
   restoreBoxes(includes: (index: number) => boolean = () => true): void {
+    const boxes = this.tryReadBoxes();
+    // A done task that has been reworded and opened is new work, for the next run.
+    const isNew = (at: number): boolean =>
+      this.isDone(at) && boxes?.[at] === 'pending' && this.list.isReworded(at);
+    const left = new Set([...this.done.keys()].filter(isNew));
     const changed = this.file?.restore((at) =>
-      includes(at) ? (this.done[at] ? 'complete' : 'pending') : undefined,
+      includes(at) && !left.has(at) ? (this.done[at] ? 'complete' : 'pending') : undefined,
     );
     if (changed?.length)
       status(`The box of ${changed.map(({ id }) => id).join(', ')} was put back: only the workflow ticks.`);
@@ -72,8 +100,8 @@ export class TaskBoard {
     memo('left in order').runSync(() => this.scope.run.id);
   }
 
-  /** Returns `selected` without the tasks that the user ticked while the run was stopped. */
-  applyUserTicks(selected: number[]): number[] {
+  /** Marks as done, and returns, those of these tasks that the user ticked while the run was stopped. */
+  applyUserTicks(selected: readonly number[]): number[] {
     const lastRunId = resumedRunIds().at(-1);
     const boxes = (lastRunId && this.file?.read()) || [];
     const reopened = [...this.tickedBeforeResume].filter((at) => boxes[at] === 'pending');
@@ -91,21 +119,12 @@ export class TaskBoard {
         : wasHandedOver && boxes[at] === 'complete' && !this.done[at],
     );
     step.runSync(() => (earlier || byHand.length > 0 ? byHand : undefined));
-    if (byHand.length === 0) return selected;
+    if (byHand.length === 0) return byHand;
 
     for (const at of byHand) this.done[at] = true;
     const ids = this.tree.idsOf(byHand).join(', ');
     status(`${ids}: ticked by hand, and so passed over.`, { importance: 'critical' });
-    return selected.filter((at) => !this.done[at] || this.wasTickedBeforeResume(at));
-  }
-
-  /** A run does only the tasks that it read at its start, so the user must hear of any that were added. */
-  reportNewTasks(): void {
-    if (!this.file) return;
-    const known = new Set(this.tree.tasks.map(({ id }) => id));
-    const { tasks } = readTasks(this.path);
-    const added = tasks.flatMap((task) => (task.status === 'pending' && !known.has(task.id) ? task.id : []));
-    if (added.length > 0) status(`${added.join(', ')}: added during the run, and left for the next one.`);
+    return byHand.filter((at) => !this.wasTickedBeforeResume(at));
   }
 
   /** The done tasks whose boxes are open. `includeRemoved` adds those that are no longer in the file. */
@@ -134,14 +153,14 @@ export class TaskBoard {
     }
   }
 
-  private markDone(index: number): void {
-    this.file?.tick(index);
+  /** `wasSeen` says that an agent has just been told the present words of the task's parents. */
+  private markDone(index: number, wasSeen: boolean): void {
     this.done[index] = true;
     const { parent } = this.tree.at(index);
-    if (parent !== undefined) this.tickIfSubtasksDone(parent);
+    if (parent !== undefined) this.tickIfSubtasksDone(parent, { wasSeen });
   }
 
-  private tickMemo(index: number): Memo<boolean> {
-    return memo('ticked', this.tree.keyOf(index));
+  private tickMemo(index: number, name: 'ticked' | 'unticked' = 'ticked'): Memo<boolean> {
+    return memo(name, this.tree.keyOf(index));
   }
 }

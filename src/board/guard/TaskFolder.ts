@@ -1,9 +1,10 @@
 import { assertWithinSizeLimit } from '../../git/assertions';
 import { Disk } from '../../git/Disk';
 import type { Git } from '../../git/git';
-import { formatPaths, isUnder, toLatin1 } from '../../git/gitPaths';
+import { formatPaths, fromLatin1, isUnder, toLatin1 } from '../../git/gitPaths';
 import { hasSurvived, measureSurvival } from '../../git/measureSurvival';
 import type { Snapshots } from '../../git/Snapshots';
+import { splitPatch } from '../../git/splitPatch';
 import { changesBetween, type FileChange, readTree } from '../../git/trees';
 import type { State } from './History';
 import type { WorkGuard } from './WorkGuard';
@@ -39,6 +40,20 @@ export class TaskFolder {
     const written = changes.flatMap(({ path, after }) => (after && isUnder(folder, path) ? path : []));
     assertWithinSizeLimit(written, (path) => disk.size(path));
     return now;
+  }
+
+  /** The files that the task has changed, from the repository's root. */
+  async listChangedFiles(now?: State): Promise<string[]> {
+    return (await this.changesUpTo(now ?? (await this.takeState()))).map(({ path }) => fromLatin1(path));
+  }
+
+  async readDiff(given?: State): Promise<string> {
+    const now = given ?? (await this.takeState());
+    const paths = new Set((await this.changesUpTo(now)).map(({ path }) => path));
+    const patch = await (this.worktree ?? this.guard.project.snapshots).diff(this.start, now.tree);
+    return splitPatch(patch)
+      .flatMap(({ path, text }) => (paths.has(path) ? text : []))
+      .join('');
   }
 
   /** Reverted work is coded again. Work that the user has only rewritten stays, but is checked and reviewed again. */

@@ -1,15 +1,12 @@
-import type { CodingAgent } from '../../agents/CodingAgent';
-import type { ReviewAgent } from '../../agents/ReviewAgent';
-import { HarnessError } from '../../events/HarnessError';
-import { defineHarness, type Workflow } from '../../harness/defineHarness';
-import type { HarnessOptions } from '../../harness/HarnessOptions';
-import { TEXT } from '../../options/rules';
-import { type Rule, rule } from '../../options/validate';
-import { defaultRunner } from '../../runners/defaultRunner';
-import { waitOutLimits } from '../../runners/waitOutLimits';
-import { memo } from '../../steps/Memo';
-import { validateInput } from '../CodingInput';
-import { withOutageWaits } from '../withOutageWaits';
+import type { CodingAgent } from '../agents/CodingAgent';
+import type { ReviewAgent } from '../agents/ReviewAgent';
+import { HarnessError } from '../events/HarnessError';
+import { defineHarness, type Workflow } from '../harness/defineHarness';
+import type { HarnessOptions } from '../harness/HarnessOptions';
+import { TEXT } from '../options/rules';
+import { type Rule, rule } from '../options/validate';
+import { memo } from '../steps/Memo';
+import { validateSettings } from '../board/CodingInput';
 import { REQUEST_AGENTS } from './authors';
 import type { RequestInput, RequestResult } from './RequestInput';
 
@@ -38,22 +35,20 @@ export const requestWorkflow: Workflow<
   RequestInput,
   RequestResult,
   [input?: RequestInput, options?: HarnessOptions<Replaceable>]
-> = withOutageWaits(
-  defineHarness({
-    name: 'request-workflow',
-    agents: REQUEST_AGENTS,
-    runner: waitOutLimits(defaultRunner()),
-    async run(context, input: RequestInput): Promise<RequestResult> {
-      validateRequest(input?.request);
-      validateInput(input, REQUEST_RULES);
-      const intent = await memo<'write' | 'read'>('intent').run(() => resolveIntent(input));
-      if (intent === 'read') return { intent, answer: await context.agents.analyst.answer(input.request) };
-      // Loaded on first use, because it pulls in the git code and the Markdown parser.
-      const { implementRequest } = require('./implementRequest') as typeof import('./implementRequest');
-      return implementRequest(context, input);
-    },
-  }),
-);
+> = defineHarness({
+  name: 'request-workflow',
+  agents: REQUEST_AGENTS,
+  waitOutOutages: true,
+  async run(context, input: RequestInput): Promise<RequestResult> {
+    validateRequest(input?.request);
+    validateSettings(input, REQUEST_RULES);
+    const intent = await memo<'write' | 'read'>('intent').run(() => resolveIntent(input));
+    if (intent === 'read') return { intent, answer: await context.agents.analyst.answer(input.request) };
+    // Loaded on first use, because it pulls in the git code and the Markdown parser.
+    const { implementRequest } = require('./implementRequest') as typeof import('./implementRequest');
+    return implementRequest(context, input);
+  },
+});
 
 export function validateRequest(request: unknown): void {
   if (typeof request === 'string' && request.trim() !== '') return;
@@ -63,7 +58,7 @@ export function validateRequest(request: unknown): void {
 
 /** The given intent, or else the classified one. Refuses an ambiguous request. */
 export function resolveIntent({ request, intent }: RequestInput): 'write' | 'read' {
-  const { classifyIntent } = require('../intent/classifyIntent') as typeof import('../intent/classifyIntent');
+  const { classifyIntent } = require('./intent/classifyIntent') as typeof import('./intent/classifyIntent');
   const found = intent ?? classifyIntent(request);
   if (found === 'write' || found === 'read') return found;
   const question = CLARIFYING_QUESTION.replaceAll('**', '');

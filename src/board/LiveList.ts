@@ -1,0 +1,131 @@
+import { requireScope } from '../scope/findScope';
+import { status } from '../scope/publish';
+import { excerpt } from '../sinks/printable';
+import { memo } from '../steps/Memo';
+import { unlessReplaying } from '../steps/step';
+import type { Checkboxes, PresentList } from '../tasks/Checkboxes';
+import type { ParsedTask } from '../tasks/ParsedTask';
+import type { TaskList } from '../tasks/parseTasks';
+import { TaskTree } from './TaskTree';
+
+/** What agents are told of a task, and replay compares. It is the value of a memo, and so stored format. */
+export interface Words extends Pick<ParsedTask, 'description' | 'details' | 'phase'> {
+  parents: string;
+}
+
+/** The file's present tasks, and where those of the run are among them. */
+interface Present {
+  list: TaskList;
+  tree: TaskTree;
+  /** By the index of a task as first read. */
+  places: (number | undefined)[];
+  /** The reverse of `places`. */
+  origins: Map<number | undefined, number>;
+}
+
+/** Follows the edits that are made to a task file during a run, and before its resume. */
+export class LiveList {
+  private readonly scope = requireScope();
+  /** The words that a task was last given, where they are not those first read. */
+  private readonly reworded = new Map<number, Words>();
+  private cache?: Present;
+
+  /** There is no `file` in a replay, which goes by the edits that were recorded. */
+  constructor(
+    private readonly first: TaskList,
+    private readonly tree: TaskTree,
+    private readonly file?: Checkboxes,
+  ) {}
+
+  /** The task as the file has it now, unless it is gone. */
+  find(index: number): ParsedTask | undefined {
+    const { tree, places } = this.read();
+    return tree.tasks[places[index] ?? -1];
+  }
+
+  /** The subtasks that a task has now, by their indexes as first read. One that was added has none. */
+  findSubtasks(index: number): (number | undefined)[] {
+    const { tree, places, origins } = this.read();
+    return tree.subtasksOf(places[index] ?? -1).map((at) => origins.get(at));
+  }
+
+  /** The list's preamble, and the prose under the task's heading. */
+  findNotes(index: number): string | undefined {
+    const { preamble, sections } = this.read().list;
+    return [preamble, sections?.[this.find(index)?.section ?? -1]].filter(Boolean).join('\n\n') || undefined;
+  }
+
+  /** The words that the task was last given. */
+  wordsOf(index: number): Words {
+    return this.reworded.get(index) ?? toWords(this.tree, index);
+  }
+
+  /** Whether the file now has other words for the task or a parent of it. */
+  isReworded(index: number): boolean {
+    return this.findNewWords(index) !== undefined;
+  }
+
+  /** Reads a task again for an attempt. An attempt that a resume only repeats keeps the words that it had. */
+  readAgain(index: number, isRepeat: boolean): Words {
+    const step = memo<Words | undefined>('words', this.tree.keyOf(index));
+    const last = this.wordsOf(index);
+    const words = this.scope.enter(() => {
+      const { recorded } = step;
+      // Words that an earlier run recorded, and the user has taken back, must be recorded over.
+      return step.runSync(() => (isRepeat ? recorded : (this.findNewWords(index) ?? (recorded && last))));
+    });
+    if (!words || toComparable(words) === toComparable(last)) return last;
+    this.reworded.set(index, words);
+    const message = `${this.tree.at(index).id} was reworded, and runs with its new words: ${excerpt(words.description, 200)}`;
+    status(message, { importance: 'critical' });
+    return words;
+  }
+
+  /** An agent's edit cannot be told from the user's, so the user hears of each. `known` are the deletions told already. */
+  reportEdits(known: ReadonlySet<number>): void {
+    const { tree, origins } = this.read();
+    const first = [...this.tree.tasks.keys()];
+    const added = tree.tasks.flatMap(({ id, status }, at) =>
+      status === 'pending' && !origins.has(at) ? id : [],
+    );
+    const report = (ids: string[], what: string): void => {
+      if (ids.length > 0) status(`${ids.join(', ')}: ${what}.`, { importance: 'critical' });
+    };
+    report(this.tree.idsOf(first.filter((at) => !this.find(at) && !known.has(at))), 'deleted during the run');
+    report(this.tree.idsOf(first.filter((at) => this.isReworded(at))), 'reworded during the run');
+    report(added, 'added during the run, and left for the next one');
+  }
+
+  private findNewWords(index: number): Words | undefined {
+    const { tree, places } = this.read();
+    const place = places[index];
+    const words = place === undefined ? undefined : toWords(tree, place);
+    return words && toComparable(words) !== toComparable(this.wordsOf(index)) ? words : undefined;
+  }
+
+  private read(): Present {
+    const { list, matches }: PresentList = this.scope.enter(() =>
+      unlessReplaying(() => this.file?.readList()),
+    ) ?? {
+      list: this.first,
+      matches: this.first.tasks,
+    };
+    if (this.cache?.list === list) return this.cache;
+    const indexes = new Map<ParsedTask | undefined, number>(list.tasks.map((task, at) => [task, at]));
+    const places = matches.map((task) => indexes.get(task));
+    const origins = new Map(places.map((place, index) => [place, index]));
+    return (this.cache = { list, tree: new TaskTree(list.tasks), places, origins });
+  }
+}
+
+function toWords(tree: TaskTree, index: number): Words {
+  const { description, details, phase } = tree.at(index);
+  return { description, details, phase, parents: tree.describeParents(index) };
+}
+
+/** A new heading, new spacing, or a tick among its steps does not reword a task. */
+function toComparable({ description, details, parents }: Words): string {
+  // Renumbering a parent changes no words either.
+  const text = [parents.replace(/^Part of: \S+/gm, ''), description, details].join('\n');
+  return text.replace(/\[.\]/g, '[ ]').replace(/\s+/g, ' ').trim();
+}

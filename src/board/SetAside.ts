@@ -1,0 +1,108 @@
+import { resolve } from 'node:path';
+import { toError } from '../events/HarnessError';
+import { formatPaths } from '../git/gitPaths';
+import type { Change } from '../git/trees';
+import { readOrEmpty } from '../process/paths';
+import { requireScope } from '../scope/findScope';
+import { status } from '../scope/publish';
+import { memo } from '../steps/Memo';
+import { mergeBack, undoMerge } from '../workspace/mergeBack';
+import { Project } from '../workspace/Project';
+import { savePatch } from '../workspace/savePatch';
+import { Worktree } from '../workspace/Worktree';
+import type { Job } from './Job';
+
+/** The value of a 'set aside' memo, and so stored format. */
+interface Aside {
+  /** The patch file, from the run's directory. There is none if no file changed. */
+  path?: string;
+  /** The work, where it is still to be taken out of the user's files. */
+  change?: Change;
+  /** What the user is told of any changes that stay. */
+  warning?: string;
+}
+
+export const CHANGES_GONE = 'Its changes are not in these files, so start from what you see.';
+
+/** Keeps the work of a failed task as a patch, out of the way of other tasks, and gives it back to the next attempt. */
+export class SetAside {
+  private path?: string;
+
+  constructor(private readonly job: Job) {}
+
+  get hasWork(): boolean {
+    return this.path !== undefined;
+  }
+
+  /** Takes the task's changes out of the user's folder if `isDue`, or repeats that. */
+  async takeOut(isDue: boolean): Promise<void> {
+    const { id } = this.job;
+    const { path, change, warning } = await this.record(() => (isDue ? this.plan() : undefined));
+    if (change) await undoMerge(change);
+    if (path)
+      status(`The changes of ${id} were taken out of your files, and are kept in ${path}`, {
+        importance: 'critical',
+      });
+    if (warning) status(warning, { importance: 'critical' });
+  }
+
+  /** For work in a worktree, which `inWorktree` has saved at `path`. */
+  async keep(path: string | undefined): Promise<void> {
+    await this.record(() => (path ? { path } : undefined));
+  }
+
+  /** Merges the kept work into the files of the present scope. Returns false if there is none, or it no longer fits. */
+  async giveBack(): Promise<boolean> {
+    const { path, job } = this;
+    if (!path) return false;
+    this.path = undefined;
+    const patch = readOrEmpty(resolve(job.scope.run.cwd, path));
+    const isGiven = await (job.mode.isolated ? mergeIntoWorktree(patch) : mergeIntoFolder(patch));
+    if (isGiven) status(`${job.id} gets its earlier changes back from ${path}`);
+    else
+      status(`${job.id} starts afresh, as ${path} is gone or no longer fits the files.`, {
+        importance: 'critical',
+      });
+    return isGiven;
+  }
+
+  private async record(find: () => Promise<Aside> | Aside | undefined): Promise<Aside> {
+    const aside = (await memo<Aside | undefined>('set aside').run(find)) ?? {};
+    this.path = aside.path;
+    return aside;
+  }
+
+  private async plan(): Promise<Aside> {
+    const { id, guard, work, shared } = this.job;
+    const stays = `What ${id} changed stays in your files, for later tasks too.`;
+    if (shared.isLegacy || !guard || !work.own?.base) return { warning: stays };
+    // Lost work must be noticed before this changes the files again.
+    await guard.inspectAfterFailure('afterTask');
+    try {
+      const { snapshots } = await Project.current().open();
+      const { change, doubtful } = await work.own.separate();
+      const patch = await snapshots.diff(change.from, change.to);
+      const warning = `The changes in ${formatPaths(doubtful)} stay in your files, as they may be yours and not those of ${id}.`;
+      return { ...(patch && { change, path: savePatch(patch) }), ...(doubtful.length > 0 && { warning }) };
+    } catch (error) {
+      return { warning: `${stays} It could not be taken out: ${toError(error).message}` };
+    }
+  }
+}
+
+async function mergeIntoFolder(patch: string): Promise<boolean> {
+  const isThere = await memo<boolean>('given back').run(() => patch !== '');
+  return isThere && !('conflicts' in (await mergeBack(patch)));
+}
+
+// The memo holds the patch as it fits, since a resume makes the worktree anew.
+async function mergeIntoWorktree(patch: string): Promise<boolean> {
+  const worktree = Worktree.of(requireScope());
+  const fitting = await memo<string>('given back').run(async () => {
+    if (!worktree?.snapshots || !worktree.start) return '';
+    const merged = await worktree.snapshots.merge(worktree.start, patch);
+    return typeof merged === 'string' ? worktree.snapshots.diff(worktree.start, merged) : '';
+  });
+  await worktree?.apply(worktree.top, fitting);
+  return fitting !== '';
+}

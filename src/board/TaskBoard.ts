@@ -1,0 +1,70 @@
+// What a workflow sees of a task list. `openTaskBoard` supplies it.
+import type { CodingResult } from '../agents/CodingAgent';
+import type { ParsedTask } from '../tasks/ParsedTask';
+import type { TasksDone } from './CodingInput';
+
+/**
+ * A task list in one run. The workflow chooses when each task starts, and supplies its steps. The board does what keeps
+ * the user's work safe: retries, worktrees, merges, ticks, commits, and all that a resume needs.
+ */
+export interface TaskBoard {
+  /** The tasks that have no subtasks, done or not. They are in file order, except that each follows what it needs. */
+  readonly tasks: readonly BoardTask[];
+  /** The paths of the documents beside the list, and of the input's `context`. */
+  readonly documents: readonly string[];
+  /** How many tasks have failed in this run. */
+  readonly failures: number;
+  /** Something has failed that later tasks would meet too, so no other should start. */
+  readonly isStopped: boolean;
+  isDone(task: BoardTask): boolean;
+  /** Takes a task from its first attempt to its tick and its commit. Only `isolated` tasks may overlap. Never rejects. */
+  work(task: BoardTask, steps: TaskSteps): Promise<TaskOutcome>;
+  /** Call once all work has ended. It reports what is left, and rejects if anything failed. */
+  close(): Promise<TasksDone>;
+}
+
+export interface BoardTask extends Readonly<ParsedTask> {
+  /** Its place in the list, which is unique. Ids may repeat. */
+  readonly index: number;
+  /** Whether this run is to do it, it waits for a person, `skip` names it, or it is done or not selected. */
+  readonly plan: 'run' | 'wait' | 'skip' | 'none';
+  /** The tasks of this run that it depends on. */
+  readonly needs: readonly BoardTask[];
+  /** It works in a worktree, and not in the user's folder. */
+  readonly isolated: boolean;
+  /** The run that this one resumes or replays began it. */
+  readonly hasBegun: boolean;
+}
+
+/** The three steps of an attempt. */
+export interface TaskSteps {
+  /** `changedFiles` are those that earlier attempts left changed. */
+  code(attempt: Attempt & { feedback?: string; changedFiles?: string[] }): Promise<CodingResult>;
+  /** Runs after `code`, and for an isolated task again on the merged files. */
+  check(): Promise<Rejection | undefined>;
+  /** `readDiff` gives the task's changes over all attempts: '' for none, and undefined where git cannot tell. */
+  review(
+    attempt: Attempt & { summary: string; readDiff(): Promise<string | undefined> },
+  ): Promise<Rejection | undefined>;
+}
+
+export interface Attempt {
+  /** The task, with the words that it has now. */
+  task: ParsedTask;
+  /** The input's `background`, and the task's heading and parents. */
+  context: string;
+  /** The list's preamble, and the prose under the task's heading. */
+  notes?: string;
+}
+
+/** Why an attempt is not accepted. */
+export interface Rejection {
+  /** The next attempt gets this as its feedback. */
+  problem: string;
+  /** Later tasks would meet the same problem. If this was the last attempt, the run stops. */
+  stopsRun?: boolean;
+}
+
+/** A task is `held` if one that it needs has failed, and `waiting` if it has been given to a person. */
+export type TaskOutcome =
+  { status: 'passed'; summary: string } | { status: 'failed' | 'held' | 'waiting' | 'cancelled' | 'deleted' };

@@ -1,0 +1,126 @@
+import { codeOf, toError } from '../events/HarnessError';
+import type { Change } from '../git/trees';
+import { despiteCancel, isCancelled } from '../workspace/afterCancel';
+import {
+  inWorktree,
+  settleRecordedMerges,
+  type WorktreeContext,
+  type WorktreeOptions,
+} from '../workspace/inWorktree';
+import { Project } from '../workspace/Project';
+import { Attempts, type Passed } from './Attempts';
+import type { Job } from './Job';
+import { CHANGES_GONE, SetAside } from './SetAside';
+import type { Rejection, TaskSteps } from './TaskBoard';
+
+/** Undoes a merge. Only a failed check is taken as a reason to start afresh: otherwise the work is given back. */
+class MergeRejected extends Error {
+  constructor(
+    readonly rejection: Rejection,
+    readonly by: 'checks' | 'rewording' | 'hook',
+  ) {
+    super(rejection.problem);
+  }
+}
+
+/** Does a task in a worktree, and merges it. Once it has passed there too, a cancel stops neither its tick nor its commit. */
+export async function doInWorktree(job: Job, steps: TaskSteps): Promise<Passed> {
+  const { scope, work, shared } = job;
+  const { input, install } = shared;
+  const attempts = new Attempts(job, steps);
+  const aside = new SetAside(job);
+  /** The patch of the last worktree that failed. */
+  let saved: string | undefined;
+  let refusal: Rejection | undefined;
+
+  const options: WorktreeOptions<unknown> = {
+    setup: input.setup,
+    timeoutMs: input.timeoutMs,
+    copy: shared.copy,
+    exclude: [input.tasksPath],
+    wasAccepted: () => job.isRepeat,
+    onSaved: (path) => (saved = path),
+    async beforeMerge() {
+      await job.guard?.inspect('whileIdle');
+      await job.assertCanCommit();
+    },
+    verify,
+    async confirm(merged) {
+      const missing = await work.findUnmerged(merged);
+      if (missing) throw new MergeRejected({ problem: missing.problem }, 'checks');
+      const rewording = attempts.findRewording();
+      if (rewording) throw new MergeRejected(rewording, 'rewording');
+    },
+    onMerged: tickAndCommit,
+  };
+
+  try {
+    return await doInRounds();
+  } finally {
+    if (isCancelled(scope)) {
+      await settleRecordedMerges(scope.reason as Error, options);
+      await despiteCancel(() => job.restoreBoxes('whileIdle'));
+    }
+  }
+
+  async function doInRounds(): Promise<Passed> {
+    for (;;) {
+      try {
+        return await untilMerged();
+      } catch (error) {
+        if (codeOf(error) !== 'TASK_FAILED') throw error;
+        await aside.keep(input.keepGoing && !shared.isLegacy ? saved : undefined);
+        if (await job.hasFailedInThisRound()) throw error;
+        attempts.retries.renew();
+      }
+    }
+  }
+
+  async function untilMerged(): Promise<Passed> {
+    for (;;) {
+      try {
+        saved = refusal = undefined;
+        job.startCommit();
+        return await inWorktree(attempt, options);
+      } catch (error) {
+        if (!(error instanceof MergeRejected)) throw error;
+        const { rejection, by } = error;
+        install.afterUndo();
+        attempts.feedback = rejection.problem;
+        if (by !== 'checks') await aside.keep(saved);
+        // A hook's refusal has used its retry already.
+        if (by === 'checks' || (by === 'rewording' && !attempts.isRedoFree()))
+          await attempts.retries.use(rejection);
+      }
+    }
+  }
+
+  async function attempt({ conflicts }: WorktreeContext): Promise<Passed> {
+    if (conflicts) attempts.feedback = undefined;
+    else if (!(await aside.giveBack())) attempts.feedback &&= `${CHANGES_GONE}\n${attempts.feedback}`;
+    return attempts.untilPassed();
+  }
+
+  async function verify(): Promise<void> {
+    if (refusal) throw new MergeRejected(refusal, 'hook');
+    install.afterMerge();
+    const rejection = await attempts.check();
+    if (!rejection) return;
+    const problem = `It passed alone, but not once it was merged. ${rejection.problem}`;
+    throw new MergeRejected({ ...rejection, problem }, 'checks');
+  }
+
+  async function tickAndCommit(merged: Change): Promise<'verify again' | undefined> {
+    job.commit?.add(merged);
+    await work.beforeTick(job.mode.commit, merged);
+    await job.assertCanCommit();
+    const refused = await job.tickAndCommit();
+    if (!refused) return undefined;
+    const next = await attempts.retries.useAfterRefusal(refused).catch((error: unknown) => {
+      // The merge stays in the files, so no other may follow it.
+      throw (Project.current().commitFailure = toError(error));
+    });
+    if (next === 'code') refusal = refused;
+    return 'verify again';
+  }
+}
