@@ -85,6 +85,7 @@ describe('a dependency under a Dependencies heading', () => {
     ['- T2 needs T1, T4 needs T3', 'T2:T1 T4:T3'],
     ['- T2 must follow T1 and precede T3. T4 is last.', 'T2:T1 T3:T2'],
     ['- T3 can run in parallel with T2 after T1', 'T3:T1'],
+    ['- Story (T4): tests before code (T1 before T2)', 'T2:T1'],
     ['- T2–T4 are sequential', 'T3:T2 T4:T3'],
     ['- T1 and T2 can run in parallel\n- T3 does not block T4', ''],
     ['- Phase 2 depends on T1; T3 is independent of T2', ''],

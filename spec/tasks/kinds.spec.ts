@@ -61,6 +61,8 @@ describe('a test-first task', () => {
   it.each([
     'Write failing tests for the dimmer',
     '[US1] Add a failing contract test for POST /lamps',
+    'Add failing success, conflict, and bad-input tests',
+    'Write failing tests; implement in T9',
     '[RED] Dimmer rejects 101%',
     'RED: dimmer rejects 101%',
     'Write a dimmer test, which must fail for now',
@@ -80,6 +82,7 @@ describe('a test-first task', () => {
     'Write a test that sends a bad password and verify it fails',
     'Write tests for the dimmer',
     'Add a test first-run users would hit',
+    'Add the dimmer (write failing tests first)',
     'Add an error colour (red)',
     'Write a failing test, then implement the dimmer',
     'Write a failing test and make it pass',
@@ -102,6 +105,11 @@ describe('a test-first task', () => {
     ];
     const lines = [heading, ...tasks.map((text) => `- [ ] ${text}`), '## Polish', '- [ ] T4 Add unit tests'];
     expect(testFirst(...lines)).toEqual(['T1']);
+  });
+
+  it('may name only its case under a heading that is all about tests', () => {
+    expect(testFirst('## Tests first', '- [ ] T1 GET /lamps returns 200')).toEqual(['T1']);
+    expect(testFirst('## Implementation (tests first)', '- [ ] T1 Lamp model')).toEqual([]);
   });
 
   it('is not one under a heading that declines it', () => {

@@ -3,17 +3,14 @@ import type { ParsedTask } from './ParsedTask';
 /** Looks up the ids of a list as prose writes them: in any letter case, by number or as a range. */
 export class TaskIds {
   private readonly byLowerCase = new Map<string, string>();
-  private readonly byNumber = new Map<number, string>();
   private readonly prefixes = new Set<string>();
   private sorted?: { key: string; id: string }[];
 
   constructor(tasks: readonly ParsedTask[]) {
     for (const { id, generatedId } of tasks) {
       if (generatedId) continue;
-      const prefix = prefixOf(id);
       this.byLowerCase.set(id.toLowerCase(), id);
-      this.prefixes.add(prefix);
-      if (/^t(?:ask)?[-_]?\d+$/i.test(id)) this.byNumber.set(Number(id.slice(prefix.length)), id);
+      this.prefixes.add(prefixOf(id));
     }
   }
 
@@ -24,10 +21,12 @@ export class TaskIds {
 
   /** The id that a word names. The 3 of "Task 3" also names `T003`. */
   find(word: string): string | undefined {
-    return (
-      this.byLowerCase.get(word.toLowerCase()) ??
-      (/^\d+$/.test(word) ? this.byNumber.get(Number(word)) : undefined)
+    const id = this.byLowerCase.get(word.toLowerCase());
+    if (id !== undefined || !/^\d+$/.test(word)) return id;
+    const spellings = ['t', 't-', 'task-'].flatMap((prefix) =>
+      [1, 2, 3, 4].map((width) => prefix + word.padStart(width, '0')),
     );
+    return spellings.map((spelling) => this.byLowerCase.get(spelling)).find(Boolean);
   }
 
   /** The ids from one to another by their numbers, wherever they are in the file. The ends need not exist. */

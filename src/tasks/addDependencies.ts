@@ -7,8 +7,10 @@ import { TaskIds } from './TaskIds';
 import { TaskOrder } from './TaskOrder';
 import { toPassages } from './toPassages';
 
-/** A statement, its line, and the index of the task in which, or before which, it stands. */
-type Placed = Statement & { line: number; at: number };
+/** A line, and the index of the task in which, or before which, it stands. */
+type Place = { line: number; at: number };
+type Source = Place & { text: string; isTask: boolean };
+type Placed = Place & { statement: Statement };
 type Dependency = { task: number; needed: number; line: number };
 type Warn = (line: number, problem: string) => void;
 
@@ -21,14 +23,13 @@ const MAX_WARNINGS = 50;
 
 /** Sets each task's `dependsOn`, and returns a warning for each stated dependency that cannot be followed. */
 export function addDependencies(tasks: ParsedTask[], details: Entry[][], layout: Layout): string[] {
-  let ids: TaskIds | undefined;
-  const statements: Placed[] = [];
-  for (const { text, line, at, isTask } of findPassages(tasks, details, layout)) {
-    if (!HINT.test(text) || !/\d/.test(text)) continue;
-    ids ??= new TaskIds(tasks);
-    for (const statement of readStatements(text, ids, isTask)) statements.push({ ...statement, line, at });
-  }
-  if (!ids || statements.length === 0) return [];
+  const passages = findPassages(tasks, details, layout);
+  if (passages.length === 0) return [];
+  const ids = new TaskIds(tasks);
+  const statements = passages.flatMap(({ text, line, at, isTask }) =>
+    readStatements(text, ids, isTask).map((statement) => ({ statement, line, at })),
+  );
+  if (statements.length === 0) return [];
 
   const warnings = new Map<string, number>();
   const warn: Warn = (line, problem) => warnings.set(`Line ${line}: ${problem}`, line);
@@ -43,24 +44,25 @@ export function addDependencies(tasks: ParsedTask[], details: Entry[][], layout:
 }
 
 /** The texts that may state dependencies: each task's own, and the prose under a Dependencies heading or label. */
-function* findPassages(
-  tasks: ParsedTask[],
-  details: Entry[][],
-  layout: Layout,
-): Generator<{ text: string; line: number; at: number; isTask: boolean }> {
-  for (const [at, task] of tasks.entries()) {
-    yield { text: task.description, line: task.line, at, isTask: true };
-    if (!HINT.test(task.details)) continue;
+function findPassages(tasks: ParsedTask[], details: Entry[][], layout: Layout): Source[] {
+  const sources: Source[] = [];
+  const add = (text: string, line: number, at: number, isTask: boolean): void => {
+    if (HINT.test(text) && /\d/.test(text)) sources.push({ text, line, at, isTask });
+  };
+  tasks.forEach((task, at) => {
+    add(task.description, task.line, at, true);
+    if (!HINT.test(task.details)) return;
     const prose = details[at]!.filter(({ kind }) => kind !== 'code' && kind !== 'sample');
-    for (const passage of toPassages(prose)) yield { ...passage, at, isTask: true };
-  }
+    for (const { text, line } of toPassages(prose)) add(text, line, at, true);
+  });
   const headed = findSections(layout, ({ title }) => HEADING.test(title));
-  for (const [index, section] of layout.sections.entries()) {
+  layout.sections.forEach((section, index) => {
     const from = headed.has(section) ? 0 : section.prose.findIndex(({ text }) => LABEL.test(text));
-    if (from < 0) continue;
+    if (from < 0) return;
     const at = layout.sections[index + 1]?.tasksAbove ?? tasks.length;
-    for (const passage of toPassages(section.prose.slice(from))) yield { ...passage, at, isTask: false };
-  }
+    for (const { text, line } of toPassages(section.prose.slice(from))) add(text, line, at, false);
+  });
+  return sources;
 }
 
 /** Turns statements about ids into pairs of tasks. */
@@ -72,51 +74,53 @@ function resolve(
   warn: Warn,
 ): Dependency[] {
   const dependencies: Dependency[] = [];
-  const countTasks = (indexes: number[]): number =>
-    indexes.reduce((sum, index) => sum + order.sizeOf(index), 0);
   let pairs = 0;
 
-  for (const { waiting, needed, isChain, line, at } of statements) {
-    const toIndexes = (references: Reference[] | undefined): number[] =>
-      references?.flatMap(({ first, last }) => {
-        const found =
-          pairs > MAX_PAIRS ? [] : last ? ids.between(first, last) : [ids.find(first) ?? []].flat();
-        pairs += found.length;
-        return found.map((id) =>
-          !last && tasks[at]?.id === id && waiting && needed ? at : order.find(id, at)!,
-        );
-      }) ?? [at];
-    const [later, earlier] = [toIndexes(waiting), toIndexes(needed)];
-    pairs += countTasks(later) * (isChain ? 1 : countTasks(earlier));
-    if (pairs > MAX_PAIRS) {
-      warn(
-        line,
-        'the list states too many dependencies, so the rest are ignored. Use fewer or shorter ranges.',
-      );
-      break;
+  const toIndexes = (references: Reference[] | undefined, at: number, unknown: string[]): number[] => {
+    if (!references) return [at];
+    const indexes: number[] = [];
+    for (const { first, last } of references) {
+      for (const word of last ? [first, last] : [first]) if (!ids.find(word)) unknown.push(word);
+      for (const id of last ? ids.between(first, last) : [ids.find(first)]) {
+        if (id) indexes.push(order.find(id, at)!);
+      }
+      if (indexes.length > MAX_PAIRS) break;
     }
+    pairs += indexes.length;
+    return indexes;
+  };
 
-    const words = [...(waiting ?? []), ...(needed ?? [])].flatMap(({ first, last }) =>
-      last ? [first, last] : [first],
-    );
+  for (const { statement, line, at } of statements) {
+    const unknown: string[] = [];
+    const [waiting, needed] = [
+      toIndexes(statement.waiting, at, unknown),
+      toIndexes(statement.needed, at, unknown),
+    ];
     // With no known task on either side, "4.17 → 4.18" is more likely about versions.
-    const isAboutTasks = later.length + earlier.length > 0 || words.some((word) => /^\D/.test(word));
-    const isDone = later.length > 0 && later.every((index) => tasks[index]!.status === 'complete');
-    const isOwnDone = !needed && tasks[at]!.status === 'complete';
-    for (const word of isAboutTasks && !isDone && !isOwnDone ? words : []) {
-      if (!ids.find(word))
-        warn(line, `no task has the id ${word}, so that dependency is ignored. Check the id.`);
+    const known = waiting.length > 0 ? waiting : needed;
+    const matters =
+      known.length > 0
+        ? known.some((index) => tasks[index]!.status === 'pending')
+        : /^\D/.test(unknown[0] ?? '');
+    for (const word of matters ? unknown : []) {
+      warn(line, `no task has the id ${word}, so that dependency is ignored. Check the id.`);
     }
 
-    const isSingle = later.length === 1 && earlier.length === 1;
-    later.forEach((task, place) => {
-      for (const other of isChain ? later.slice(Math.max(place - 1, 0), place) : earlier) {
+    const count = dependencies.length;
+    const isSingle = waiting.length === 1 && needed.length === 1;
+    waiting.forEach((task, place) => {
+      for (const other of statement.isChain ? waiting.slice(Math.max(place - 1, 0), place) : needed) {
+        if ((pairs += order.sizeOf(task) * order.sizeOf(other)) > MAX_PAIRS) return;
         // A range may well take in the task itself, and a parent waits for its subtasks anyway.
         const isOwn =
           (other === task && !isSingle) || order.isUnder(task, other) || order.isUnder(other, task);
         if (!isOwn) dependencies.push({ task, needed: other, line });
       }
     });
+    if (pairs > MAX_PAIRS) {
+      warn(line, 'the list states too many dependencies, so the rest are ignored. Use shorter ranges.');
+      return dependencies.slice(0, count);
+    }
   }
   return dependencies;
 }
@@ -125,13 +129,14 @@ function keepPossible(dependencies: Dependency[], tasks: ParsedTask[], order: Ta
   const needs = tasks.map((): number[] => []);
   for (const { task, needed } of dependencies) needs[task]!.push(needed);
   const findFault = order.judge(needs);
-  const kept = new Map<number, Set<number>>();
+  const kept = new Map<number, number[]>();
 
   for (const { task, needed, line } of dependencies) {
     const fault = findFault(task, needed);
     const [waiting, other] = [tasks[task]!, tasks[needed]!];
-    if (!fault) kept.set(task, (kept.get(task) ?? new Set<number>()).add(needed));
-    else if (waiting.status === 'pending' && other.status === 'pending') {
+    if (!fault) {
+      if (!kept.get(task)?.push(needed)) kept.set(task, [needed]);
+    } else if (waiting.status === 'pending' && other.status === 'pending') {
       const cause =
         fault === 'cycle'
           ? "which makes a cycle, so the file's order holds. Remove one dependency of the cycle."
@@ -140,6 +145,6 @@ function keepPossible(dependencies: Dependency[], tasks: ParsedTask[], order: Ta
     }
   }
   for (const [task, needed] of kept) {
-    tasks[task]!.dependsOn = [...new Set([...needed].sort((a, b) => a - b).map((index) => tasks[index]!.id))];
+    tasks[task]!.dependsOn = [...new Set(needed.sort((a, b) => a - b).map((index) => tasks[index]!.id))];
   }
 }

@@ -26,10 +26,12 @@ const MUST_FAIL = anyOf(
 /** The same with "it", which may as well be the product when the task speaks of bad input. */
 const IT_MUST_FAIL = new RegExp(raw`\b(?:it ${EXPECTED} fail|${CONFIRM} it fails?)${STOP}`);
 const BAD_INPUT = /\b(?:bad|invalid|wrong|missing|malformed|expired|unknown|empty|without)\b/;
+const WRITES_FAILING = raw`\b(?:write|add|create) (?:an? |the )?${WORDS}?failing (?:(?!(?:to|for|in|on) )\S{1,40} ){0,6}${TESTS}\b`;
+const OPENS_WITH_FAILING = new RegExp(`^${WRITES_FAILING}`);
 const COME_FIRST = anyOf(
   raw`(?<!run (?:the |these |all )?)\btests?[ -]first\b(?![ -](?:run|time|load|launch|page))`,
   raw`\b(?:write|written) (?:these |them )?first\b`,
-  raw`\b(?:write|add|create) (?:an? |the )?${WORDS}?failing ${WORDS}{0,3}${TESTS}\b`,
+  WRITES_FAILING,
   raw`^failing ${WORDS}{0,2}${TESTS}\b`,
 );
 const RED_MARK =
@@ -41,7 +43,7 @@ const DENIED =
 const MAKES_PASS = raw`\b(?:make|makes|making|get|until) ${WORDS}{0,4}(?:pass|green)\b`;
 /** Goes on to the code that the tests are for. */
 const IMPLEMENTS = anyOf(
-  raw`(?:\bthen|\band|[,;.+→]|->|(?:^|\n)[^a-z\n]{0,20}(?:x\] )?(?:step \d+: )?) ?(?:implement|fix|(?:write|add) (?:the )?(?:minimal )?(?:code|implementation|fix))\b(?![\w/(-]|:)`,
+  raw`(?:\bthen|\band|[,;.+→]|->|\n[^a-z\n]{0,20}(?:x\] )?(?:step \d+: )?) ?(?:implement|fix|(?:write|add) (?:the )?(?:minimal )?(?:code|implementation|fix))\b(?![/(:-]| (?:is|comes|later|nothing|in t\d|in task))`,
   raw`(?:\bthen|\band|[,;]|\n[^a-z\n]{0,20}) ?${MAKES_PASS}`,
   raw`\bthen (?:add|build|create|write|update|change) (?!${WORDS}{0,3}${TESTS}\b)`,
   raw`\[green\]|(?:^|[\n.;] ?)[ -]{0,20}green:|\bred ?(?:→|->|-|/|then) ?green\b`,
@@ -59,12 +61,7 @@ const TO_PASS = new RegExp(
 /** Sets `testFirst` on the tasks that are to leave tests failing, by their own words or by what stands around them. */
 export function markTestFirst(tasks: ParsedTask[], layout: Layout): void {
   const sections = findTestFirstSections(layout);
-  const holdsTests = new Set(
-    [...sections].filter(
-      ({ title }) =>
-        /\btests\b/i.test(title) && !/implement\w* (?:and|&)|(?:and|&) implement|^\W*implement/i.test(title),
-    ),
-  );
+  const holdsTests = new Set([...sections].filter(({ title }) => isOnlyTests(toPlain(title))));
   tasks.forEach((task, at) => {
     const section = layout.sectionOf[at]!;
     const next = layout.sectionOf[at + 1] === section ? tasks[at + 1]!.description : '';
@@ -77,7 +74,7 @@ export function markTestFirst(tasks: ParsedTask[], layout: Layout): void {
     const description = toPlain(task.description);
     const [title, details] = [dropOpening(description), toPlain(task.details)];
     const text = `${title}\n${details}`;
-    if (IMPLEMENTS.test(`${description}\n${details}`.replace(/^[^a-z]*implement/, ''))) return;
+    if (IMPLEMENTS.test(`${description}\n${details}`)) return;
     const isToFail = MUST_FAIL.test(text) || (IT_MUST_FAIL.test(text) && !BAD_INPUT.test(text));
     if (RED_MARK.test(description)) task.testFirst = true;
     else if (writesTests(title))
@@ -93,17 +90,26 @@ export function markTestFirst(tasks: ParsedTask[], layout: Layout): void {
 function writesTests(title: string): boolean {
   const at = title.search(TEST_WORD);
   if (at < 0 || OTHER_WORK.test(title)) return false;
+  if (OPENS_WITH_FAILING.test(title)) return true;
   const before = title.slice(Math.max(at - 200, 0), at);
+  // In "Add the dimmer (tests first)", the tests are a remark on how to go about it.
+  if (BUILDS.test(title) && /(?:[(;–—]|\. )(?: ?(?:tdd|write|the|failing|unit)[:,]?)* ?$/.test(before))
+    return false;
   if (/^implement\b/.test(title) && before.split(' ').length > 3) return false;
   return !/\b(?:with|including|plus|(?<!unit |contract |integration )and) (?:its |unit |integration )?$|\b(?:pass|make|satisfy|so) (?:\S+ ){0,3}$/.test(
     before,
   );
 }
 
+function isOnlyTests(heading: string): boolean {
+  return /\btests\b/.test(heading) && !/(?<!before (?:any )?)implement/.test(heading);
+}
+
 function comesFirst(plain: string): boolean {
   return COME_FIRST.test(plain) && !DENIED.test(plain);
 }
 
+/** The sections whose heading or prose asks for failing tests, and all that they enclose. */
 function findTestFirstSections(layout: Layout): Set<Section> {
   const withTasks = [...new Set(layout.sectionOf)];
   const hasTasks = new Set(withTasks);

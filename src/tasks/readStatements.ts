@@ -1,4 +1,4 @@
-import { findMentions, type Reference } from './findMentions';
+import { findMentions, PREDICATE, type Reference } from './findMentions';
 import type { TaskIds } from './TaskIds';
 import { anyOf } from './wording';
 
@@ -15,7 +15,7 @@ export interface Statement {
 /** Whether a sentence's subject waits for its object, or its object for its subject. */
 type Relation = 'needs' | 'blocks';
 
-/** Each of these matches somewhere in any text that states a dependency. */
+/** Any text that states a dependency has one of these. Most have none, which keeps a long list quick. */
 export const HINT =
   /dep|after|before|block|requir|need|prereq|wait|until|once|prior|preced|follow|then|sequen|builds|[→←⟶⇒➜➔▶►]|[-=─]>|<-/i;
 
@@ -50,7 +50,10 @@ const UNRELATED =
   /\b(?:no|not|none|nothing|n\/a|see|parallel|independent(?:ly)?|alongside|unlike|like|as|but|except)\b/;
 const SENTENCE_END = /[;。；]|[.!?] /g;
 const ARROW = anyOf(raw`(?<left>←|<-)[ -]{0,9}$`, raw`(?:[→⟶⇒➜➔▶►]|[-=─]>) ?(?:[\w-]{1,30} ){0,3}\(?$`);
+/** Leads to one more object of the same verb, as in "depends on T1 models and T2 services". */
 const GOES_ON = /^(?:'s)?(?: [\w./-]{1,30}){0,3}\)?(?:,|,? and| \+) (?:on )?(?:the )?(?:[\w-]{1,30} \()?$/;
+const CHAINS = /^ (?:before|after) $|^,? (?:then|which \w+(?: on)?) $/;
+const PREPOSITION = /\b(?:with|of|alongside|on|from|in|by|as) \(?$/;
 const SEQUENTIAL =
   /^\)?:? ?(?:(?:are|is|must|should|be|run|done|all|strictly) ){0,4}\(?(?:sequential|in (?:order|sequence))/;
 
@@ -76,32 +79,27 @@ export function readStatements(text: string, ids: TaskIds, isTask: boolean): Sta
       [subject, relation] = [references, undefined];
       return;
     }
-    const goesOn =
-      relation &&
-      GOES_ON.test(words) &&
-      !UNRELATED.test(words) &&
-      !/^ (?:depends|can|is|must|blocks)\b/.test(next);
     // "T1 before T2 before T3" and "T1, then T2, then T3" move on to a new subject.
-    if (subject && relation && /^ (?:before|after) $|^,? (?:then|which \w+(?: on)?) $/.test(words))
-      subject = previous;
-    relation = findRelation(words, isTask) ?? (goesOn ? relation : undefined);
+    if (subject && relation && CHAINS.test(words)) subject = previous;
+    const goesOn = relation && GOES_ON.test(words) && !UNRELATED.test(words) && !PREDICATE.test(next);
+    const opensAside = words.endsWith('(') && PREDICATE.test(next);
+    relation = opensAside ? undefined : (findRelation(words, isTask) ?? (goesOn ? relation : undefined));
 
     if (relation && (subject ?? isTask)) {
       const [waiting, needed] = relation === 'needs' ? [subject, references] : [references, subject];
       statements.push({ waiting, needed });
-    } else if (
-      isTask
-        ? /(?:^|[(:]) ?$/.test(words) && OPENS_STATEMENT.test(next)
-        : !(subject && /\b(?:with|of|alongside|on|from|in|by|as) \(?$/.test(words))
-    ) {
-      [subject, relation] = [references, undefined];
-      if (SEQUENTIAL.test(next)) statements.push({ waiting: references, needed: [], isChain: true });
+      return;
     }
+    // A task mentions others in passing, so there an id is a subject only if a statement plainly starts with it.
+    const isSubject = isTask
+      ? /(?:^|[(:]) ?$/.test(words) && (PREDICATE.test(next) || /^ ?(?:[→←]|-+>)/.test(next))
+      : !(subject && PREPOSITION.test(words));
+    if (!isSubject) return;
+    [subject, relation] = [references, undefined];
+    if (SEQUENTIAL.test(next)) statements.push({ waiting: references, needed: [], isChain: true });
   });
   return statements;
 }
-
-const OPENS_STATEMENT = /^ ?(?:[→←]|-+>|(?:depends?|requires?|needs?|blocks?|must|before|after|is|are)\b)/;
 
 function findRelation(words: string, isTask: boolean): Relation | undefined {
   for (const pattern of isTask ? IN_TASK : IN_ORDER) {
