@@ -101,7 +101,7 @@ describe('the Coder', () => {
       reports: many(500, (n) => ({ id: `T${n}`, summary: 'word '.repeat(2000) })),
     });
     expect(prompt.match(/^- T\d+/gm)).toEqual(many(10, (n) => `- T${490 + n}`));
-    expect(prompt).toContain('490 before these left out');
+    expect(prompt).toContain('only the latest are shown');
     expect(prompt.length).toBeLessThan(10_000);
   });
 

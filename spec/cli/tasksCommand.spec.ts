@@ -18,6 +18,22 @@ it('shows what would run, and how many checkboxes it left out', async () => {
   ]);
 });
 
+it("shows dependencies, a person's tasks and test-first tasks, and warns of what it cannot follow", async () => {
+  const tasks = ['T1 Write failing tests', 'T2 [MANUAL] Sign', 'T3 Send (after T2)', 'T4 Rest (after T9)'];
+  const cwd = folder({ 'tasks.md': tasks.map((task) => `- [ ] ${task}\n`).join('') });
+  const { stdout, stderr } = await harness(cwd, ['tasks', 'tasks.md']);
+  expect(stdout.split('\n')).toEqual([
+    '  ▶ T1 (tests first) Write failing tests',
+    '  ? T2 (for a person) [MANUAL] Sign',
+    '  ? T3 (depends on T2) Send (after T2)',
+    '  ▶ T4 Rest (after T9)',
+    '',
+    'Tasks: 4. Done (✓): 0. Would run (▶): 2. Would wait for a person (?): 2.',
+    '',
+  ]);
+  expect(stderr).toMatch(/^Line 4: .*T9/);
+});
+
 it('prints every task as JSON', async () => {
   const { tasks } = JSON.parse((await harness(dir, ['tasks', 'tasks.md', '--json'])).stdout);
   expect(tasks).toHaveLength(3);
@@ -28,6 +44,9 @@ it('prints every task as JSON', async () => {
     phase: 'Core',
     parallel: false,
     line: 2,
+    dependsOn: [],
+    manual: false,
+    testFirst: false,
   });
 });
 

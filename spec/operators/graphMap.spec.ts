@@ -38,6 +38,18 @@ describe('graphMap', () => {
       expectObservable(result$).toBe('-a-b-c|');
     }));
 
+  it('asks a function for the limit of the item that is next to start', () =>
+    marbles(({ cold, expectObservable }) => {
+      const concurrency = (id) => (id === 'b' ? Infinity : 1);
+      const result$ = cold('(abc|)').pipe(
+        graphMap((id) => cold('-x--|', { x: id }), by({}, { concurrency })),
+      );
+      expectObservable(result$).toBe('-(ab)c--|');
+    }));
+
+  it('fails for a limit from a function that would let nothing start', () =>
+    expect(echo('a', by({}, { concurrency: () => 0 }))).rejects.toEqual(usage('concurrency is 0')));
+
   it.each([
     ['an item fails', '(abc)', '--#', undefined, '--#'],
     ['the source fails', 'ab#', '-', undefined, '--#'],

@@ -70,6 +70,8 @@ it.each([
   [{ checks: [''] }, "checks is [ '' ]"],
   [{ retries: NaN }, 'retries is NaN'],
   [{ limit: -1 }, 'limit is -1'],
+  [{ maxFailures: 0 }, 'maxFailures is 0'],
+  [{ commitMessage: '{name}' }, '{title}'],
   [{ only: 'T1' }, "only is 'T1'"],
   [{ review: 'false' }, "review is 'false'"],
   [{ tasksPath: undefined }, 'tasksPath is undefined'],
@@ -95,7 +97,21 @@ it('refuses a replay that finds the ticks of its own recording', async () => {
   expect((await run(file, {}, undefined, { mode: 'replay', recording })).error.code).toBe('REPLAY_MISMATCH');
 });
 
-it('with keepGoing, warns that later tasks start from what a failed one left', async () => {
+it('resolves with the tasks that wait for a person', async () => {
+  const cwd = folder({ 'tasks.md': '- [ ] T1 [MANUAL] Sign\n- [ ] T2 Send (after T1)\n- [ ] T3 Rest\n' });
+  const runner = () => of({ kind: 'session_end', output: PASS } as const);
+  const { result } = await codingWorkflow.create({ tasksPath: 'tasks.md' }, { cwd, runner }).run();
+  expect(result).toEqual({ passed: ['T3'], waiting: ['T1', 'T2'] });
+});
+
+it('gives the 300th task no longer a prompt than the 50th', async () => {
+  const tasks = Array.from({ length: 300 }, (_, at) => `- [ ] T${at + 100} Work\n`).join('');
+  const { requests } = await run(tasks, { review: false }, () => 'I did much. '.repeat(500));
+  expect(requests[299].prompt).toContain('T398: I did much.');
+  expect(requests[299].prompt.length).toBeLessThanOrEqual(requests[49].prompt.length);
+});
+
+it('with keepGoing and no git, warns that later tasks start from what a failed one left', async () => {
   const { events } = await run(THREE, { keepGoing: true }, rejecting('T1'));
   const warnings = events.filter(({ metadata }) => metadata.importance === 'critical');
   expect(warnings.map(({ message }) => message)).toEqual([expect.stringContaining('What T1 changed stays')]);

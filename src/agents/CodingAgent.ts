@@ -71,7 +71,7 @@ function formatValues(task: string, options: CodingOptions): Record<string, unkn
   return withEscapeNote({
     ...formatBriefing(task, context, options),
     reports: listWithin(recent, Infinity),
-    reportsLeftOut: reports.length - recent.length,
+    areReportsLeftOut: reports.length > recent.length,
     checks: listWithin(commands, MAX_BYTES.checks),
     someMayFail: checks.some(({ mayFail }) => mayFail),
     feedback: shorten(feedback, MAX_BYTES.feedback),

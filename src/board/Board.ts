@@ -23,6 +23,11 @@ type Status = TaskOutcome['status'];
 /** How a cancelled task's own work may end. Any other error means that the files are not in order. */
 const ENDINGS_AFTER_CANCEL = [undefined, 'CANCELLED', 'TASK_FAILED', 'REPLAY_CALL_MISSING'];
 
+const PASSED_OVER = {
+  deleted: 'is no longer in the list, and so is passed over',
+  waiting: "has become a person's task",
+};
+
 const neverCalled = (): Promise<never> =>
   Promise.reject(new Error('A task that is passed over has no steps.'));
 const NO_STEPS: TaskSteps = { code: neverCalled, check: neverCalled, review: neverCalled };
@@ -87,9 +92,8 @@ export class Board implements TaskBoard {
     const isOutOfAttempts = !fatal || fatal instanceof RunStoppingFailure;
     if (!isOutOfAttempts && codeOf(fatal) !== 'BUDGET_REACHED') throw fatal;
 
-    const [waiting, skipped, deleted, failed] = (['waiting', 'cancelled', 'deleted', 'failed'] as const).map(
-      (one) => this.withStatus(one),
-    ) as [BoardTask[], BoardTask[], BoardTask[], BoardTask[]];
+    const [waiting, skipped] = [this.withStatus('waiting'), this.withStatus('cancelled')];
+    const [deleted, failed] = [this.withStatus('deleted'), this.withStatus('failed')];
     const hasWorkLeft = failed.length + waiting.length + skipped.length > 0;
     if (hasWorkLeft) ticks.handOverToUser();
     Project.current().hasWorkLeft ||= hasWorkLeft;
@@ -114,7 +118,7 @@ export class Board implements TaskBoard {
 
   private async start(task: BoardTask, steps: TaskSteps): Promise<TaskOutcome> {
     const { index, id } = task;
-    const { list, input } = this.shared;
+    const { input } = this.shared;
     const failed = task.needs.filter((other) => ['failed', 'held'].includes(this.statuses.get(other) ?? ''));
     if (failed.length > 0 && !task.hasBegun) {
       status(`${id} is not run, as it depends on ${idsOf(failed).join(', ')}.`, { importance: 'critical' });
@@ -122,38 +126,31 @@ export class Board implements TaskBoard {
     }
     if (task.needs.some((other) => this.statuses.get(other) === 'waiting')) return { status: 'waiting' };
 
-    const present = this.isDone(task) ? task : list.find(index);
-    const reason = memo<'deleted' | 'waiting' | undefined>('passed over', this.tree.keyOf(index)).runSync(
-      () => {
-        if (!present) return 'deleted';
-        const isForPerson =
-          !this.isDone(task) && !this.shared.isLegacy && this.isForPerson(index, present.manual === true);
-        return isForPerson ? unlessReplaying(() => 'waiting' as const) : undefined;
-      },
-    );
+    const step = memo<keyof typeof PASSED_OVER | undefined>('passed over', this.tree.keyOf(index));
+    const reason = step.runSync(() => unlessReplaying(() => this.findReasonToPassOver(task)));
     if (reason) {
-      await this.passOver(
-        task,
-        reason === 'deleted'
-          ? 'is no longer in the list, and so is passed over'
-          : "has become a person's task",
-      );
+      await this.passOver(task, PASSED_OVER[reason]);
       return { status: reason };
     }
     const mode = await beginMemo(this.tree, index).run(() => ({
       isolated: task.isolated,
       commit: input.commit ?? false,
     }));
-    return this.runInScope(task, mode, steps, present?.description);
+    return this.runInScope(task, mode, steps);
   }
 
-  private async runInScope(
-    task: BoardTask,
-    mode: TaskMode,
-    steps: TaskSteps,
-    description?: string,
-  ): Promise<TaskOutcome> {
+  private findReasonToPassOver(task: BoardTask): keyof typeof PASSED_OVER | undefined {
+    if (this.isDone(task)) return undefined;
+    const present = this.shared.list.find(task.index);
+    if (!present) return 'deleted';
+    return !this.shared.isLegacy && this.isForPerson(task.index, present.manual === true)
+      ? 'waiting'
+      : undefined;
+  }
+
+  private async runInScope(task: BoardTask, mode: TaskMode, steps: TaskSteps): Promise<TaskOutcome> {
     const { id, index, hasBegun } = task;
+    const { description } = this.isDone(task) ? task : (this.shared.list.find(index) ?? task);
     let doing: Promise<Passed | undefined> | undefined;
     const start = (): Promise<Passed | undefined> => {
       const job = new Job(this.shared, index, mode);

@@ -3,7 +3,7 @@ import { status } from '../scope/publish';
 import { excerpt } from '../sinks/printable';
 import { memo } from '../steps/Memo';
 import { unlessReplaying } from '../steps/step';
-import type { Checkboxes, PresentList } from '../tasks/Checkboxes';
+import type { Checkboxes } from '../tasks/Checkboxes';
 import type { ParsedTask } from '../tasks/ParsedTask';
 import type { TaskList } from '../tasks/parseTasks';
 import { TaskTree } from './TaskTree';
@@ -30,7 +30,7 @@ export class LiveList {
   private readonly reworded = new Map<number, Words>();
   private cache?: Present;
 
-  /** There is no `file` in a replay, which goes by the edits that were recorded. */
+  /** There is no `file` in a replay that may not change files. */
   constructor(
     private readonly first: TaskList,
     private readonly tree: TaskTree,
@@ -98,18 +98,14 @@ export class LiveList {
 
   private findNewWords(index: number): Words | undefined {
     const { tree, places } = this.read();
-    const place = places[index];
+    // A replay goes by the words that were recorded, since its file lacks the user's edits.
+    const place = this.scope.enter(() => unlessReplaying(() => places[index]));
     const words = place === undefined ? undefined : toWords(tree, place);
     return words && toComparable(words) !== toComparable(this.wordsOf(index)) ? words : undefined;
   }
 
   private read(): Present {
-    const { list, matches }: PresentList = this.scope.enter(() =>
-      unlessReplaying(() => this.file?.readList()),
-    ) ?? {
-      list: this.first,
-      matches: this.first.tasks,
-    };
+    const { list, matches } = this.file?.readList() ?? { list: this.first, matches: this.first.tasks };
     if (this.cache?.list === list) return this.cache;
     const indexes = new Map<ParsedTask | undefined, number>(list.tasks.map((task, at) => [task, at]));
     const places = matches.map((task) => indexes.get(task));

@@ -12,7 +12,7 @@ import { decode, readTaskFile, withMarks } from './TaskFile';
 export type BoxStatus = ParsedTask['status'] | undefined;
 
 /** The file as it is now. */
-export interface PresentList {
+interface PresentList {
   list: TaskList;
   /** For each task as first read, the same task in `list`, unless it is gone. */
   matches: (ParsedTask | undefined)[];
