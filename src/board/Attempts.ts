@@ -8,7 +8,7 @@ import { memo } from '../steps/Memo';
 import { sourceRecordingKey } from '../steps/Recording';
 import { peekStepId } from '../steps/stepIds';
 import { isCancelled } from '../workspace/afterCancel';
-import type { Job } from './Job';
+import type { ActiveTask } from './ActiveTask';
 import { Retries } from './Retries';
 import type { Attempt, Rejection, TaskSteps } from './TaskBoard';
 
@@ -34,10 +34,10 @@ export class Attempts {
   private wasReworded = false;
 
   constructor(
-    private readonly job: Job,
+    private readonly task: ActiveTask,
     private readonly steps: TaskSteps,
   ) {
-    this.retries = new Retries(job);
+    this.retries = new Retries(task);
   }
 
   /** Codes, checks and reviews until the task passes. Fails with `TASK_FAILED` when the retries run out. */
@@ -69,7 +69,7 @@ export class Attempts {
   async check(): Promise<Rejection | undefined> {
     const rejection = await this.steps.check();
     if (!rejection || requireScope().get(enclosingWorktreeKey)) return rejection;
-    const setup = await this.job.shared.install.renew();
+    const setup = await this.task.shared.install.renew();
     if (!setup) return rejection;
     return setup.passed
       ? this.steps.check()
@@ -83,7 +83,7 @@ export class Attempts {
 
   /** Words that no agent has seen must not be ticked. */
   findRewording(): Rejection | undefined {
-    const { shared, index, isRepeat } = this.job;
+    const { shared, index, isRepeat } = this.task;
     const isLive = !isRepeat && requireScope().get(enclosingWorktreeKey)?.hasFiles !== false;
     const step = memo<true | undefined>('reworded');
     return (
@@ -95,12 +95,13 @@ export class Attempts {
   isRedoFree(): boolean {
     const isFirst = !this.wasReworded;
     this.wasReworded = true;
-    if (isFirst) status(`${this.job.id} was reworded while it ran, so it is done again, with no retry used.`);
+    if (isFirst)
+      status(`${this.task.id} was reworded while it ran, so it is done again, with no retry used.`);
     return isFirst;
   }
 
   private async code(earlier?: CodingResult): Promise<CodingResult> {
-    const { shared, index, work } = this.job;
+    const { shared, index, work } = this.task;
     if (!earlier) {
       const isRepeat = isCodingRecorded() || work.isNextCodingRecorded;
       shared.list.readAgain(index, isRepeat);
@@ -118,7 +119,7 @@ export class Attempts {
     { success, summary }: CodingResult,
     isReviewed: boolean,
   ): Promise<Rejection | undefined> {
-    const { work } = this.job;
+    const { work } = this.task;
     if (!success) return { problem: summary };
     const nextCheck = peekStepId(requireScope(), 'check');
     const rejection = await this.thenRestoreBoxes(this.check());
@@ -132,7 +133,7 @@ export class Attempts {
 
   /** An attempt that has passed counts only while its work and its words are still there. */
   private async confirm(): Promise<Rejection | 'redo' | undefined> {
-    const { id, work } = this.job;
+    const { id, work } = this.task;
     const missing = await work.findMissing();
     if (missing?.redo) {
       if (missing.redo === 'checking') this.skipsTo = 'checks and review';
@@ -151,7 +152,7 @@ export class Attempts {
   }
 
   private describe(): Attempt {
-    const { shared, index } = this.job;
+    const { shared, index } = this.task;
     const { description, details, phase, parents } = shared.list.wordsOf(index);
     return {
       task: { ...shared.ticks.tree.at(index), description, details, phase },
@@ -165,8 +166,8 @@ export class Attempts {
     return step.finally(async () => {
       // The stopped program may still be writing, so the boxes are restored later.
       if (isCancelled(requireScope())) return;
-      await this.job.work.beforeRestoringBoxes();
-      if (!this.job.isRepeat) this.job.shared.ticks.restoreBoxes();
+      await this.task.work.beforeRestoringBoxes();
+      if (!this.task.isRepeat) this.task.shared.ticks.restoreBoxes();
     });
   }
 }

@@ -12,7 +12,7 @@ import type { Passed } from './Attempts';
 import type { TasksDone } from './CodingInput';
 import { doInPlace } from './doInPlace';
 import { doInWorktree } from './doInWorktree';
-import { Job, type Shared, type TaskMode } from './Job';
+import { ActiveTask, type Shared, type TaskMode } from './ActiveTask';
 import { findPeoplesTasks } from './planTasks';
 import { RunStoppingFailure } from './Retries';
 import type { BoardTask, TaskBoard, TaskOutcome, TaskSteps } from './TaskBoard';
@@ -153,8 +153,8 @@ export class Board implements TaskBoard {
     const { description } = this.isDone(task) ? task : (this.shared.list.find(index) ?? task);
     let doing: Promise<Passed | undefined> | undefined;
     const start = (): Promise<Passed | undefined> => {
-      const job = new Job(this.shared, index, mode);
-      return (doing = mode.isolated ? doInWorktree(job, steps) : doInPlace(job, steps, hasBegun));
+      const task = new ActiveTask(this.shared, index, mode);
+      return (doing = mode.isolated ? doInWorktree(task, steps) : doInPlace(task, steps, hasBegun));
     };
     try {
       return { status: 'passed', summary: (await inTask(id, start, { description }))?.summary ?? '' };
@@ -181,7 +181,7 @@ export class Board implements TaskBoard {
   private async settleMerges({ id, index, isolated, hasBegun }: BoardTask): Promise<undefined> {
     if (!hasBegun || !isolated) return;
     const mode = { isolated, commit: this.shared.input.commit ?? false };
-    const settle = (): Promise<Passed> => doInWorktree(new Job(this.shared, index, mode), NO_STEPS);
+    const settle = (): Promise<Passed> => doInWorktree(new ActiveTask(this.shared, index, mode), NO_STEPS);
     await inCancelledScope({ kind: 'task', name: id }, new TaskCancelledError(id), settle).catch(
       throwUnlessInOrder,
     );

@@ -1,7 +1,7 @@
 import { HarnessError } from '../events/HarnessError';
 import { status } from '../scope/publish';
 import { memo } from '../steps/Memo';
-import type { Job } from './Job';
+import type { ActiveTask } from './ActiveTask';
 import type { Rejection } from './TaskBoard';
 
 /** A task is out of attempts, and later tasks would fail in the same way. A resume gives the task new attempts. */
@@ -13,15 +13,15 @@ export class Retries {
   count = 1;
   private maxAttempts: number;
 
-  constructor(private readonly job: Job) {
+  constructor(private readonly task: ActiveTask) {
     this.maxAttempts = this.attemptsPerRound;
   }
 
   /** Starts the next attempt, or fails with `TASK_FAILED`. */
   async use({ problem, stopsRun }: Rejection): Promise<void> {
     if (await this.tryUse(problem)) return;
-    const Failure = stopsRun && !this.job.shared.isLegacy ? RunStoppingFailure : HarnessError;
-    throw new Failure('TASK_FAILED', `${this.job.id} did not pass in ${this.describeUsed()}: ${problem}`);
+    const Failure = stopsRun && !this.task.shared.isLegacy ? RunStoppingFailure : HarnessError;
+    throw new Failure('TASK_FAILED', `${this.task.id} did not pass in ${this.describeUsed()}: ${problem}`);
   }
 
   /**
@@ -30,30 +30,32 @@ export class Retries {
    */
   async useAfterRefusal({ problem }: Rejection): Promise<'code' | 'recheck'> {
     if (await this.tryUse(problem)) return 'code';
-    if (await this.job.hasFailedInThisRound()) {
-      const message = `${this.job.id} could not be committed in ${this.describeUsed()}. ${problem}\nThe changes are in your files: put that right, then resume.`;
+    if (await this.task.hasFailedInThisRound()) {
+      const message = `${this.task.id} could not be committed in ${this.describeUsed()}. ${problem}\nThe changes are in your files: put that right, then resume.`;
       throw new RunStoppingFailure('COMMIT_FAILED', message);
     }
     this.maxAttempts = this.count + this.attemptsPerRound + 1;
-    this.startNext(`${this.job.id} is checked and committed again.`);
+    this.startNext(`${this.task.id} is checked and committed again.`);
     return 'recheck';
   }
 
   /** Gives a task that failed before a resume a full set of new attempts. */
   renew(): void {
     this.maxAttempts = this.count + this.attemptsPerRound;
-    this.startNext(`${this.job.id} failed before the run was resumed, and is tried again.`);
+    this.startNext(`${this.task.id} failed before the run was resumed, and is tried again.`);
   }
 
   private async tryUse(problem: string): Promise<boolean> {
     const max = await memo<number>('attempts').run(() => this.maxAttempts);
     if (this.count >= max) return false;
-    this.startNext(`${this.job.id} goes back to the Coder (attempt ${this.count + 1} of ${max}): ${problem}`);
+    this.startNext(
+      `${this.task.id} goes back to the Coder (attempt ${this.count + 1} of ${max}): ${problem}`,
+    );
     return true;
   }
 
   private get attemptsPerRound(): number {
-    return (this.job.shared.input.retries ?? 2) + 1;
+    return (this.task.shared.input.retries ?? 2) + 1;
   }
 
   private describeUsed(): string {

@@ -10,7 +10,7 @@ import { mergeBack, undoMerge } from '../workspace/mergeBack';
 import { Project } from '../workspace/Project';
 import { savePatch } from '../workspace/savePatch';
 import { Worktree } from '../workspace/Worktree';
-import type { Job } from './Job';
+import type { ActiveTask } from './ActiveTask';
 
 /** The value of a 'set aside' memo, and so stored format. */
 interface Aside {
@@ -28,7 +28,7 @@ export const CHANGES_GONE = 'Its changes are not in these files, so start from w
 export class SetAside {
   private path?: string;
 
-  constructor(private readonly job: Job) {}
+  constructor(private readonly task: ActiveTask) {}
 
   get hasWork(): boolean {
     return this.path !== undefined;
@@ -36,7 +36,7 @@ export class SetAside {
 
   /** Takes the task's changes out of the user's folder if `isDue`, or repeats that. */
   async takeOut(isDue: boolean): Promise<void> {
-    const { id } = this.job;
+    const { id } = this.task;
     const { path, change, warning } = await this.record(() => (isDue ? this.plan() : undefined));
     if (change) await undoMerge(change);
     if (path)
@@ -53,14 +53,14 @@ export class SetAside {
 
   /** Merges the kept work into the files of the present scope. Returns false if there is none, or it no longer fits. */
   async giveBack(): Promise<boolean> {
-    const { path, job } = this;
+    const { path, task } = this;
     if (!path) return false;
     this.path = undefined;
-    const patch = readOrEmpty(resolve(job.scope.run.cwd, path));
-    const isGiven = await (job.mode.isolated ? mergeIntoWorktree(patch) : mergeIntoFolder(patch));
-    if (isGiven) status(`${job.id} gets its earlier changes back from ${path}`);
+    const patch = readOrEmpty(resolve(task.scope.run.cwd, path));
+    const isGiven = await (task.mode.isolated ? mergeIntoWorktree(patch) : mergeIntoFolder(patch));
+    if (isGiven) status(`${task.id} gets its earlier changes back from ${path}`);
     else
-      status(`${job.id} starts afresh, as ${path} is gone or no longer fits the files.`, {
+      status(`${task.id} starts afresh, as ${path} is gone or no longer fits the files.`, {
         importance: 'critical',
       });
     return isGiven;
@@ -73,7 +73,7 @@ export class SetAside {
   }
 
   private async plan(): Promise<Aside> {
-    const { id, guard, work, shared } = this.job;
+    const { id, guard, work, shared } = this.task;
     const stays = `What ${id} changed stays in your files, for later tasks too.`;
     if (shared.isLegacy || !guard || !work.own?.base) return { warning: stays };
     // Lost work must be noticed before this changes the files again.

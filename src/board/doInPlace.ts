@@ -8,17 +8,21 @@ import {
   stopIfCancelled,
 } from '../workspace/afterCancel';
 import { Attempts, type Passed } from './Attempts';
-import type { Job } from './Job';
+import type { ActiveTask } from './ActiveTask';
 import { RunStoppingFailure } from './Retries';
 import { CHANGES_GONE, SetAside } from './SetAside';
 import type { TaskSteps } from './TaskBoard';
 
 /** Does a task in the user's folder. Once it has passed, a cancel stops neither its tick nor its commit. */
-export async function doInPlace(job: Job, steps: TaskSteps, hasBegun: boolean): Promise<Passed | undefined> {
-  const { scope, index, work, shared } = job;
+export async function doInPlace(
+  task: ActiveTask,
+  steps: TaskSteps,
+  hasBegun: boolean,
+): Promise<Passed | undefined> {
+  const { scope, index, work, shared } = task;
   const { ticks, input } = shared;
-  const attempts = new Attempts(job, steps);
-  const aside = new SetAside(job);
+  const attempts = new Attempts(task, steps);
+  const aside = new SetAside(task);
 
   await work.beginInPlace();
   // An earlier release took no snapshot before the task's work.
@@ -39,7 +43,7 @@ export async function doInPlace(job: Job, steps: TaskSteps, hasBegun: boolean): 
       try {
         return await untilCommitted();
       } catch (error) {
-        if (codeOf(error) !== 'TASK_FAILED' || (await job.hasFailedInThisRound())) throw error;
+        if (codeOf(error) !== 'TASK_FAILED' || (await task.hasFailedInThisRound())) throw error;
         attempts.retries.renew();
       }
     }
@@ -47,11 +51,11 @@ export async function doInPlace(job: Job, steps: TaskSteps, hasBegun: boolean): 
 
   async function untilCommitted(): Promise<Passed | undefined> {
     for (;;) {
-      const passed = await job.addToCommit(untilPassed).catch(async (error: unknown) => {
-        await job.guard?.inspectAfterFailure('afterTask');
+      const passed = await task.addToCommit(untilPassed).catch(async (error: unknown) => {
+        await task.guard?.inspectAfterFailure('afterTask');
         throw error;
       });
-      const refusal = await job.tickAndCommit();
+      const refusal = await task.tickAndCommit();
       if (!refusal) return passed;
       if (!ticks.isDone(index)) await followChanges();
       attempts.feedback = refusal.problem;
@@ -62,12 +66,12 @@ export async function doInPlace(job: Job, steps: TaskSteps, hasBegun: boolean): 
 
   async function untilPassed(): Promise<Passed | undefined> {
     try {
-      await job.assertCanCommit();
+      await task.assertCanCommit();
       if (aside.hasWork && !(await aside.giveBack()))
         attempts.feedback = [CHANGES_GONE, attempts.feedback].join('\n');
       const result = await scope.enter(() => attempts.untilPassed());
-      await work.beforeTick(job.mode.commit);
-      await job.assertCanCommit();
+      await work.beforeTick(task.mode.commit);
+      await task.assertCanCommit();
       if (!ticks.isTickRecorded(index)) stopIfCancelled(scope);
       return result;
     } catch (error) {
@@ -77,7 +81,7 @@ export async function doInPlace(job: Job, steps: TaskSteps, hasBegun: boolean): 
       // Only recorded steps were being repeated, and the recorded run got as far as the tick.
       if (ticks.isTickRecorded(index)) return undefined;
       await recordLeftovers();
-      await job.restoreBoxes('afterTask');
+      await task.restoreBoxes('afterTask');
       throw error;
     }
   }

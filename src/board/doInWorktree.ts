@@ -9,7 +9,7 @@ import {
 } from '../workspace/inWorktree';
 import { Project } from '../workspace/Project';
 import { Attempts, type Passed } from './Attempts';
-import type { Job } from './Job';
+import type { ActiveTask } from './ActiveTask';
 import { CHANGES_GONE, SetAside } from './SetAside';
 import type { Rejection, TaskSteps } from './TaskBoard';
 
@@ -24,11 +24,11 @@ class MergeRejected extends Error {
 }
 
 /** Does a task in a worktree, and merges it. Once it has passed there too, a cancel stops neither its tick nor its commit. */
-export async function doInWorktree(job: Job, steps: TaskSteps): Promise<Passed> {
-  const { scope, work, shared } = job;
+export async function doInWorktree(task: ActiveTask, steps: TaskSteps): Promise<Passed> {
+  const { scope, work, shared } = task;
   const { input, install } = shared;
-  const attempts = new Attempts(job, steps);
-  const aside = new SetAside(job);
+  const attempts = new Attempts(task, steps);
+  const aside = new SetAside(task);
   /** The patch of the last worktree that failed. */
   let saved: string | undefined;
   let refusal: Rejection | undefined;
@@ -38,11 +38,11 @@ export async function doInWorktree(job: Job, steps: TaskSteps): Promise<Passed> 
     timeoutMs: input.timeoutMs,
     copy: shared.copy,
     exclude: [input.tasksPath],
-    wasAccepted: () => job.isRepeat,
+    wasAccepted: () => task.isRepeat,
     onSaved: (path) => (saved = path),
     async beforeMerge() {
-      await job.guard?.inspect('whileIdle');
-      await job.assertCanCommit();
+      await task.guard?.inspect('whileIdle');
+      await task.assertCanCommit();
     },
     verify,
     async confirm(merged) {
@@ -59,7 +59,7 @@ export async function doInWorktree(job: Job, steps: TaskSteps): Promise<Passed> 
   } finally {
     if (isCancelled(scope)) {
       await settleRecordedMerges(scope.reason as Error, options);
-      await despiteCancel(() => job.restoreBoxes('whileIdle'));
+      await despiteCancel(() => task.restoreBoxes('whileIdle'));
     }
   }
 
@@ -70,7 +70,7 @@ export async function doInWorktree(job: Job, steps: TaskSteps): Promise<Passed> 
       } catch (error) {
         if (codeOf(error) !== 'TASK_FAILED') throw error;
         await aside.keep(input.keepGoing && !shared.isLegacy ? saved : undefined);
-        if (await job.hasFailedInThisRound()) throw error;
+        if (await task.hasFailedInThisRound()) throw error;
         attempts.retries.renew();
       }
     }
@@ -80,7 +80,7 @@ export async function doInWorktree(job: Job, steps: TaskSteps): Promise<Passed> 
     for (;;) {
       try {
         saved = refusal = undefined;
-        job.startCommit();
+        task.startCommit();
         return await inWorktree(attempt, options);
       } catch (error) {
         if (!(error instanceof MergeRejected)) throw error;
@@ -111,10 +111,10 @@ export async function doInWorktree(job: Job, steps: TaskSteps): Promise<Passed> 
   }
 
   async function tickAndCommit(merged: Change): Promise<'verify again' | undefined> {
-    job.commit?.add(merged);
-    await work.beforeTick(job.mode.commit, merged);
-    await job.assertCanCommit();
-    const refused = await job.tickAndCommit();
+    task.commit?.add(merged);
+    await work.beforeTick(task.mode.commit, merged);
+    await task.assertCanCommit();
+    const refused = await task.tickAndCommit();
     if (!refused) return undefined;
     const next = await attempts.retries.useAfterRefusal(refused).catch((error: unknown) => {
       // The merge stays in the files, so no other may follow it.

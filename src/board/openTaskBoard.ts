@@ -15,7 +15,7 @@ import type { CodingInput, CodingSettings } from './CodingInput';
 import { assertContextExists, findDocuments } from './findDocuments';
 import { WorkGuard } from './guard/WorkGuard';
 import { Install } from './Install';
-import type { Shared } from './Job';
+import type { Shared } from './ActiveTask';
 import { LiveList } from './LiveList';
 import { type PlannedLeaf, planTasks } from './planTasks';
 import type { BoardTask, TaskBoard } from './TaskBoard';

@@ -2,11 +2,11 @@ import type { BoardTask, TaskBoard } from '../api';
 import { groupNeighbours } from './groupNeighbours';
 
 /** Tasks that write failing tests, and the work that is to make those pass. */
-interface Span {
+interface RedPeriod {
   tests: BoardTask[];
   /** The last task of that work. There is none if no work follows the tests. */
   last?: BoardTask;
-  /** The index of the span's last task of any kind. */
+  /** The index of the period's last task of any kind. */
   end: number;
 }
 
@@ -14,14 +14,14 @@ type Results = readonly { command: string; passed: boolean }[];
 
 /** Decides which checks may be red, from when failing tests are written until the last task of the work that follows. */
 export class TestsFirst {
-  private readonly spans: Span[];
+  private readonly periods: RedPeriod[];
   private readonly lastTasks: Set<BoardTask | undefined>;
   /** Each task's latest results, the latest task last. */
   private readonly results = new Map<BoardTask, Results>();
 
   constructor(private readonly board: TaskBoard) {
-    this.spans = findSpans(board);
-    this.lastTasks = new Set(this.spans.map(({ last }) => last));
+    this.periods = findRedPeriods(board);
+    this.lastTasks = new Set(this.periods.map(({ last }) => last));
   }
 
   mustEndGreen(task: BoardTask): boolean {
@@ -36,12 +36,12 @@ export class TestsFirst {
       results?.some((result) => result.command === command && result.passed) ?? false;
     return (command) =>
       task.testFirst === true ||
-      (this.isInOpenSpan(task) &&
+      (this.isInRedPeriod(task) &&
         !(isGreenIn(atStart, command) && isGreenIn(this.findLatestResults(task), command)));
   }
 
   setResults(task: BoardTask, results: Results): void {
-    if (this.spans.length === 0) return;
+    if (this.periods.length === 0) return;
     this.results.delete(task);
     this.results.set(task, results);
   }
@@ -50,10 +50,10 @@ export class TestsFirst {
     return this.results.get(task)?.flatMap(({ command, passed }) => (passed ? [] : command)) ?? [];
   }
 
-  /** A resume can do an earlier task while a later span is open, so it is enough that the task is not past the span. */
-  private isInOpenSpan(task: BoardTask): boolean {
+  /** A resume can do an earlier task while a later period is open, so it is enough that the task is not past the period. */
+  private isInRedPeriod(task: BoardTask): boolean {
     const isDone = (other?: BoardTask): boolean => other !== undefined && this.board.isDone(other);
-    return this.spans.some(
+    return this.periods.some(
       ({ tests, last, end }) => task.index <= end && task !== last && !isDone(last) && tests.some(isDone),
     );
   }
@@ -64,8 +64,8 @@ export class TestsFirst {
   }
 }
 
-function findSpans(board: TaskBoard): Span[] {
-  const spans: Span[] = [];
+function findRedPeriods(board: TaskBoard): RedPeriod[] {
+  const periods: RedPeriod[] = [];
   let tasks: BoardTask[] = [];
   const phases = groupNeighbours(board.tasks, (a, b) => a.phase === b.phase);
   for (const phase of phases) {
@@ -79,10 +79,10 @@ function findSpans(board: TaskBoard): Span[] {
       task.plan === 'run' || (task.plan !== 'skip' && !task.manual && !board.isDone(task));
     const last = afterTests.findLast(isWork) ?? afterTests.findLast((task) => board.isDone(task));
     const end = tasks.reduce((latest, { index }) => Math.max(latest, index), 0);
-    spans.push({ tests: tasks.filter(({ testFirst }) => testFirst), last, end });
+    periods.push({ tests: tasks.filter(({ testFirst }) => testFirst), last, end });
     tasks = [];
   }
-  return spans;
+  return periods;
 }
 
 /** Whether the work that makes a phase's tests pass lies in the next phase. */

@@ -11,7 +11,7 @@ import { groupNeighbours } from './groupNeighbours';
 import { type CodingContext, type Report, taskSteps } from './taskSteps';
 import { TestsFirst } from './TestsFirst';
 
-/** Does the open tasks of a list: one stage after another, and within a stage each task as soon as it may start. */
+/** Does the open tasks of a list: one batch after another, and within a batch each task as soon as it may start. */
 export async function executeTasks(
   context: CodingContext,
   list: TaskList,
@@ -53,9 +53,9 @@ export async function executeTasks(
       say(`${task.id} passed on red, as tests were written first: ${red.join(', ')}`, 'critical');
   }
 
-  const doStage$ = (stage: BoardTask[]): Observable<void> => {
-    const members = new Set(stage);
-    return from(stage).pipe(
+  const doBatch$ = (batch: BoardTask[]): Observable<void> => {
+    const members = new Set(batch);
+    return from(batch).pipe(
       graphMap(doTask, {
         id: (task) => task.index,
         after: (task) => task.needs.flatMap((other) => (members.has(other) ? other.index : [])),
@@ -65,12 +65,12 @@ export async function executeTasks(
     );
   };
 
-  await lastValueFrom(from(toStages(board.tasks, testsFirst)).pipe(concatMap(doStage$), toArray()));
+  await lastValueFrom(from(toBatches(board.tasks, testsFirst)).pipe(concatMap(doBatch$), toArray()));
   return board.close();
 }
 
-/** Only neighbouring `[P]` tasks under one heading share a stage. The task that must turn the checks green goes alone. */
-function toStages(tasks: readonly BoardTask[], testsFirst: TestsFirst): BoardTask[][] {
+/** Only neighbouring `[P]` tasks under one heading share a batch. The task that must turn the checks green goes alone. */
+function toBatches(tasks: readonly BoardTask[], testsFirst: TestsFirst): BoardTask[][] {
   const open = tasks.filter(({ plan }) => plan !== 'none');
   const areNeighbours = (a: BoardTask, b: BoardTask): boolean =>
     a.parallel && b.parallel && a.phase === b.phase && !testsFirst.mustEndGreen(b);

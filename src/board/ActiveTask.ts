@@ -33,7 +33,7 @@ export interface Shared {
 }
 
 /** One task of a run, with its tick and its commit. Make it in the task's scope. */
-export class Job {
+export class ActiveTask {
   readonly scope = requireScope();
   readonly id: string;
   readonly work: TaskWork;
