@@ -143,7 +143,7 @@ describe('after a hook has refused', () => {
       });
       write(dir, { f: `mine\n${LINES}` });
       hook(dir, 'pre-commit', '! git grep -q --cached BAD -- f new');
-      expect((await run('--commit', ...flags)).status).toBe(1);
+      expect((await run('--commit', '--retries', '0', ...flags)).status).toBe(1);
       sh(dir, 'sed -i s/BAD/good/ f new');
 
       expect((await resume()).status).toBe(0);
@@ -156,7 +156,7 @@ describe('after a hook has refused', () => {
     const coder = doing('echo 1 > one', 'until [ -e "$OUT/once" ]; do sleep 0.02; done; echo 2 > two');
     const { dir, run, resume, calls } = unattended(list(2, P), { coder });
     hook(dir, 'pre-commit', once('exit 1'));
-    await run('--commit', '--parallel', '2');
+    await run('--commit', '--parallel', '2', '--retries', '0');
     expect([(await resume()).status, calls().length]).toEqual([0, 4]);
     expect(git(dir, 'show', 'HEAD~:tasks.md')).toBe(list(2, { ...P, done: 1 }));
     expect([shown(dir, 'HEAD~')[1], shown(dir)[2]]).toEqual(['A\tone', 'A\ttwo']);

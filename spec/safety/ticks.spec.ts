@@ -239,11 +239,11 @@ describe("a task's own work", () => {
     expect([read(dir, 'a'), calls().length]).toEqual(['base\nT1\n', 4]);
   });
 
-  it('gets no commit if it went after a hook refused', async () => {
+  it('gets no commit if it went after a hook refused its message', async () => {
     const { dir, run, resume } = unattended(list(1), { files, coder: APPEND });
-    hook(dir, 'pre-commit', 'exit 1');
+    hook(dir, 'commit-msg', 'exit 1');
     await run('--commit');
-    sh(dir, 'rm .git/hooks/pre-commit; git checkout -q a');
+    sh(dir, 'rm .git/hooks/commit-msg; git checkout -q a');
     const { status, stderr } = await resume();
     expect([status, read(dir, 'tasks.md'), shown(dir)[0]]).toEqual([2, list(1), 'Add the agent']);
     restore(dir, stderr);
