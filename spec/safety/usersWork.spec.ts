@@ -127,6 +127,7 @@ describe('when an agent wipes uncommitted work', () => {
     const { dir, run } = unattended(list(1), { files: { '.gitignore': '.env\n' }, coder: 'git clean -fdxq' });
     write(dir, { '.env': 'KEY=1' });
     expect(warnings((await run()).stdout)).toEqual([
+      'T1 passed, but no file changed.',
       expect.stringMatching(/ignored files have gone.*: \.env$/),
     ]);
   });
@@ -145,7 +146,7 @@ it('raises no alarm when tasks edit, move or commit uncommitted work, or rewrite
     dir,
     'rm crlf; git checkout -q crlf; echo edited >> mine; echo notes > notes; echo "A note." >> tasks.md',
   );
-  expect(warnings((await run()).stdout)).toEqual([]);
+  expect(warnings((await run()).stdout)).toEqual(['T2 passed, but no file changed.']);
 });
 
 describe('a task in a worktree', () => {

@@ -17,7 +17,8 @@ export interface Words extends Pick<ParsedTask, 'description' | 'details' | 'pha
 interface Present {
   list: TaskList;
   tree: TaskTree;
-  /** By the index of a task as first read. */
+  /** These two go by the index of a task as first read. */
+  matches: readonly (ParsedTask | undefined)[];
   places: (number | undefined)[];
   /** The reverse of `places`. */
   origins: Map<number | undefined, number>;
@@ -39,8 +40,12 @@ export class LiveList {
 
   /** The task as the file has it now, unless it is gone. */
   find(index: number): ParsedTask | undefined {
-    const { tree, places } = this.read();
-    return tree.tasks[places[index] ?? -1];
+    return this.findAll()[index];
+  }
+
+  /** `find`, for every task, with one reading of the file. */
+  findAll(): readonly (ParsedTask | undefined)[] {
+    return this.read().matches;
   }
 
   /** The subtasks that a task has now, by their indexes as first read. One that was added has none. */
@@ -83,7 +88,8 @@ export class LiveList {
 
   /** An agent's edit cannot be told from the user's, so the user hears of each. `known` are the deletions told already. */
   reportEdits(known: ReadonlySet<number>): void {
-    const { tree, origins } = this.read();
+    const present = this.read();
+    const { tree, matches, origins } = present;
     const first = [...this.tree.tasks.keys()];
     const added = tree.tasks.flatMap(({ id, status }, at) =>
       status === 'pending' && !origins.has(at) ? id : [],
@@ -91,13 +97,12 @@ export class LiveList {
     const report = (ids: string[], what: string): void => {
       if (ids.length > 0) status(`${ids.join(', ')}: ${what}.`, { importance: 'critical' });
     };
-    report(this.tree.idsOf(first.filter((at) => !this.find(at) && !known.has(at))), 'deleted during the run');
-    report(this.tree.idsOf(first.filter((at) => this.isReworded(at))), 'reworded during the run');
+    report(this.tree.idsOf(first.filter((at) => !matches[at] && !known.has(at))), 'deleted during the run');
+    report(this.tree.idsOf(first.filter((at) => this.findNewWords(at, present))), 'reworded during the run');
     report(added, 'added during the run, and left for the next one');
   }
 
-  private findNewWords(index: number): Words | undefined {
-    const { tree, places } = this.read();
+  private findNewWords(index: number, { tree, places } = this.read()): Words | undefined {
     // A replay goes by the words that were recorded, since its file lacks the user's edits.
     const place = this.scope.enter(() => unlessReplaying(() => places[index]));
     const words = place === undefined ? undefined : toWords(tree, place);
@@ -110,7 +115,7 @@ export class LiveList {
     const indexes = new Map<ParsedTask | undefined, number>(list.tasks.map((task, at) => [task, at]));
     const places = matches.map((task) => indexes.get(task));
     const origins = new Map(places.map((place, index) => [place, index]));
-    return (this.cache = { list, tree: new TaskTree(list.tasks), places, origins });
+    return (this.cache = { list, tree: new TaskTree(list.tasks), matches, places, origins });
   }
 }
 

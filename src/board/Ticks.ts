@@ -55,7 +55,7 @@ export class Ticks {
 
   /** A subtask that was deleted does not hold its parent open, and one that was added does. */
   tickIfSubtasksDone(index: number, { wasSeen = false } = {}): void {
-    if (this.done[index] || this.tree.subtasksOf(index).length === 0) return;
+    if (this.done[index] || !this.tree.subtasksOf(index).some((at) => this.done[at])) return;
     const subtasks = this.list.findSubtasks(index);
     if (subtasks.length === 0 || !subtasks.every((at) => this.done[at ?? -1])) return;
     if (wasSeen || !this.list.isReworded(index)) this.file?.tick(index);

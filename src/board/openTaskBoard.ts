@@ -103,8 +103,9 @@ function withEdits({ tasks }: TaskList, live: LiveList): ParsedTask[] {
   });
   const edits = memo<Record<number, Order> | undefined>('list edits').runSync(() => {
     if (resumedRunIds().length === 0) return undefined;
+    const matches = live.findAll();
     const edited = tasks.flatMap((task, index) => {
-      const present = toOrder(live.find(index) ?? NO_ORDER);
+      const present = toOrder(matches[index] ?? NO_ORDER);
       return JSON.stringify(present) === JSON.stringify(toOrder(task)) ? [] : [[index, present] as const];
     });
     return edited.length > 0 ? Object.fromEntries(edited) : undefined;

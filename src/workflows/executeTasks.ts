@@ -26,7 +26,8 @@ export async function executeTasks(
 
   const planned = board.tasks.filter(({ plan }) => plan === 'run');
   context.emit('harness:plan', { tasks: planned.map(({ id }) => id) });
-  if (planned.length === 0) say('No open task is left to do.');
+  const isAnyWaiting = board.tasks.some(({ plan }) => plan === 'wait');
+  if (planned.length === 0) say(`No open task is left ${isAnyWaiting ? 'for an agent' : 'to do'}.`);
   else if (parallel > 1 && !planned.some((task) => task.parallel))
     say('No task is marked [P], so they run one at a time, in this folder.');
 
