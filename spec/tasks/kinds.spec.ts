@@ -10,6 +10,8 @@ describe("a person's task", () => {
     '[US1] [MANUAL] Rotate the keys',
     '`[MANUAL]` Rotate the keys',
     'Rotate the keys (manual)',
+    'Switch payments to live mode (manual)',
+    'Ask the user to confirm before proceeding',
     'Rotate the keys - **HUMAN ONLY**',
     'HUMAN ONLY: rotate the keys',
     'Check the layout (manual testing required)',
@@ -36,6 +38,12 @@ describe("a person's task", () => {
     'Verify that a user can refresh manually',
     'Manually parse the header',
     'Add a human-only route',
+    'Add a gearbox type (manual) to the car model',
+    'Add the sync modes (manual, automatic)',
+    'Ask the user for their name on first launch',
+    'Ask user to confirm before deleting a file',
+    'Request user approval for each tool in src/agent.ts',
+    'Manual task creation form',
     'Link to the [manual](docs/a.md)',
     'Parse the `[MANUAL]` tag',
     'Checkpoint - Ensure all tests pass, ask the user if questions arise.',
@@ -52,6 +60,12 @@ describe("a person's task", () => {
       '\n**Manual checks:**\n- [ ] T7 G\n\n**Then:**\n- [ ] T8 H',
     );
     expect(found).toEqual(['T1', 'T2', 'T5', 'T6', 'T7']);
+  });
+
+  it('is not one that writes the manual, under a heading of that name', () => {
+    expect(manual('## Manual', '- [ ] T1 Write chapter one of the manual', '- [ ] T2 Log in')).toEqual([
+      'T2',
+    ]);
   });
 });
 
@@ -70,6 +84,9 @@ describe('a test-first task', () => {
     'Write a dimmer test and see it fail',
     'Write dimmer tests\n  - Ensure they fail',
     'Run the tests and confirm they fail',
+    'Write the dimmer tests first',
+    'Add tests that initially fail',
+    'Red: add a test for the dimmer',
   ])('is read from %j, in any letter case', (text) => {
     expect(testFirst(`- [ ] T1 ${text}`, `- [ ] T2 ${text.toUpperCase()}`)).toEqual(['T1', 'T2']);
   });
@@ -84,6 +101,11 @@ describe('a test-first task', () => {
     'Add a test first-run users would hit',
     'Add the dimmer (write failing tests first)',
     'Add an error colour (red)',
+    'Red: add the error colour to the theme',
+    'Test first name validation',
+    'Write first name tests',
+    'Add tests for a request that initially fails and is retried',
+    'Add tests for the list: pinned tests first, then by date',
     'Write a failing test, then implement the dimmer',
     'Write a failing test and make it pass',
     'Dimmer\n  - Write a failing test\n  - Implement it',

@@ -21,21 +21,28 @@ const MUST_FAIL = anyOf(
   raw`\b(?:${EXPECTED}|${CONFIRM} (?:it|${ANY_TESTS})(?: all)?|${TESTS} (?:that|which)|verified to|written and(?: confirmed)?) fail(?:s|ing)? ${FOR_NOW}`,
   raw`(?:\b(?:${ANY_TESTS}|these|which|${TESTS} that) |(?:^|[(\n–—]|- ) ?)${EXPECTED} fail${STOP}`,
   raw`\b${CONFIRM} (?:${ANY_TESTS}(?: all)?(?: are)? (?:fail(?:s|ing)?|red)|red)${STOP}`,
-  raw`\b(?:initially|expected:) fail|\bred phase\b|\b${TESTS} (?:exist and|are written and) fail\b`,
+  raw`\b(?:${TESTS} (?:that|which) |(?<!(?:that|which) ))initially fail|\bexpected: fail|\bred phase\b|\b${TESTS} (?:exist and|are written and) fail\b`,
 );
 /** The same with "it", which may as well be the product when the task speaks of bad input. */
 const IT_MUST_FAIL = new RegExp(raw`\b(?:it ${EXPECTED} fail|${CONFIRM} it fails?)${STOP}`);
 const BAD_INPUT = /\b(?:bad|invalid|wrong|missing|malformed|expired|unknown|empty|without)\b/;
 const WRITES_FAILING = raw`\b(?:write|add|create) (?:an? |the )?${WORDS}?failing (?:(?!(?:to|for|in|on) )\S{1,40} ){0,6}${TESTS}\b`;
 const OPENS_WITH_FAILING = new RegExp(`^${WRITES_FAILING}`);
+/** Shows that "first" does not belong to the next word, as it does in "Test first name validation". */
+const AFTER_FIRST = raw`(?:${STOP}| [^\w\s]| (?:for|in|before|and|then|to|with|per|so|approach|development|tdd)\b)`;
 const COME_FIRST = anyOf(
-  raw`(?<!run (?:the |these |all )?)\btests?[ -]first\b(?![ -](?:run|time|load|launch|page))`,
-  raw`\b(?:write|written) (?:these |them )?first\b`,
+  raw`\btests?-first\b(?![ -](?:run|time|load|launch|page))`,
+  // Not "Show pinned tests first".
+  raw`(?:^|[^\w\s] ?|\n|\b(?:write|writing|add|create|do|follow|use|using|with|tdd) ${WORDS}{0,4})tests? first${AFTER_FIRST}`,
+  raw`\b(?:write|written) (?:these |them )?first${AFTER_FIRST}`,
   WRITES_FAILING,
   raw`^failing ${WORDS}{0,2}${TESTS}\b`,
 );
-const RED_MARK =
-  /\[(?:tdd[ :-]{1,2})?red\](?!\()|^(?:\[[^\]]{0,30}\] ?){0,8}(?:tdd )?red(?: phase)?(?::| [–—-] )/;
+const RED_MARK = anyOf(
+  raw`\[(?:tdd[ :-]{1,2})?red\](?!\()`,
+  // Not "Red: add the error colour".
+  raw`^(?:\[[^\]]{0,30}\] ?){0,8}(?:tdd )?red(?: phase)?(?::| [–—-] )(?! ?(?:add|use|set|change|update|define)\b(?!.{0,200}(?:test|spec|assert|fail|case|coverage)))`,
+);
 const TDD = /\btdd\b|\btest-driven\b|\(red\)|(?:^|: )red$/;
 const DENIED =
   /\b(?:no|not|non|without|skip)[ -](?:\w{1,12} ){0,2}(?:tdd|tests?[ -](?:first|driven))|\b(?:tdd|test-first) (?:is |was )?not\b/;
