@@ -30,7 +30,10 @@ describe.each(PLACES)('a task that fails in %s', (_, mark, flags) => {
 
     write(out, { mended: '' });
     write(dir, { later: 'mine\n' });
-    expect((await project.resume()).status).toBe(0);
+    expect(await project.resume()).toMatchObject({
+      status: 0,
+      stdout: expect.not.stringMatching(/! .*patch/),
+    });
     expect([ticked(dir), read(dir, 'f')]).toEqual([['T1', 'T2'], `mine\n${LINES}task\n`]);
     expect(git(dir, 'show', '--format=', '--name-status')).toBe('M\tf\nD\told\nM\ttasks.md\n');
     expect(git(dir, 'status', '--porcelain')).toBe(' M f\n?? later\n');
@@ -81,6 +84,11 @@ it("leaves what changed around a crash in the files, since it may be the user's"
   write(project.dir, { mine: 'mine\n' });
   expect((await project.resume()).stdout).toMatch(/! The changes in mine stay/);
   expect(git(project.dir, 'status', '--porcelain')).toBe('?? mine\n');
+});
+
+it("says so if git's index still holds a failed task's work", async () => {
+  const project = unattended(list('T1 one'), { coder: 'touch broken; git add broken; touch other' });
+  expect((await project.run(...CHECK)).stdout).toContain('! T1 staged or committed broken, and');
 });
 
 it('does without a patch that the user has deleted', async () => {

@@ -55,6 +55,15 @@ describe.each(PLACES)("a pre-commit hook's refusal of work in %s", (_, mark, fla
     expect([replay.status, read(copy, 'T1.txt'), ticked(copy)]).toEqual([0, '1\n2\n', ['T1', 'T2']]);
   });
 
+  it('keeps what the hook has mended, and leaves no patch or box to report', async () => {
+    const project = unattended(tasks, { coder: '[ -e $KO_TASK_ID.txt ] || echo ugly > $KO_TASK_ID.txt' });
+    hook(project.dir, 'if grep -q ugly T1.txt; then echo neat > T1.txt; exit 1; fi');
+    const { status, stdout } = await project.run(...flags, '--commit');
+    expect([status, coded(project)]).toEqual([0, ['T1', 'T1', 'T2']]);
+    expect(git(project.dir, 'show', 'HEAD~:T1.txt')).toBe('neat\n');
+    expect(stdout).not.toMatch(/! .*patch|was put back/);
+  });
+
   it('ends the run after the last attempt, and a resume checks and commits before any call', async () => {
     const project = untidy(9);
     const { dir, out } = project;

@@ -29,6 +29,15 @@ describe("a person's task", () => {
     expect((await project.resume()).stderr).toContain('is complete');
   });
 
+  it('is done with its subtasks once the person ticks it', async () => {
+    const tasks = `${list('T1 [MANUAL] Open an account')}  ${list('T2 Sign up')}${list('T3 Use it (depends on T1)')}`;
+    const project = unattended(tasks);
+    await project.run();
+    editList(project.dir, '[ ] T1', '[x] T1');
+    expect((await project.resume()).status).toBe(0);
+    expect([coded(project), ticked(project.dir)]).toEqual([['T3'], ['T1', 'T2', 'T3']]);
+  });
+
   it('runs on resume once it is no longer marked', async () => {
     const project = unattended(WITH_PERSON);
     await project.run();
@@ -130,6 +139,34 @@ describe('tests first', () => {
   it('fails the last task on red', async () => {
     const project = unattended(tasks, { coder: coder.replace('touch T2.code', ':') });
     expect([(await project.run(...CHECK)).status, ticked(project.dir)]).toEqual([1, ['T1', 'T2', 'T3']]);
+  });
+
+  it('does not blame later work for the checks that a failed last task left red', async () => {
+    const project = unattended(tasks, { coder: coder.replace('touch T2.code', ':') });
+    const { status } = await project.run(...CHECK, '--keep-going');
+    expect([status, ticked(project.dir)]).toEqual([1, ['T1', 'T2', 'T3', 'T5']]);
+  });
+
+  it('does the later work while the last task waits for a person, and ends green on resume', async () => {
+    const waiting = tasks.replace('- [ ] T4 [P] Write b', list('T9 [MANUAL] Sign', 'T4 Write b (after T9)'));
+    const project = unattended(waiting, { coder });
+    expect([(await project.run(...CHECK)).status, ticked(project.dir)]).toEqual([
+      4,
+      ['T1', 'T2', 'T3', 'T5'],
+    ]);
+    editList(project.dir, '[ ] T9', '[x] T9');
+    expect((await project.resume()).status).toBe(0);
+  });
+
+  it('lets no later task pass on red unless this run has seen the check red', async () => {
+    const project = unattended(tasks, { coder });
+    await project.run(...CHECK, '--limit', '2');
+    expect((await project.run(...CHECK, '--only', 'T5')).status).toBe(1);
+  });
+
+  it('asks green of the task before the last, if an agent deletes the last', async () => {
+    const project = unattended(tasks, { coder: `sed -i /T4/d tasks.md; ${coder}` });
+    expect([(await project.run(...CHECK)).status, ticked(project.dir)]).toEqual([1, ['T1', 'T2']]);
   });
 
   it('goes on from tests that an earlier run wrote', async () => {

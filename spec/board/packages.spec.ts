@@ -18,6 +18,12 @@ it('runs the setup on the merged files once, before it blames the task', async (
   expect([coded(made), made.setups()]).toEqual([['T1', 'T2'], 1]);
 });
 
+it('runs it for a task that may pass on red, too', async () => {
+  const made = project(list('T1 [P] Write failing tests', 'T2 two'));
+  const { stdout } = await made.run('--check', 'cmp wanted modules/wanted', '--limit', '1');
+  expect([made.setups(), stdout.includes('passed on red')]).toEqual([1, false]);
+});
+
 it("runs no setup in the user's folder while the checks pass", async () => {
   const made = project(list('T1 [P] one'));
   expect([(await made.run('--check', 'true')).status, made.setups()]).toEqual([0, 0]);

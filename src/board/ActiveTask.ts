@@ -1,3 +1,4 @@
+import { codeOf } from '../events/HarnessError';
 import { requireScope } from '../scope/findScope';
 import { memo } from '../steps/Memo';
 import { PendingCommit } from '../workspace/PendingCommit';
@@ -87,6 +88,12 @@ export class ActiveTask {
   async hasFailedInThisRound(): Promise<boolean> {
     const { round } = this.shared;
     return (await memo<number>('failed in').run(() => round)) === round;
+  }
+
+  /** Tells beforehand that `hasFailedInThisRound` will be false, and the task will get new attempts. */
+  isFailureRepeated(error: unknown): boolean {
+    const round = this.scope.enter(() => memo<number>('failed in').recorded);
+    return codeOf(error) === 'TASK_FAILED' && round !== undefined && round !== this.shared.round;
   }
 
   /** A box that is open again is a sign of lost work, which the guard must see first. */

@@ -67,13 +67,13 @@ export class Attempts {
 
   /** Runs the checks. In the user's folder, a failure that a missing install could explain gets a setup first. */
   async check(): Promise<Rejection | undefined> {
-    const rejection = await this.steps.check();
-    if (!rejection || requireScope().get(enclosingWorktreeKey)) return rejection;
-    const setup = await this.task.shared.install.renew();
-    if (!setup) return rejection;
-    return setup.passed
-      ? this.steps.check()
-      : { problem: `${rejection.problem}\nThe setup failed too:\n${setup.output}` };
+    let rejection = await this.steps.check();
+    if (rejection && !requireScope().get(enclosingWorktreeKey)) {
+      const setup = await this.task.shared.install.renew(this.task.isRepeat);
+      if (setup?.passed) rejection = await this.steps.check();
+      else if (setup) return { problem: `${rejection.problem}\nThe setup failed too:\n${setup.output}` };
+    }
+    return rejection?.isTolerated ? undefined : rejection;
   }
 
   /** Makes the next attempt run only the checks, on work that had passed. */

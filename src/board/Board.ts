@@ -69,6 +69,10 @@ export class Board implements TaskBoard {
     return this.shared.ticks.isDone(index);
   }
 
+  isListed({ index }: BoardTask): boolean {
+    return this.shared.list.find(index) !== undefined;
+  }
+
   async work(task: BoardTask, steps: TaskSteps): Promise<TaskOutcome> {
     const outcome = await this.scope
       .enter(() => this.start(task, steps))
@@ -173,7 +177,9 @@ export class Board implements TaskBoard {
 
   private async passOver(task: BoardTask, why: string): Promise<void> {
     await this.settleMerges(task);
-    const leftovers = task.hasBegun && !task.isolated ? ' Any changes that it left stay in your files.' : '';
+    const leftovers = task.hasBegun
+      ? ` Any changes that it left stay in ${task.isolated ? '' : 'your files, or in '}its patch.`
+      : '';
     status(`${task.id} ${why}.${leftovers}`, { importance: 'critical' });
   }
 

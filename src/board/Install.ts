@@ -27,10 +27,10 @@ export class Install {
   }
 
   /** For a check that has failed in the user's folder. Runs the setup if a merge may be why, and returns its result. */
-  async renew(): Promise<CheckResult | undefined> {
+  async renew(isRepeat: boolean): Promise<CheckResult | undefined> {
     const { setup } = this.settings;
     // The recorded run went on from this failure without a setup, so a resume must too.
-    const isPast = memo('undo').action === 'reuse' || memo('attempts').action === 'reuse';
+    const isPast = isRepeat || memo('undo').action === 'reuse' || memo('attempts').action === 'reuse';
     const result = await memo<CheckResult | undefined>('set up again').run((attachPatch) =>
       setup && this.isStale && !isPast ? unlessReplaying(() => this.setUp(setup, attachPatch)) : undefined,
     );

@@ -1,7 +1,7 @@
 import { resolve } from 'node:path';
 import { toError } from '../events/HarnessError';
 import { formatPaths } from '../git/gitPaths';
-import type { Change } from '../git/trees';
+import { type Change, changesBetween, readIndex } from '../git/trees';
 import { readOrEmpty } from '../process/paths';
 import { requireScope } from '../scope/findScope';
 import { status } from '../scope/publish';
@@ -39,11 +39,10 @@ export class SetAside {
     const { id } = this.task;
     const { path, change, warning } = await this.record(() => (isDue ? this.plan() : undefined));
     if (change) await undoMerge(change);
-    if (path)
-      status(`The changes of ${id} were taken out of your files, and are kept in ${path}`, {
-        importance: 'critical',
-      });
-    if (warning) status(warning, { importance: 'critical' });
+    // What a resume only repeats is outdated by the task's next attempt, and so stays out of the summary.
+    const options = isDue ? { importance: 'critical' as const } : {};
+    if (path) status(`The changes of ${id} were taken out of your files, and are kept in ${path}`, options);
+    if (warning) status(warning, options);
   }
 
   /** For work in a worktree, which `inWorktree` has saved at `path`. */
@@ -82,12 +81,28 @@ export class SetAside {
       const { snapshots } = await Project.current().open();
       const { change, doubtful } = await work.own.separate();
       const patch = await snapshots.diff(change.from, change.to);
-      const warning = `The changes in ${formatPaths(doubtful)} stay in your files, as they may be yours and not those of ${id}.`;
-      return { ...(patch && { change, path: savePatch(patch) }), ...(doubtful.length > 0 && { warning }) };
+      const staged = await findStaged(change);
+      const warning = [
+        doubtful.length > 0 &&
+          `The changes in ${formatPaths(doubtful)} stay in your files, as they may be yours and not those of ${id}.`,
+        staged.length > 0 &&
+          `${id} staged or committed ${formatPaths(staged)}, and git still holds that. Look at \`git status\` before you commit.`,
+      ]
+        .filter(Boolean)
+        .join(' ');
+      return { ...(patch && { change, path: savePatch(patch) }), ...(warning && { warning }) };
     } catch (error) {
       return { warning: `${stays} It could not be taken out: ${toError(error).message}` };
     }
   }
+}
+
+/** The files that the user's index has as the change left them. A run never edits that index or history on a guess. */
+async function findStaged({ from, to }: Change): Promise<string[]> {
+  const { repository, snapshots } = await Project.current().open();
+  const index = await readIndex(repository.git);
+  const changes = await changesBetween(snapshots.git.runWithoutIndex, from, to);
+  return changes.flatMap(({ path, after }) => (after && index.get(path) === after ? path : []));
 }
 
 async function mergeIntoFolder(patch: string): Promise<boolean> {

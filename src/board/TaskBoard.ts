@@ -17,6 +17,8 @@ export interface TaskBoard {
   /** Something has failed that later tasks would meet too, so no other should start. */
   readonly isStopped: boolean;
   isDone(task: BoardTask): boolean;
+  /** Whether the task is still in the file. */
+  isListed(task: BoardTask): boolean;
   /** Takes a task from its first attempt to its tick and its commit. Only `isolated` tasks may overlap. Never rejects. */
   work(task: BoardTask, steps: TaskSteps): Promise<TaskOutcome>;
   /** Call once all work has ended. It reports what is left, and rejects if anything failed. */
@@ -63,6 +65,8 @@ export interface Rejection {
   problem: string;
   /** Later tasks would meet the same problem. If this was the last attempt, the run stops. */
   stopsRun?: boolean;
+  /** Only for `check`: the board runs the setup if that may help, but accepts the attempt even if it does not. */
+  isTolerated?: boolean;
 }
 
 /** A task is `held` if one that it needs has failed, and `waiting` if it has been given to a person. */

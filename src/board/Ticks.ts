@@ -50,7 +50,8 @@ export class Ticks {
     this.scope.enter(() => step.runSync(() => true));
     if (isRepeat) return;
     this.tickedBeforeResume.delete(index);
-    this.reopen([index], { restoresOtherBoxes: false });
+    const opened = this.markOpen([index]);
+    if (this.tryReadBoxes()) this.file?.restore((at) => (opened.has(at) ? 'pending' : undefined));
   }
 
   /** A subtask that was deleted does not hold its parent open, and one that was added does. */
@@ -113,11 +114,17 @@ export class Ticks {
     const wasHandedOver = memo('left in order').recorded === lastRunId;
     const step = memo<number[] | undefined>('ticked by hand');
     const earlier = step.recorded;
+    const isNewlyTicked = (at: number): boolean =>
+      wasHandedOver && boxes[at] === 'complete' && !this.done[at];
+    // A person who ticks their task has done its subtasks too.
+    const isTickedAbove = (at: number): boolean =>
+      !this.done[at] &&
+      this.tree.ancestorsOf(at).some((above) => this.tree.at(above).manual && isNewlyTicked(above));
     const byHand = selected.filter((at) =>
-      earlier?.includes(at)
-        ? boxes[at] !== 'pending'
-        : wasHandedOver && boxes[at] === 'complete' && !this.done[at],
+      earlier?.includes(at) ? boxes[at] !== 'pending' : isNewlyTicked(at) || isTickedAbove(at),
     );
+    const implied = new Set(byHand.filter((at) => boxes[at] === 'pending'));
+    if (implied.size > 0) this.file?.restore((at) => (implied.has(at) ? 'complete' : undefined));
     step.runSync(() => (earlier || byHand.length > 0 ? byHand : undefined));
     if (byHand.length === 0) return byHand;
 
@@ -140,8 +147,7 @@ export class Ticks {
   }
 
   reopen(indexes: readonly number[], { restoresOtherBoxes }: { restoresOtherBoxes: boolean }): void {
-    const opened = new Set(indexes.flatMap((at) => [at, ...this.tree.ancestorsOf(at)]));
-    for (const at of opened) this.done[at] = false;
+    const opened = this.markOpen(indexes);
     if (this.tryReadBoxes()) this.restoreBoxes((at) => restoresOtherBoxes || opened.has(at));
   }
 
@@ -151,6 +157,13 @@ export class Ticks {
     } catch {
       return undefined;
     }
+  }
+
+  /** Returns these tasks and their parents. */
+  private markOpen(indexes: readonly number[]): Set<number> {
+    const opened = new Set(indexes.flatMap((at) => [at, ...this.tree.ancestorsOf(at)]));
+    for (const at of opened) this.done[at] = false;
+    return opened;
   }
 
   /** `wasSeen` says that an agent has just been told the present words of the task's parents. */

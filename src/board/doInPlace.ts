@@ -87,8 +87,9 @@ export async function doInPlace(
   }
 
   function willOthersFollow(failure: unknown): boolean {
-    const isRepeated = (memo<number>('failed in').recorded ?? shared.round) !== shared.round;
-    return input.keepGoing === true && !isRepeated && !(failure instanceof RunStoppingFailure);
+    return (
+      input.keepGoing === true && !task.isFailureRepeated(failure) && !(failure instanceof RunStoppingFailure)
+    );
   }
 
   /** The user may have rewritten the work to please the hook. Only work that was reverted needs the Coder. */

@@ -7,6 +7,7 @@ import {
   type WorktreeContext,
   type WorktreeOptions,
 } from '../workspace/inWorktree';
+import { amendMerge } from '../workspace/mergeBack';
 import { Project } from '../workspace/Project';
 import { Attempts, type Passed } from './Attempts';
 import type { ActiveTask } from './ActiveTask';
@@ -40,6 +41,8 @@ export async function doInWorktree(task: ActiveTask, steps: TaskSteps): Promise<
     exclude: [input.tasksPath],
     wasAccepted: () => task.isRepeat,
     onSaved: (path) => (saved = path),
+    isTakenUp: (error) =>
+      error instanceof MergeRejected ? error.by !== 'checks' : task.isFailureRepeated(error),
     async beforeMerge() {
       await task.guard?.inspect('whileIdle');
       await task.assertCanCommit();
@@ -110,7 +113,7 @@ export async function doInWorktree(task: ActiveTask, steps: TaskSteps): Promise<
     throw new MergeRejected({ ...rejection, problem }, 'checks');
   }
 
-  async function tickAndCommit(merged: Change): Promise<'verify again' | undefined> {
+  async function tickAndCommit(merged: Change): Promise<Change | undefined> {
     task.commit?.add(merged);
     await work.beforeTick(task.mode.commit, merged);
     await task.assertCanCommit();
@@ -120,7 +123,8 @@ export async function doInWorktree(task: ActiveTask, steps: TaskSteps): Promise<
       // The merge stays in the files, so no other may follow it.
       throw (Project.current().commitFailure = toError(error));
     });
-    if (next === 'code') refusal = refused;
-    return 'verify again';
+    if (next === 'recheck') return merged;
+    refusal = refused;
+    return amendMerge(merged);
   }
 }

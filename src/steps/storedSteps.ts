@@ -43,6 +43,7 @@ export const STORED_STEPS = Object.freeze({
   'set aside': IF_RECORDED, // The patch that holds its work, which has left the files
   'given back': IF_RECORDED, // What became of that patch
   recheck: IF_RECORDED, // Whether the work that a hook refused was still there on resume
+  amended: IF_RECORDED, // Its merge, with the edits of the hook that refused it
   ticked: AGAIN_IN_REPLAY,
   unticked: AGAIN_IN_REPLAY, // A hook refused the commit of that tick
   leftovers: AGAIN_ON_RESUME, // What a cancelled task left in the files

@@ -47,7 +47,7 @@ export class Checkboxes {
   tick(index: number): void {
     const action = `tick ${this.tasks[index]?.id ?? `task ${index}`} in ${this.path}`;
     if (this.update((at) => (at === index ? 'complete' : undefined), action).matches[index]) return;
-    const message = `Could not ${action}: it is gone, or can no longer be told from another task. Tick it by hand.`;
+    const message = `Could not ${action}: it is gone, or can no longer be told from another task. Tick it by hand if it is still there, and resume.`;
     throw new HarnessError('TICK_FAILED', message);
   }
 

@@ -4,8 +4,8 @@ import { groupNeighbours } from './groupNeighbours';
 /** Tasks that write failing tests, and the work that is to make those pass. */
 interface RedPeriod {
   tests: BoardTask[];
-  /** The last task of that work. There is none if no work follows the tests. */
-  last?: BoardTask;
+  /** The tasks after the last of those tests that an agent does, or has done. */
+  work: BoardTask[];
   /** The index of the period's last task of any kind. */
   end: number;
 }
@@ -15,29 +15,36 @@ type Results = readonly { command: string; passed: boolean }[];
 /** Decides which checks may be red, from when failing tests are written until the last task of the work that follows. */
 export class TestsFirst {
   private readonly periods: RedPeriod[];
-  private readonly lastTasks: Set<BoardTask | undefined>;
+  private readonly periodOfWork: Map<BoardTask, RedPeriod>;
   /** Each task's latest results, the latest task last. */
   private readonly results = new Map<BoardTask, Results>();
 
   constructor(private readonly board: TaskBoard) {
     this.periods = findRedPeriods(board);
-    this.lastTasks = new Set(this.periods.map(({ last }) => last));
+    this.periodOfWork = new Map(this.periods.flatMap((period) => period.work.map((task) => [task, period])));
   }
 
   mustEndGreen(task: BoardTask): boolean {
-    return this.lastTasks.has(task);
+    const period = this.periodOfWork.get(task);
+    return period !== undefined && this.findLastTask(period) === task;
   }
 
-  /** Returns whether a check may fail for a task that starts now. Only one that is red already may stay so. */
+  /** Returns whether a check may fail for a task that starts now. */
   begin(task: BoardTask): (command: string) => boolean {
-    // A worktree keeps the files of this moment, while merges change the user's.
+    // A worktree keeps the files of this moment, while merges change the user's, so both moments count.
     const atStart = this.findLatestResults(task);
-    const isGreenIn = (results: Results | undefined, command: string): boolean =>
-      results?.some((result) => result.command === command && result.passed) ?? false;
-    return (command) =>
-      task.testFirst === true ||
-      (this.isInRedPeriod(task) &&
-        !(isGreenIn(atStart, command) && isGreenIn(this.findLatestResults(task), command)));
+    return (command) => {
+      if (task.testFirst) return true;
+      const open = this.periods.filter((period) => this.isOpenFor(period, task));
+      if (open.length === 0) return false;
+      const seen = [atStart, this.findLatestResults(task)].map(
+        (results) => results?.find((result) => result.command === command)?.passed,
+      );
+      // Up to the period's end, a check may be red unless it is known to be green. An earlier run may have made it red.
+      if (open.some(({ end }) => task.index <= end)) return !seen.every((passed) => passed === true);
+      // The period's last task has failed or waits. A check that it left red is not the fault of later work.
+      return !this.mustEndGreen(task) && seen.includes(false);
+    };
   }
 
   setResults(task: BoardTask, results: Results): void {
@@ -50,12 +57,16 @@ export class TestsFirst {
     return this.results.get(task)?.flatMap(({ command, passed }) => (passed ? [] : command)) ?? [];
   }
 
-  /** A resume can do an earlier task while a later period is open, so it is enough that the task is not past the period. */
-  private isInRedPeriod(task: BoardTask): boolean {
-    const isDone = (other?: BoardTask): boolean => other !== undefined && this.board.isDone(other);
-    return this.periods.some(
-      ({ tests, last, end }) => task.index <= end && task !== last && !isDone(last) && tests.some(isDone),
-    );
+  /** Whether the period's tests are written, and a task other than `task` has yet to make them pass. */
+  private isOpenFor(period: RedPeriod, task: BoardTask): boolean {
+    if (!period.tests.some((test) => this.board.isDone(test))) return false;
+    const last = this.findLastTask(period);
+    return !last || (last !== task && !this.board.isDone(last));
+  }
+
+  /** If that task is deleted during the run, the one before it takes its place. */
+  private findLastTask({ work }: RedPeriod): BoardTask | undefined {
+    return work.findLast((task) => this.board.isDone(task) || this.board.isListed(task));
   }
 
   /** How the checks stand in the user's files, as far as this run has seen. */
@@ -69,20 +80,27 @@ function findRedPeriods(board: TaskBoard): RedPeriod[] {
   let tasks: BoardTask[] = [];
   const phases = groupNeighbours(board.tasks, (a, b) => a.phase === b.phase);
   for (const phase of phases) {
+    // A period starts at a phase's first test, unless it goes on from a phase of tests.
     const start = tasks.length > 0 ? 0 : phase.findIndex(({ testFirst }) => testFirst);
     if (start < 0) continue;
     tasks = tasks.concat(phase.slice(start));
     if (isForTests(phase) && phase !== phases.at(-1)) continue;
-
-    const afterTests = tasks.slice(tasks.findLastIndex(({ testFirst }) => testFirst) + 1);
-    const isWork = (task: BoardTask): boolean =>
-      task.plan === 'run' || (task.plan !== 'skip' && !task.manual && !board.isDone(task));
-    const last = afterTests.findLast(isWork) ?? afterTests.findLast((task) => board.isDone(task));
-    const end = tasks.reduce((latest, { index }) => Math.max(latest, index), 0);
-    periods.push({ tests: tasks.filter(({ testFirst }) => testFirst), last, end });
+    periods.push(toRedPeriod(tasks, board));
     tasks = [];
   }
   return periods;
+}
+
+function toRedPeriod(tasks: BoardTask[], board: TaskBoard): RedPeriod {
+  const afterTests = tasks.slice(tasks.findLastIndex(({ testFirst }) => testFirst) + 1);
+  const toDo = afterTests.filter(
+    (task) => task.plan === 'run' || (task.plan !== 'skip' && !task.manual && !board.isDone(task)),
+  );
+  return {
+    tests: tasks.filter(({ testFirst }) => testFirst),
+    work: toDo.length > 0 ? toDo : afterTests.filter((task) => board.isDone(task)),
+    end: tasks.reduce((latest, { index }) => Math.max(latest, index), 0),
+  };
 }
 
 /** Whether the work that makes a phase's tests pass lies in the next phase. */

@@ -36,16 +36,20 @@ export async function executeTasks(
   function mustStop(task: BoardTask): boolean {
     if (hasStopped || board.isStopped) return true;
     if (!keepGoing) return board.failures > 0 && !task.hasBegun;
-    if (board.failures < maxFailures || board.isDone(task)) return false;
-    say(
-      `The run stops before ${task.id}, as the limit of ${maxFailures} on failed tasks is reached.`,
-      'critical',
-    );
-    return true;
+    return board.failures >= maxFailures && !board.isDone(task);
+  }
+
+  function stopBefore({ id }: BoardTask): void {
+    if (!hasStopped && !board.isStopped && keepGoing)
+      say(
+        `The run stops before ${id}, as the limit of ${maxFailures} on failed tasks is reached.`,
+        'critical',
+      );
+    hasStopped = true;
   }
 
   async function doTask(task: BoardTask): Promise<void> {
-    if ((hasStopped = mustStop(task))) return;
+    if (mustStop(task)) return stopBefore(task);
     const outcome = await board.work(task, taskSteps(task, { context, input, board, testsFirst, reports }));
     if (outcome.status !== 'passed') return;
     reports.push({ id: task.id, summary: outcome.summary });

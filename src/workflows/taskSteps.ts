@@ -31,6 +31,8 @@ interface Surroundings {
   reports: readonly Report[];
 }
 
+type Checked = CheckResult & { command: string };
+
 /** A check that must pass is recorded as its command alone. */
 type RecordedCheck = string | { command: string; mayFail: true };
 
@@ -43,7 +45,7 @@ export function taskSteps(
   const { checks: commands = [], review = true, timeoutMs } = input;
   const background = { documents: board.documents, testFirst: planned.testFirst };
   const mayFail = testsFirst.begin(planned);
-  let results: (CheckResult & { command: string })[] = [];
+  let results: Checked[] = [];
 
   return {
     code({ task, ...attempt }) {
@@ -54,21 +56,24 @@ export function taskSteps(
     async check() {
       const toRecorded = (command: string): RecordedCheck =>
         mayFail(command) ? { command, mayFail: true } : command;
+      const wasGreen = new Set(results.flatMap(({ command, passed }) => (passed ? command : [])));
       results = [];
       for (const one of await remember('checks', () => commands.map(toRecorded))) {
         const command = typeof one === 'string' ? one : one.command;
-        const result = await check(command, { timeoutMs });
-        const problem = `The check \`${command}\` failed:\n${result.output}`;
+        const result = { command, ...(await check(command, { timeoutMs })) };
+        const problem = describeFailure(result);
         if (result.missingProgram)
           return {
             problem: `${problem}\nInstall ${result.missingProgram}, or correct the check.`,
             stopsRun: true,
           };
         if (!result.passed && typeof one === 'string') return { problem };
-        results.push({ command, ...result });
+        results.push(result);
       }
       testsFirst.setResults(planned, results);
-      return undefined;
+      // A check that may be red can still have turned so for want of an install, after a merge.
+      const turnedRed = results.find(({ command, passed }) => !passed && wasGreen.has(command));
+      return turnedRed && { problem: describeFailure(turnedRed), isTolerated: true };
     },
 
     async review({ task, summary, readDiff, ...attempt }) {
@@ -82,4 +87,8 @@ export function taskSteps(
       return passed ? undefined : { problem: feedback };
     },
   };
+}
+
+function describeFailure({ command, output }: Checked): string {
+  return `The check \`${command}\` failed:\n${output}`;
 }

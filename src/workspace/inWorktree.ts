@@ -40,8 +40,10 @@ export interface WorktreeOptions<T> {
   beforeMerge?: () => unknown;
   /** Runs after `verify`, and like it can undo the merge. @internal */
   confirm?: (change: Change) => unknown;
-  /** Runs after `confirm`, still before any other merge. With `'verify again'`, the merge goes back to `verify`. @internal */
-  onMerged?: (change: Change) => Promise<'verify again' | undefined>;
+  /** Runs after `confirm`, still before any other merge. A merge that it returns goes back to `verify`. @internal */
+  onMerged?: (change: Change) => Promise<Change | undefined>;
+  /** Whether work that failed with this error will be taken up again, so that the summary need not name its patch. @internal */
+  isTakenUp?: (error: unknown) => boolean;
   /** Gets the path of the patch that keeps the changes of failed work. @internal */
   onSaved?: (path?: string) => void;
   /** The run that this one resumes has accepted the merge, so a cancel must not undo it. @internal */
@@ -162,18 +164,19 @@ async function runAndMerge<T>(
       }
       project.merges++;
       if (await wasUndoneByCancel()) return undoMerge(merged, true).then(() => ({}));
-      // With no worktree, as in a resume, the merge holds the only copy of the changes.
-      changes ??= unlessReplaying(
-        () => async () => (await project.open()).snapshots.diff(merged.from, merged.to),
-      );
-      do await verifyOrUndo(scope, merged, result, options);
-      while (await options.onMerged?.(merged));
+      for (let merge: Change | undefined = merged; merge; merge = await options.onMerged?.(merge)) {
+        const { from, to } = merge;
+        // With no worktree, as in a resume, the merge holds the only copy of the changes. So does an amended one.
+        if (!changes || to !== merged.to)
+          changes = unlessReplaying(() => async () => (await project.open()).snapshots.diff(from, to));
+        await verifyOrUndo(scope, merge, result, options);
+      }
       return { result };
     });
   } catch (error) {
     if (isCancelled(scope)) await lastValueFrom(scope.run.stoppedProgramsGone$());
     if (changes && (isCancelled(scope) || !scope.closed)) {
-      const path = await saveChanges(changes);
+      const path = await saveChanges(changes, { isInSummary: !options.isTakenUp?.(error) });
       options.onSaved?.(path);
     }
     throw error;

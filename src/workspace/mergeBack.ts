@@ -1,7 +1,7 @@
 import { codeOf, HarnessError, toError } from '../events/HarnessError';
 import { applyPatch } from '../git/applyPatch';
 import { changedFileNames, createdPaths, limitToFilesOf } from '../git/splitPatch';
-import type { Change } from '../git/trees';
+import { type Change, changesBetween, editTree } from '../git/trees';
 import { status } from '../scope/publish';
 import { memo } from '../steps/Memo';
 import { unlessReplaying } from '../steps/step';
@@ -31,6 +31,18 @@ export async function mergeBack(patch: string): Promise<Change | Conflict> {
   if (isResumed) assertMergeNotEmptied(plan);
   // Applying fails if the files have changed since the plan, as they can between a crash and its resume.
   return (await applyPlan('merged', plan)) ? plan : { conflicts: [] };
+}
+
+/** Extends a merge by what has changed in its files since, as when a pre-commit hook formats them. */
+export function amendMerge({ from, to }: Change): Promise<Change> {
+  return memo<Change>('amended').run(async () => {
+    const project = Project.current();
+    const { git } = (await project.open()).snapshots;
+    const merged = new Set((await changesBetween(git.runWithoutIndex, from, to)).map(({ path }) => path));
+    const since = await changesBetween(git.runWithoutIndex, to, await project.take());
+    const edits = since.filter(({ path }) => merged.has(path));
+    return { from, to: await project.keep(await editTree(git, to, edits)) };
+  });
 }
 
 /** Takes a merge out of the user's files, which a check or the user may have changed since. */

@@ -17,19 +17,22 @@ export function savePatch(patch: string): string {
 }
 
 /** Saves the changes of failed work, tells the user where they are, and returns that path. It never throws. */
-export async function saveChanges(changes: () => Promise<string>): Promise<string | undefined> {
-  const report = (outcome: string): void =>
+export async function saveChanges(
+  changes: () => Promise<string>,
+  { isInSummary = true } = {},
+): Promise<string | undefined> {
+  const report = (outcome: string, isCritical: boolean): void =>
     status(`The changes of ${requireScope().metadata.taskId ?? 'work'} ${outcome}`, {
-      importance: 'critical',
+      importance: isCritical ? 'critical' : undefined,
     });
   try {
     const patch = await changes();
     const path = patch ? savePatch(patch) : undefined;
-    if (path) report(`are kept in ${path}`);
+    if (path) report(`are kept in ${path}`, isInSummary);
     return path;
   } catch (error) {
     // Whatever stopped the work, such as a full disk, can fail here too, and must remain the run's error.
-    report(`could not be kept: ${toError(error).message}`);
+    report(`could not be kept: ${toError(error).message}`, true);
     return undefined;
   }
 }
