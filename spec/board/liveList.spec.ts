@@ -101,3 +101,9 @@ it.each([
   await project.run();
   expect(ticked(project.dir)).toEqual(expected);
 });
+
+it('does not take the tick of a box with a no-break space for an edit that can be lost', async () => {
+  const project = unattended('- [\u00a0] T1 [P] one\n- [ ] T2 two\n- [ ] T3 three\n');
+  const { status, stdout } = await project.run('--commit', '--parallel', '2');
+  expect([status, stdout.match(/^ {2}! .*/gm)]).toEqual([0, null]);
+});

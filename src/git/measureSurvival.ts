@@ -95,10 +95,10 @@ async function readLineCounts(git: Git, entries: string[], into: Map<string, Lin
 }
 
 // Ignores what formatters and ticks change, and lines such as `}`, which any change may have.
-// In UTF-16, a checkbox has zero bytes in it.
+// In UTF-16, a checkbox has zero bytes in it. In UTF-8, its mark may have several bytes.
 function countLines(text: string): LineCounts {
   const lines: LineCounts = new Map();
-  for (const line of text.replace(/\[\0?.\0?\]|[ \t\r'"`;,]+/g, '').split('\n'))
+  for (const line of text.replace(/\[\0?.[\x80-\xbf]{0,3}\0?\]|[ \t\r'"`;,]+/g, '').split('\n'))
     if (/[\w\x80-\xff]/.test(line)) lines.set(line, (lines.get(line) ?? 0) + 1);
   return lines;
 }
