@@ -92,8 +92,9 @@ export class ActiveTask {
 
   /** Tells beforehand that `hasFailedInThisRound` will be false, and the task will get new attempts. */
   isFailureRepeated(error: unknown): boolean {
+    if (codeOf(error) !== 'TASK_FAILED' || this.scope.closed) return false;
     const round = this.scope.enter(() => memo<number>('failed in').recorded);
-    return codeOf(error) === 'TASK_FAILED' && round !== undefined && round !== this.shared.round;
+    return round !== undefined && round !== this.shared.round;
   }
 
   /** A box that is open again is a sign of lost work, which the guard must see first. */
