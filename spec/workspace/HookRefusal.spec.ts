@@ -1,7 +1,7 @@
 import { chmodSync } from 'node:fs';
 import { join } from 'node:path';
 import { withCommit } from '@openharness/sdk';
-import { HookRefusal } from '../../src/workspace/commitChanges';
+import { HookRefusal } from '../../src/workspace/HookRefusal';
 import * as shell from '../../src/workspace/runShell';
 import { outcomeOf } from '../agents/scripted';
 import { hook } from '../safety/project';

@@ -1,5 +1,5 @@
 // What the Coder and the Reviewer can be told beyond their task. Replay compares none of it.
-import { TEXT } from '../options/rules';
+import { BOOLEAN, TEXT } from '../options/rules';
 import { type Rule, rule, validate } from '../options/validate';
 import { escapeText, listWithin, shorten } from './promptText';
 
@@ -20,7 +20,7 @@ export const PATHS = rule('an array of paths', (value) => Array.isArray(value) &
 const RULES: Record<keyof Briefing, Rule> = {
   notes: TEXT,
   documents: PATHS,
-  testFirst: rule('true or false', (value) => typeof value === 'boolean'),
+  testFirst: BOOLEAN,
 };
 
 /** The rule for an array of objects that have text under each of `keys`. */

@@ -1,4 +1,4 @@
-import { NON_NEGATIVE, TEXT } from '../options/rules';
+import { BOOLEAN, NON_NEGATIVE, TEXT } from '../options/rules';
 import { refuse, refuseUnknown, type Rule, rule, validate } from '../options/validate';
 import { COMMIT_TEMPLATE } from './commitMessage';
 
@@ -61,19 +61,18 @@ const isText = (value: unknown): boolean => typeof value === 'string' && value.t
 const isTextArray = (value: unknown): boolean => Array.isArray(value) && value.every(isText);
 const atLeast = (least: number): Rule =>
   rule(`a whole number, ${least} or more`, (value) => Number.isInteger(value) && Number(value) >= least);
-const FLAG = rule('true or false', (value) => typeof value === 'boolean');
 
 const SETTINGS: Record<keyof CodingSettings, Rule> = {
   only: rule('an array of task ids', isTextArray),
   skip: rule('an array of task ids', isTextArray),
   limit: atLeast(0),
   retries: atLeast(0),
-  review: FLAG,
+  review: BOOLEAN,
   checks: rule("an array of lines of shell, such as ['npm test']", isTextArray),
   context: rule('an array of paths', isTextArray),
-  keepGoing: FLAG,
+  keepGoing: BOOLEAN,
   maxFailures: atLeast(1),
-  commit: FLAG,
+  commit: BOOLEAN,
   commitMessage: COMMIT_TEMPLATE,
   parallel: rule('a number, 1 or more', (value) => typeof value === 'number' && value >= 1),
   setup: rule("a line of shell, such as 'npm ci'", isText),

@@ -9,7 +9,7 @@ import type { ParsedTask } from '../tasks/ParsedTask';
 import type { TaskList } from '../tasks/parseTasks';
 import { PendingCommit } from '../workspace/PendingCommit';
 import { Project } from '../workspace/Project';
-import { assertCopyable } from '../workspace/Worktree';
+import { assertCopyable } from '../workspace/copyIgnored';
 import { beginMemo, Board } from './Board';
 import type { CodingInput, CodingSettings } from './CodingInput';
 import { assertContextExists, findDocuments } from './findDocuments';

@@ -14,6 +14,7 @@ import {
   tap,
 } from 'rxjs';
 import { toError } from '../events/HarnessError';
+import { BOOLEAN } from '../options/rules';
 import { orElse, refuse, refuseUnknown, rule, validate } from '../options/validate';
 import { Graph, listIds, type Node, usageError } from './graph/Graph';
 
@@ -124,7 +125,7 @@ const RULES = {
   id: FUNCTION,
   after: FUNCTION,
   concurrency: orElse(LIMIT, FUNCTION.test),
-  keepGoing: rule('true or false', (value) => typeof value === 'boolean'),
+  keepGoing: BOOLEAN,
 };
 
 function validateArguments(project: unknown, options: Partial<GraphMapOptions<never>> | undefined): void {

@@ -12,6 +12,7 @@ export function isAmount(value: unknown): boolean {
 export const MAX_TIMER_MS = 2 ** 31 - 1;
 
 export const ANY = rule('anything', () => true);
+export const BOOLEAN = rule('true or false', (value) => typeof value === 'boolean');
 export const TEXT = rule('text', (value) => typeof value === 'string');
 export const FOLDER = rule("a folder's path, or leave it out", TEXT.test);
 export const MODEL = rule("a model's name, or leave it out", (value) => value === null || TEXT.test(value));

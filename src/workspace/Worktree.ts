@@ -17,8 +17,6 @@ import { Checkout } from './Checkout';
 import { copyAbsent, locate } from './copyIgnored';
 import { assertPatchNotEmptied } from './emptiedSnapshots';
 
-export { assertCopyable } from './copyIgnored';
-
 const SOMETHING_MISSING =
   /cannot find|could not (find|resolve)|not found|no such file|no module named|ENOENT|exit code 127/i;
 

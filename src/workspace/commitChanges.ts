@@ -12,8 +12,6 @@ import { tempPrefix } from '../process/paths';
 import { HookRefusal, wasRefusedByPreCommit } from './HookRefusal';
 import { runUnrecorded } from './runShell';
 
-export { HookRefusal };
-
 /**
  * Commits the files that `changes` touched, through a temporary index. Repeated after a crash, it finds nothing left to
  * commit. Returns the files in which the commit also holds the user's uncommitted edits. Throws a
