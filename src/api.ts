@@ -68,8 +68,7 @@ export type { TaskInput } from './agents/formatTask';
 export { inject, injectable } from './harness/injection';
 export { Monologue } from './monologue/Monologue';
 export type { MonologueOptions } from './monologue/Narration';
-export type { ParsedTask } from './tasks/ParsedTask';
-export type { TaskList } from './tasks/parseTasks';
+export type { ParsedTask, TaskList } from './tasks/ParsedTask';
 
 // Runners
 export type { Access, AgentSession, Denial, RunnerEvent, SessionEnd, Usage } from './events/RunnerEvent';

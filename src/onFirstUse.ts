@@ -4,7 +4,7 @@ import type { CodingInput } from './board/CodingInput';
 import type { TaskBoard } from './board/TaskBoard';
 import { awaited, type Work } from './scope/body';
 import type { Intent } from './request/intent/classifyIntent';
-import type { TaskList } from './tasks/parseTasks';
+import type { TaskList } from './tasks/ParsedTask';
 import type { CheckOptions } from './workspace/check';
 import type { WorktreeContext, WorktreeOptions } from './workspace/inWorktree';
 import type { CheckResult } from './workspace/runShell';

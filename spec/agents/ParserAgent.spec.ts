@@ -19,11 +19,11 @@ describe('ParserAgent', () => {
     expect(requests).toEqual([]);
   });
 
-  it('says how many checkboxes it left out', async () => {
+  it('names the line of each open checkbox that it left out', async () => {
     const { told } = await parse({
       'tasks.md': '- [ ] T001 One\n- [ ] T002 Two\n\n# Checks\n\n- [ ] Tidy\n',
     });
-    expect(told[1]).toMatch(/^critical: .* left out 1 /);
+    expect(told[1]).toMatch(/^critical: 1 open checkbox is left out.*: line 6\.$/);
   });
 
   it('rejects when the file is missing', async () => {

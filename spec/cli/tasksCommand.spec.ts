@@ -12,8 +12,10 @@ it('shows what would run, and how many checkboxes it left out', async () => {
     '  ▶ T2 [P] two',
     '  · T3 (optional) three',
     '',
+    'Format: checkboxes.',
     'Tasks: 3. Done (✓): 1. Would run (▶): 1.',
-    'Checkboxes left out, since they have no task id: 1.',
+    'Checkboxes left out, since they are not tasks: 1.',
+    '1 open checkbox is left out, and will not be ticked: line 4.',
     '',
   ]);
 });
@@ -28,6 +30,7 @@ it("shows dependencies, a person's tasks and test-first tasks, and warns of what
     '  ? T3 (depends on T2) Send (after T2)',
     '  ▶ T4 Rest (after T9)',
     '',
+    'Format: checkboxes.',
     'Tasks: 4. Done (✓): 0. Would run (▶): 2. Would wait for a person (?): 2.',
     '',
   ]);
@@ -47,7 +50,24 @@ it('prints every task as JSON', async () => {
     dependsOn: [],
     manual: false,
     testFirst: false,
+    skipped: false,
   });
+});
+
+it('names the list that it found in a folder, its format, its skipped tasks and its groups', async () => {
+  const plan = '## Lamp\n### Task 1: One\n### Task 2: Two (skipped: not needed)\n### Task 3: Three\n';
+  const cwd = folder({ 'track/plan.md': plan });
+  expect((await harness(cwd, ['tasks', 'track', '--group', 'heading'])).stdout.split('\n')).toEqual([
+    'Lamp',
+    '  ▶ 1 One',
+    '  · 2 (skipped) Two (skipped: not needed)',
+    '  ▶ 3 Three',
+    '',
+    'Format: headings, in track/plan.md.',
+    'Tasks: 3. Done (✓): 0. Would run (▶): 2. Skipped: 1.',
+    'Groups: 1..3 (2 tasks).',
+    '',
+  ]);
 });
 
 it.each(['run', 'tasks'])('has --help on %s', async (command) => {

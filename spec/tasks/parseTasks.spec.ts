@@ -15,6 +15,7 @@ describe('a task', () => {
     expect(
       parse('# Plan', '## Setup', '- [ ]* T001 [P] [US1] Add a', '  long page', '  - in src/a.ts'),
     ).toEqual({
+      format: 'checkboxes',
       leftOut: 0,
       tasks: [
         {
@@ -29,6 +30,7 @@ describe('a task', () => {
           dependsOn: [],
           manual: false,
           testFirst: false,
+          skipped: false,
         },
       ],
     });
@@ -161,17 +163,77 @@ describe('examples', () => {
   });
 });
 
+describe('a second kind of id', () => {
+  const build = ['## Build', '- [x] 1.1 Add it', '- [ ] 1.2 Test it'];
+
+  it.each([
+    ['with a tag', ['## Gates', '- [ ] V4 [VERIFY] Run all', '- [ ] VF [VERIFY] End'], ['V4', 'VF']],
+    ['among the tasks', ['- [ ] TR07 Review it'], ['TR07']],
+    ['in a series', ['## Gates', '- [ ] V1 run all', '- [ ] V2 push', '- [ ] VF End'], ['V1', 'V2', 'VF']],
+  ])('makes a task %s', (_, lines, more) => {
+    expect(ids(...build, ...lines)).toEqual(['1.1', '1.2', ...more]);
+  });
+
+  it.each([
+    ['a word', ['- [ ] S3 bucket exists', '- [ ] CI Passes']],
+    ['a requirement', ['- [ ] FR-001 Fast', '- [ ] FR-002 Small']],
+    ['an item of a checklist', ['## Checklist', '- [ ] C1 Tidy', '- [ ] C2 Neat']],
+    ['a step', ['  - [ ] V1 [VERIFY] Run', '  - [ ] V2 [VERIFY] Push']],
+  ])('is not %s', (_, lines) => {
+    expect(ids(...build, ...lines)).toEqual(['1.1', '1.2']);
+  });
+});
+
+describe('a broken fence', () => {
+  it.each([
+    ['a heredoc at the margin', '  ```sh\n  cat <<EOF\n## News\n- [x] Said\nEOF\n  ```'],
+    ['a heredoc with no fence', '  - gh pr create --body "$(cat <<\'EOF\'\n## News\n- [x] Said\nEOF\n)"'],
+    [
+      'a fence in a fence of the same length',
+      '  ```md\n  ## News\n  ```sh\n  make\n  ```\n  - [x] Said\n  ```',
+    ],
+  ])('with %s stays in its task, and hides no other', (_, code) => {
+    const found = tasks('- [ ] One', code, '  - Last', '- [ ] Two', '```text', 'more', '```');
+    expect(found).toMatchObject([
+      { description: 'One', details: expect.stringMatching(/## News[^]*Said[^]*Last$/) },
+      { description: 'Two', phase: null },
+    ]);
+  });
+});
+
+it('gives the line of each open box that is left out, whatever its form', () => {
+  const list = parse(
+    '- [ ] T001 A',
+    '  - [ ] a detail',
+    '  - [x] another',
+    '',
+    '\x1b[32m- [ ] T002 B',
+    '',
+    '| Safari | [ ] |',
+    '```',
+    '- [ ] an example',
+    '```',
+    'Write `[ ]` for an open task.',
+  );
+  expect(list.openLeftOut).toEqual([{ line: 2 }, { line: 5 }, { line: 7 }]);
+});
+
 describe('a refusal', () => {
   it.each([
-    ['headings over checkboxes', '# Plan\n### T001: A ✅\n- [x] step', 2, 'T001 is written as a heading'],
-    ['labelled headings', '### Task 1.1: A\ntext', 1, 'a heading.*"- \\[ \\] T001'],
-    ['boxes in headings', '### [ ] Add it\n- [ ] step', 1, 'a heading'],
+    ['tickets as headings', '# Plan\n### NET-1: A\n### NET-2: B', 2, 'a heading.*"- \\[ \\] T001'],
     ['one heading among checkboxes', '- [x] T001 A\n### T002 B\ntext', 2, 'T002'],
     ['table rows', '| ID | Task |\n|-|-|\n| NET-1 | A |\n\n- [x] Reviewed', 3, 'a table row'],
     ['a box after the id', '- [x] T001 A\n- T002 [ ] B', 2, 'no checkbox in front'],
     ['plain bullets', '- T001 A\n\n# Checklist\n- [x] Reviewed', 1, 'no checkbox in front'],
     ['an open fence', '- [x] T001 A\n```\n- [ ] T002 B', 2, 'fence is not closed'],
-    ['a fence cut short', '- [x] T001 A\n  ```\nmake\n  ```\n- [ ] T002 B\n```\n', 2, 'fence is not closed'],
+    [
+      'a lost fence',
+      '- [x] T001 A\n```sh\n- [ ] T002 B\n```sh\nmake\n```\n- [ ] T003 C',
+      2,
+      'task on line 3',
+    ],
+    ['a lost fence with no ids', '- [x] A\n```\n- [ ] B\n```\nmake\n```', 2, 'task on line 3'],
+    ['a lost fence over a heading', '### Task 1: A\n```sh\nmake\n### Task 2: B', 2, 'task on line 4'],
     ['an open comment', '- [x] T001 A\n<!--\n- [ ] T002 B', 2, 'comment is not closed'],
     ['a comment before a box', '<!-- [a] --> - [ ] T001 A', 1, 'comment stands before'],
     ['a list indented as code', 'Tasks:\n\n    - [ ] T001 A', 3, 'indented as code'],

@@ -2,28 +2,29 @@ import { resolve } from 'node:path';
 import { agentRuns, requireScope } from '../scope/findScope';
 import { status } from '../scope/publish';
 import { memo } from '../steps/Memo';
-import type { TaskList } from '../tasks/parseTasks';
+import type { TaskList } from '../tasks/ParsedTask';
+import { describeLeftOut } from '../tasks/warnings';
 import { Agent } from './Agent';
 
 /** Reads a task file. It is a parser and calls no model, so it is exact and free. */
 export class ParserAgent extends Agent {
   override readonly name: string = 'Parser';
 
-  /** The path is relative to the run's directory. */
+  /** The path names a task file, or a folder that holds one list. It is relative to the run's directory. */
   async parseFile(path: string): Promise<TaskList> {
-    const { readTasks } = require('../tasks/parseTasks') as typeof import('../tasks/parseTasks');
+    const { readTasks } = require('../tasks/readTasks') as typeof import('../tasks/readTasks');
     const scope = requireScope(agentRuns.get(this));
     // A resumed run uses the tasks as first read. A replay reads them again, so that a change shows.
-    const list = scope.enter(() =>
-      memo<TaskList>('tasks').runSync(() => readTasks(resolve(scope.cwd, path))),
-    );
+    const list = scope.enter(() => {
+      const step = memo<TaskList>('tasks');
+      const asFirstRelease = step.recorded !== undefined && step.recorded.format === undefined;
+      return step.runSync(() => readTasks(resolve(scope.cwd, path), { asFirstRelease }));
+    });
     const open = list.tasks.filter((task) => task.status === 'pending').length;
     const total = list.tasks.length;
     this.narrate(`I found ${total} ${total === 1 ? 'task' : 'tasks'}, ${open} still open.`);
-    if (list.leftOut > 0) {
-      const message = `The Parser left out ${list.leftOut} of the checkboxes, which have no task id.`;
-      scope.enter(() => status(message, { importance: 'critical' }));
-    }
+    const leftOut = describeLeftOut(list);
+    if (leftOut) scope.enter(() => status(leftOut, { importance: 'critical' }));
     return list;
   }
 

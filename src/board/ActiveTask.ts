@@ -9,6 +9,7 @@ import type { WorkGuard } from './guard/WorkGuard';
 import type { Install } from './Install';
 import type { LiveList } from './LiveList';
 import type { Rejection } from './TaskBoard';
+import type { Group } from './TaskTree';
 import type { Ticks } from './Ticks';
 
 /** How a task is done. It is recorded as the task begins, so a resume cannot change it. */
@@ -16,6 +17,8 @@ export interface TaskMode {
   /** In a worktree, and not in the user's folder. */
   isolated: boolean;
   commit: boolean;
+  /** Set if it stands for several tasks. */
+  group?: Group;
 }
 
 /** What the tasks of one list share. */
@@ -62,8 +65,8 @@ export class ActiveTask {
     if (this.mode.commit) this.commit = new PendingCommit();
   }
 
-  async addToCommit<T>(change: () => T | Promise<T>, onlyPath?: string): Promise<T> {
-    return this.commit ? this.commit.during(change, onlyPath) : change();
+  async addToCommit<T>(change: () => T | Promise<T>, only?: readonly string[]): Promise<T> {
+    return this.commit ? this.commit.during(change, only) : change();
   }
 
   async assertCanCommit(): Promise<void> {
@@ -74,12 +77,17 @@ export class ActiveTask {
   async tickAndCommit(): Promise<Rejection | undefined> {
     const { ticks, list, input, guard } = this.shared;
     const { id, index } = this;
-    await this.addToCommit(() => ticks.tick(index), ticks.path);
-    const message = formatCommitMessage({ id, ...list.wordsOf(index) }, input.commitMessage);
+    const paths = ticks.findPaths(index);
+    await this.addToCommit(() => ticks.tick(index), paths);
+    const words = list.wordsOf(index);
+    const members = this.mode.group && words.details.match(/^- .*/gm)?.join('\n');
+    const message = [formatCommitMessage({ id, ...words }, input.commitMessage), members]
+      .filter(Boolean)
+      .join('\n\n');
     const refusal = await this.commit?.make(message, { returnsRefusal: true });
     if (refusal === undefined) return void (await guard?.recordCommit(index));
 
-    await this.addToCommit(() => ticks.untick(index), ticks.path);
+    await this.addToCommit(() => ticks.untick(index), paths);
     this.isRepeat = ticks.isTickReused(index);
     return { problem: `The pre-commit hook refused the commit:\n${refusal}` };
   }

@@ -13,7 +13,7 @@ import type { TasksDone } from './CodingInput';
 import { doInPlace } from './doInPlace';
 import { doInWorktree } from './doInWorktree';
 import { ActiveTask, type Shared, type TaskMode } from './ActiveTask';
-import { findPeoplesTasks } from './planTasks';
+import { findWithheld } from './planTasks';
 import { RunStoppingFailure } from './Retries';
 import type { BoardTask, TaskBoard, TaskOutcome, TaskSteps } from './TaskBoard';
 import type { TaskTree } from './TaskTree';
@@ -26,6 +26,7 @@ const ENDINGS_AFTER_CANCEL = [undefined, 'CANCELLED', 'TASK_FAILED', 'REPLAY_CAL
 const PASSED_OVER = {
   deleted: 'is no longer in the list, and so is passed over',
   waiting: "has become a person's task",
+  skipped: 'is now marked as skipped',
 };
 
 const neverCalled = (): Promise<never> =>
@@ -45,7 +46,8 @@ export class Board implements TaskBoard {
   private readonly taken: readonly number[];
   private readonly statuses = new Map<BoardTask, Status>();
   private readonly errors: unknown[] = [];
-  private readonly isForPerson: ReturnType<typeof findPeoplesTasks>;
+  private readonly isForPerson: ReturnType<typeof findWithheld>;
+  private readonly isMarkedSkipped: ReturnType<typeof findWithheld>;
 
   constructor(
     private readonly shared: Shared,
@@ -53,7 +55,8 @@ export class Board implements TaskBoard {
     plan: Pick<TaskBoard, 'tasks' | 'documents'> & { taken: readonly number[] },
   ) {
     ({ tasks: this.tasks, taken: this.taken, documents: this.documents } = plan);
-    this.isForPerson = findPeoplesTasks(tree, shared.input.only);
+    this.isForPerson = findWithheld(tree, 'manual', shared.input.only);
+    this.isMarkedSkipped = findWithheld(tree, 'skipped', shared.input.only);
     for (const task of this.tasks) if (task.plan === 'wait') this.statuses.set(task, 'waiting');
   }
 
@@ -103,7 +106,7 @@ export class Board implements TaskBoard {
     Project.current().hasWorkLeft ||= hasWorkLeft;
     install.reportIfWrong();
     for (const task of waiting) status(this.describeWait(task), { importance: 'critical' });
-    list.reportEdits(new Set(deleted.map(({ index }) => index)));
+    list.reportEdits(new Set(deleted.flatMap((task) => task.members ?? task).map(({ index }) => index)));
 
     if (failed.length > 0) {
       if (isOutOfAttempts) memo('next round').runSync(() => round + 1);
@@ -139,6 +142,7 @@ export class Board implements TaskBoard {
     const mode = await beginMemo(this.tree, index).run(() => ({
       isolated: task.isolated,
       commit: input.commit ?? false,
+      ...(task.members && { group: this.shared.ticks.tree.groups.get(index) }),
     }));
     return this.runInScope(task, mode, steps);
   }
@@ -147,9 +151,9 @@ export class Board implements TaskBoard {
     if (this.isDone(task)) return undefined;
     const present = this.shared.list.find(task.index);
     if (!present) return 'deleted';
-    return !this.shared.isLegacy && this.isForPerson(task.index, present.manual === true)
-      ? 'waiting'
-      : undefined;
+    if (this.shared.isLegacy) return undefined;
+    if (this.isMarkedSkipped(task.index, present.skipped === true)) return 'skipped';
+    return this.isForPerson(task.index, present.manual === true) ? 'waiting' : undefined;
   }
 
   private async runInScope(task: BoardTask, mode: TaskMode, steps: TaskSteps): Promise<TaskOutcome> {

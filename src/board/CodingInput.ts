@@ -3,7 +3,7 @@ import { refuse, refuseUnknown, type Rule, rule, validate } from '../options/val
 import { COMMIT_TEMPLATE } from './commitMessage';
 
 export interface Selection {
-  /** Only these tasks, and those under them. This is the one way to hand an optional task, or a person's, to an agent. */
+  /** Only these tasks, and those under them. This is the one way to hand an optional task, a skipped one or a person's to an agent. */
   only?: readonly string[];
   /** Not these tasks, nor those under them. */
   skip?: readonly string[];
@@ -13,6 +13,8 @@ export interface Selection {
 
 /** How the tasks of a task file are done. */
 export interface CodingSettings extends Selection {
+  /** Does the tasks under one parent, or one heading, with one call, review and commit. */
+  group?: 'parent' | 'heading';
   /** How often a task that is not accepted goes back to the Coder. Default 2. */
   retries?: number;
   /** `false` skips the Reviewer. */
@@ -40,7 +42,7 @@ export interface CodingSettings extends Selection {
 }
 
 export interface CodingInput extends CodingSettings {
-  /** Relative to the run's directory. */
+  /** A task file, or a folder that holds one list. Relative to the run's directory. */
   tasksPath: string;
   /** Given to the Coder and the Reviewer with every task. */
   background?: string;
@@ -66,6 +68,7 @@ const SETTINGS: Record<keyof CodingSettings, Rule> = {
   only: rule('an array of task ids', isTextArray),
   skip: rule('an array of task ids', isTextArray),
   limit: atLeast(0),
+  group: rule("'parent' or 'heading'", (value) => value === 'parent' || value === 'heading'),
   retries: atLeast(0),
   review: BOOLEAN,
   checks: rule("an array of lines of shell, such as ['npm test']", isTextArray),

@@ -3,15 +3,16 @@ import { status } from '../scope/publish';
 import { excerpt } from '../sinks/printable';
 import { memo } from '../steps/Memo';
 import { unlessReplaying } from '../steps/step';
-import type { Checkboxes } from '../tasks/Checkboxes';
-import type { ParsedTask } from '../tasks/ParsedTask';
-import type { TaskList } from '../tasks/parseTasks';
-import { TaskTree } from './TaskTree';
+import type { TaskMarks } from '../tasks/TaskMarks';
+import type { ParsedTask, TaskList } from '../tasks/ParsedTask';
+import { type Group, TaskTree } from './TaskTree';
 
 /** What agents are told of a task, and replay compares. It is the value of a memo, and so stored format. */
 export interface Words extends Pick<ParsedTask, 'description' | 'details' | 'phase'> {
   parents: string;
 }
+
+type Member = ParsedTask & { index: number };
 
 /** The file's present tasks, and where those of the run are among them. */
 interface Present {
@@ -29,18 +30,34 @@ export class LiveList {
   private readonly scope = requireScope();
   /** The words that a task was last given, where they are not those first read. */
   private readonly reworded = new Map<number, Words>();
+  /** For each group, the members that this run is to do, as it planned them. */
+  private readonly members = new Map<number, readonly Member[]>();
   private cache?: Present;
 
   /** There is no `file` in a replay that may not change files. */
   constructor(
     private readonly first: TaskList,
     private readonly tree: TaskTree,
-    private readonly file?: Checkboxes,
+    private readonly file?: TaskMarks,
   ) {}
 
   /** The task as the file has it now, unless it is gone. */
   find(index: number): ParsedTask | undefined {
-    return this.findAll()[index];
+    if (!this.tree.groups.has(index)) return this.findAll()[index];
+    const [first] = this.findMembers(index);
+    return first === undefined ? undefined : { ...this.tree.at(index), section: this.find(first)?.section };
+  }
+
+  setMembers(group: number, members: readonly Member[]): void {
+    this.members.set(group, members);
+  }
+
+  /** The members of a group that are still in the file, and that no edit has taken from the agents. */
+  findMembers(group: number, { matches } = this.read()): number[] {
+    return (this.members.get(group) ?? []).flatMap(({ index, manual, skipped }) => {
+      const present = matches[index];
+      return !present || (present.manual && !manual) || (present.skipped && !skipped) ? [] : index;
+    });
   }
 
   /** `find`, for every task, with one reading of the file. */
@@ -50,8 +67,13 @@ export class LiveList {
 
   /** The subtasks that a task has now, by their indexes as first read. One that was added has none. */
   findSubtasks(index: number): (number | undefined)[] {
-    const { tree, places, origins } = this.read();
-    return tree.subtasksOf(places[index] ?? -1).map((at) => origins.get(at));
+    const { tree, matches, places, origins } = this.read();
+    // Skipped subtasks do not count, unless the task itself is skipped.
+    const counts = (at: number): boolean => !tree.at(at).skipped || matches[index]?.skipped === true;
+    return tree
+      .subtasksOf(places[index] ?? -1)
+      .filter(counts)
+      .map((at) => origins.get(at));
   }
 
   /** The list's preamble, and the prose under the task's heading. */
@@ -62,7 +84,11 @@ export class LiveList {
 
   /** The words that the task was last given. */
   wordsOf(index: number): Words {
-    return this.reworded.get(index) ?? toWords(this.tree, index);
+    const group = this.tree.groups.get(index);
+    return (
+      this.reworded.get(index) ??
+      (group ? toGroupWords(this.tree, group, group.members) : toWords(this.tree, index))
+    );
   }
 
   /** Whether the file now has other words for the task or a parent of it. */
@@ -102,11 +128,16 @@ export class LiveList {
     report(added, 'added during the run, and left for the next one');
   }
 
-  private findNewWords(index: number, { tree, places } = this.read()): Words | undefined {
+  private findNewWords(index: number, present = this.read()): Words | undefined {
+    const group = this.tree.groups.get(index);
+    const indexes = group ? this.findMembers(index, present) : [index];
     // A replay goes by the words that were recorded, since its file lacks the user's edits.
-    const place = this.scope.enter(() => unlessReplaying(() => places[index]));
-    const words = place === undefined ? undefined : toWords(tree, place);
-    return words && toComparable(words) !== toComparable(this.wordsOf(index)) ? words : undefined;
+    const places = this.scope.enter(() =>
+      unlessReplaying(() => indexes.flatMap((at) => present.places[at] ?? [])),
+    );
+    if (!places?.length) return undefined;
+    const words = group ? toGroupWords(present.tree, group, places) : toWords(present.tree, places[0]!);
+    return toComparable(words) !== toComparable(this.wordsOf(index)) ? words : undefined;
   }
 
   private read(): Present {
@@ -122,6 +153,19 @@ export class LiveList {
 function toWords(tree: TaskTree, index: number): Words {
   const { description, details, phase } = tree.at(index);
   return { description, details, phase, parents: tree.describeParents(index) };
+}
+
+/** Lists the members. A parent that they do not all share stands above its own. */
+function toGroupWords(tree: TaskTree, { description }: Group, members: readonly number[]): Words {
+  const all = members.map((index) => ({ ...toWords(tree, index), id: tree.at(index).id }));
+  const isShared = all.every(({ parents }) => parents === all[0]!.parents);
+  const indent = (text: string): string => text.replace(/\n(?=.)/g, '\n  ');
+  const items = all.flatMap(({ id, description, details, parents }, at) => [
+    isShared || parents === (all[at - 1]?.parents ?? '') ? '' : indent(parents || 'Part of no other task:'),
+    indent(`- ${id} ${description}\n${details}`.trimEnd()),
+  ]);
+  const { phase, parents } = all[0]!;
+  return { description, details: items.filter(Boolean).join('\n'), phase, parents: isShared ? parents : '' };
 }
 
 /** A new heading, new spacing, or a tick among its steps does not reword a task. */

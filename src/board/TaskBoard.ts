@@ -26,9 +26,11 @@ export interface TaskBoard {
 }
 
 export interface BoardTask extends Readonly<ParsedTask> {
-  /** Its place in the list, which is unique. Ids may repeat. */
+  /** Its place in the list, which is unique. Ids may repeat. A group has a number past the end of the list. */
   readonly index: number;
-  /** Whether this run is to do it, it waits for a person, `skip` names it, or it is done or not selected. */
+  /** Set for a group, which takes the place of these tasks. */
+  readonly members?: readonly (ParsedTask & { index: number })[];
+  /** Whether this run is to do it, it waits for a person, `skip` or the list leaves it out, or it is done or not selected. */
   readonly plan: 'run' | 'wait' | 'skip' | 'none';
   /** The tasks of this run that it depends on. */
   readonly needs: readonly BoardTask[];
@@ -69,6 +71,7 @@ export interface Rejection {
   isTolerated?: boolean;
 }
 
-/** A task is `held` if one that it needs has failed, and `waiting` if it has been given to a person. */
+/** A task is `held` if one that it needs has failed, and `waiting` or `skipped` if an edit of the list has made it so. */
 export type TaskOutcome =
-  { status: 'passed'; summary: string } | { status: 'failed' | 'held' | 'waiting' | 'cancelled' | 'deleted' };
+  | { status: 'passed'; summary: string }
+  | { status: 'failed' | 'held' | 'waiting' | 'cancelled' | 'deleted' | 'skipped' };

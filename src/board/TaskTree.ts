@@ -1,8 +1,17 @@
 import { HarnessError } from '../events/HarnessError';
 import type { ParsedTask } from '../tasks/ParsedTask';
 
+/** Leaves that are done as one task. It is recorded as that task begins, and so is stored format. */
+export interface Group {
+  id: string;
+  description: string;
+  members: number[];
+}
+
 /** The tasks of a file with their nesting. Agents do only the leaves. Tasks go by index, as ids may repeat. */
 export class TaskTree {
+  /** The indexes of groups lie after those of the tasks. */
+  readonly groups = new Map<number, Group>();
   private readonly subtasks: number[][];
   private readonly keys: string[];
 
@@ -21,11 +30,24 @@ export class TaskTree {
 
   /** A task's id, made unique, for the names of its memos. */
   keyOf(index: number): string {
-    return this.keys[index] as string;
+    return this.keys[index] ?? `group ${this.keys[index - this.keys.length]}`;
+  }
+
+  /** The index of the group that starts with this task. A resume finds it at the same index. */
+  groupIndexOf(first: number): number {
+    return this.tasks.length + first;
+  }
+
+  addGroup(group: Group): void {
+    this.groups.set(this.groupIndexOf(group.members[0]!), group);
   }
 
   at(index: number): ParsedTask {
-    return this.tasks[index] as ParsedTask;
+    const group = this.groups.get(index);
+    if (!group) return this.tasks[index] as ParsedTask;
+    const { phase, line, parallel } = this.at(group.members[0]!);
+    const { id, description } = group;
+    return { id, description, status: 'pending', phase, line, parallel, optional: false, details: '' };
   }
 
   idsOf(indexes: readonly number[]): string[] {

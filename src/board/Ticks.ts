@@ -3,44 +3,71 @@ import { requireScope } from '../scope/findScope';
 import { status } from '../scope/publish';
 import { memo, type Memo } from '../steps/Memo';
 import { resumedRunIds } from '../steps/Recording';
-import type { BoxStatus, Checkboxes } from '../tasks/Checkboxes';
+import { type BoxStatus, pathOf, type TaskMarks } from '../tasks/TaskMarks';
 import type { LiveList } from './LiveList';
 import type { TaskTree } from './TaskTree';
 
 /** Knows which tasks are done, and keeps the boxes of the task file in line with that. Only the workflow ticks. */
 export class Ticks {
   readonly scope = requireScope();
+  /** The files that the list was first read from. */
+  readonly paths: readonly string[];
   private readonly done: boolean[];
+  /** For each group that has been ticked, the members that it then had. */
+  private readonly tickedWith = new Map<number, readonly number[]>();
   private readonly tickedBeforeResume: Set<number>;
 
   /** There is no `file` in a replay that may not change files. */
   constructor(
-    readonly path: string,
+    private readonly path: string,
     readonly tree: TaskTree,
     private readonly list: LiveList,
-    private readonly file?: Checkboxes,
+    private readonly file?: TaskMarks,
   ) {
-    const indexes = [...tree.tasks.keys()];
+    this.paths = [...new Set(tree.tasks.map((task) => pathOf(path, task)))];
+    const indexes = [...tree.tasks.keys(), ...tree.groups.keys()];
     const isTicked = (at: number): boolean =>
       this.isTickReused(at) &&
       this.tickMemo(at).allRecorded.length > this.tickMemo(at, 'unticked').allRecorded.length;
-    this.tickedBeforeResume = new Set(indexes.filter(isTicked));
-    this.done = tree.tasks.map((task, at) => task.status === 'complete' || this.wasTickedBeforeResume(at));
+    for (const at of tree.groups.keys()) {
+      const members = this.tickMemo(at).allRecorded.at(-1);
+      if (Array.isArray(members)) this.tickedWith.set(at, members);
+    }
+    this.tickedBeforeResume = new Set(indexes.filter(isTicked).flatMap((at) => this.withMembers(at)));
+    this.done = tree.tasks.map((task) => task.status === 'complete');
+    for (const at of this.tickedBeforeResume) this.done[at] = true;
   }
 
-  /** Ticks a task, and each parent that this completes. */
+  /** The files that the tick of a task can change. Backlog.md renames a file when its title changes. */
+  findPaths(index: number): readonly string[] {
+    const present = this.paths.length > 1 || this.paths[0] !== this.path ? this.list.findAll() : [];
+    const tasks = (this.tree.groups.get(index)?.members ?? [index]).flatMap((at) => [
+      at,
+      ...this.tree.ancestorsOf(at),
+    ]);
+    return [...new Set(tasks.map((at) => pathOf(this.path, present[at] ?? this.tree.at(at))))];
+  }
+
+  /** Ticks a task or the members of a group, and each parent that this completes. */
   tick(index: number): void {
-    this.scope.enter(() =>
-      this.tickMemo(index).runSync(() => {
+    const step = this.tickMemo(index);
+    this.scope.enter(() => {
+      const { recorded } = step;
+      step.runSync(() => {
         if (this.list.isReworded(index)) {
           const message = `${this.tree.at(index).id} was reworded as it passed, so it is not ticked. Resume to have it done with its new words.`;
           throw new HarnessError('TICK_FAILED', message);
         }
-        this.file?.tick(index);
-        this.markDone(index, true);
-        return true;
-      }),
-    );
+        const group = this.tree.groups.get(index);
+        const present = Array.isArray(recorded) ? recorded : group && this.list.findMembers(index);
+        // With no member left, the tick fails as that of a deleted task does.
+        const members = present?.length ? present : (group?.members ?? [index]);
+        this.file?.tick(...members);
+        if (group) this.tickedWith.set(index, members);
+        for (const at of this.withMembers(index)) this.markDone(at, true);
+        return group ? members : true;
+      });
+    });
   }
 
   /** Takes back the last tick of a task. It is recorded first, since a resume opens the box of a task that is not done. */
@@ -49,7 +76,7 @@ export class Ticks {
     const isRepeat = this.scope.enter(() => step.action) === 'reuse';
     this.scope.enter(() => step.runSync(() => true));
     if (isRepeat) return;
-    this.tickedBeforeResume.delete(index);
+    for (const at of this.withMembers(index)) this.tickedBeforeResume.delete(at);
     const opened = this.markOpen([index]);
     if (this.tryReadBoxes()) this.file?.restore((at) => (opened.has(at) ? 'pending' : undefined));
   }
@@ -59,6 +86,8 @@ export class Ticks {
     if (this.done[index] || !this.tree.subtasksOf(index).some((at) => this.done[at])) return;
     const subtasks = this.list.findSubtasks(index);
     if (subtasks.length === 0 || !subtasks.every((at) => this.done[at ?? -1])) return;
+    // A task that waits for a person's review is not done when the agents' subtasks are.
+    if (this.tree.at(index).manual && !subtasks.some((at) => this.tree.at(at!).manual)) return;
     if (wasSeen || !this.list.isReworded(index)) this.file?.tick(index);
     this.markDone(index, wasSeen);
   }
@@ -78,7 +107,7 @@ export class Ticks {
 
   /** Whether the run that this one resumes or replays made the task's next tick. */
   isTickRecorded(index: number): boolean {
-    return this.scope.enter(() => this.tickMemo(index).recorded) === true;
+    return this.scope.enter(() => this.tickMemo(index).recorded) !== undefined;
   }
 
   /** Undoes what others did to the boxes: done tasks are ticked, and the rest are open. */
@@ -139,7 +168,9 @@ export class Ticks {
     const boxes = this.tryReadBoxes();
     const isUnticked = (at: number): boolean =>
       boxes?.[at] ? boxes[at] === 'pending' : includeRemoved || !boxes;
-    return [...this.done.keys()].filter((at) => this.done[at] && isUnticked(at));
+    return [...this.done.keys()].filter(
+      (at) => this.done[at] && (this.tickedWith.get(at) ?? [at]).some(isUnticked),
+    );
   }
 
   hasLostInitialTick(index: number): boolean {
@@ -159,9 +190,15 @@ export class Ticks {
     }
   }
 
-  /** Returns these tasks and their parents. */
+  private withMembers(index: number): number[] {
+    return [index, ...(this.tickedWith.get(index) ?? [])];
+  }
+
+  /** Returns these tasks, their members and their parents. */
   private markOpen(indexes: readonly number[]): Set<number> {
-    const opened = new Set(indexes.flatMap((at) => [at, ...this.tree.ancestorsOf(at)]));
+    const opened = new Set(
+      indexes.flatMap((at) => this.withMembers(at)).flatMap((at) => [at, ...this.tree.ancestorsOf(at)]),
+    );
     for (const at of opened) this.done[at] = false;
     return opened;
   }
@@ -173,7 +210,8 @@ export class Ticks {
     if (parent !== undefined) this.tickIfSubtasksDone(parent, { wasSeen });
   }
 
-  private tickMemo(index: number, name: 'ticked' | 'unticked' = 'ticked'): Memo<boolean> {
+  /** The tick of a group is recorded as its members. */
+  private tickMemo(index: number, name: 'ticked' | 'unticked' = 'ticked'): Memo<true | number[]> {
     return memo(name, this.tree.keyOf(index));
   }
 }

@@ -1,3 +1,4 @@
+import { relative } from 'node:path';
 import { codeOf, toError } from '../events/HarnessError';
 import type { Change } from '../git/trees';
 import { despiteCancel, isCancelled } from '../workspace/afterCancel';
@@ -38,7 +39,7 @@ export async function doInWorktree(task: ActiveTask, steps: TaskSteps): Promise<
     setup: input.setup,
     timeoutMs: input.timeoutMs,
     copy: shared.copy,
-    exclude: [input.tasksPath],
+    exclude: shared.ticks.paths.map((path) => relative(scope.run.cwd, path)),
     wasAccepted: () => task.isRepeat,
     onSaved: (path) => (saved = path),
     isTakenUp: (error) =>

@@ -1,4 +1,5 @@
 import { findPrerequisites } from '../tasks/findPrerequisites';
+import { inDependencyOrder } from '../tasks/inDependencyOrder';
 import type { Selection } from './CodingInput';
 import type { BoardTask } from './TaskBoard';
 import type { TaskTree } from './TaskTree';
@@ -22,14 +23,15 @@ export function planTasks(tree: TaskTree, selection: Selection = {}, progress = 
   const { only, skip = [], limit = Infinity } = selection;
   const open = new Set(tree.select(only));
   const skipped = new Set(tree.matching(skip));
-  const isForPerson = findPeoplesTasks(tree, only);
+  const isForPerson = findWithheld(tree, 'manual', only);
+  const isMarkedSkipped = findWithheld(tree, 'skipped', only);
   const prerequisites = findPrerequisites(tree.tasks);
   const waiting = new Set<number>();
   let taken = 0;
 
   const decide = (index: number, needs: readonly number[]): PlannedLeaf['plan'] => {
     const isDone = progress.isDone(index);
-    if (skipped.has(index) && !isDone) return 'skip';
+    if ((skipped.has(index) || isMarkedSkipped(index)) && !isDone) return 'skip';
     if (!open.has(index) || taken >= limit) return 'none';
     const mustWait = isForPerson(index) || needs.some((at) => waiting.has(at));
     return mustWait && !isDone && !progress.hasBegun(index) ? 'wait' : 'run';
@@ -46,29 +48,15 @@ export function planTasks(tree: TaskTree, selection: Selection = {}, progress = 
   });
 }
 
-/** `only` hands a person's task to the agent by naming it, or a parent that is a person's too. */
-export function findPeoplesTasks(
+/** The tasks that no agent gets for this reason. `only` overrides it by naming the task, or a parent that has it too. */
+export function findWithheld(
   tree: TaskTree,
+  reason: 'manual' | 'skipped',
   only: readonly string[] = [],
-): (index: number, manual?: boolean) => boolean {
+): (index: number, isSaid?: boolean) => boolean {
   const named = tree.named(only);
-  return (index, manual = tree.at(index).manual) =>
-    manual === true &&
+  return (index, isSaid = tree.at(index)[reason]) =>
+    isSaid === true &&
     !named.has(index) &&
-    !tree.ancestorsOf(index).some((at) => named.has(at) && tree.at(at).manual);
-}
-
-/** Keeps the file's order, but moves a task ahead of an earlier one that needs it. It uses no recursion, as chains can be long. */
-function inDependencyOrder(leaves: readonly number[], needs: readonly (readonly number[])[]): number[] {
-  const unvisited = new Set(leaves);
-  const ordered: number[] = [];
-  const stack = leaves.map((index) => ({ index, isReady: false })).reverse();
-  for (let top = stack.pop(); top; top = stack.pop()) {
-    const { index, isReady } = top;
-    if (isReady) ordered.push(index);
-    if (!unvisited.delete(index)) continue;
-    stack.push({ index, isReady: true });
-    for (const at of needs[index]?.toReversed() ?? []) stack.push({ index: at, isReady: false });
-  }
-  return ordered;
+    !tree.ancestorsOf(index).some((at) => named.has(at) && tree.at(at)[reason]);
 }

@@ -88,10 +88,10 @@ function createHarness({ command, argument, flags }: Invocation<RunFlags>, runOp
     history: false,
     ...runOptions,
   };
-  const { only, skip, limit, context, retries, review, keepGoing, maxFailures } = flags;
+  const { only, skip, limit, group, context, retries, review, keepGoing, maxFailures } = flags;
   const { commit, commitMessage, parallel, setup, copy } = flags;
   const settings: CodingSettings = {
-    ...{ only, skip, limit, context, retries, review, keepGoing, maxFailures },
+    ...{ only, skip, limit, group, context, retries, review, keepGoing, maxFailures },
     ...{ commit, commitMessage, parallel, setup, copy },
     checks: flags.check || undefined,
     timeoutMs: flags.timeout,

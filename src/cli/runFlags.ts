@@ -49,9 +49,10 @@ export function withRunFlags(command: Command): Command {
     )
     .option('--queue <url>', 'hand the calls to workers, through Redis')
     .optionsGroup('Tasks:')
-    .option('--only <ids>', "do only these tasks, optional ones and a person's too", parse.list)
+    .option('--only <ids>', "do only these tasks, be they optional, skipped or a person's", parse.list)
     .option('--skip <ids>', 'leave these tasks out', parse.list)
     .option('--limit <n>', 'do at most this many tasks', parse.count(1))
+    .addOption(groupOption('do the tasks under one parent or heading in one call'))
     .option('--context <file>', 'a document for the agents to read; repeat it for more', parse.files)
     .option('--retries <n>', 'how often a rejected task goes back to the Coder', parse.count(0), 2)
     .option('--no-review', "take the Coder's word")
@@ -83,6 +84,10 @@ export function withRunFlags(command: Command): Command {
     .option('--record <file>', 'record the run, file changes included')
     .option('--json', 'print the events, one a line, and nothing else')
     .option('--verbose', "show the agents' text and tool calls");
+}
+
+export function groupOption(meaning: string): Option {
+  return new Option('--group <by>', meaning).choices(['parent', 'heading']);
 }
 
 export function withTimeLimits(command: Command): Command {

@@ -1,33 +1,45 @@
+import { join } from 'node:path';
 import { Command } from 'commander';
-import type { Selection } from '../board/CodingInput';
+import type { CodingSettings } from '../board/CodingInput';
+import { planGroups } from '../board/planGroups';
 import { type PlannedLeaf, planTasks } from '../board/planTasks';
 import { TaskTree } from '../board/TaskTree';
 import { excerpt, printable } from '../sinks/printable';
 import type { ParsedTask } from '../tasks/ParsedTask';
-import { readTasks } from '../tasks/parseTasks';
+import { readTasks } from '../tasks/readTasks';
+import { describeLeftOut } from '../tasks/warnings';
 import * as parse from './flagValues';
+import { groupOption } from './runFlags';
 
 const MARKS: Record<PlannedLeaf['plan'], string> = { run: '▶', wait: '?', skip: '·', none: '·' };
 
 export function tasksCommand(): Command {
   return new Command('tasks')
     .description('show the tasks of a file, and which of them would run')
-    .argument('<tasks.md>', 'a Markdown file with a checkbox for each task')
+    .argument('<tasks.md>', 'a task file, or a folder that holds one list')
     .option('--only <ids>', 'as for run', parse.list)
     .option('--skip <ids>', 'as for run', parse.list)
     .option('--limit <n>', 'as for run', parse.count(1))
+    .addOption(groupOption('as for run'))
     .option('--json', 'print {"tasks":[…]}, with every task of the file')
     .action(show);
 }
 
-function show(path: string, flags: Selection & { json?: boolean }): void {
-  const { tasks, leftOut, warnings = [] } = readTasks(path);
+function show(path: string, flags: CodingSettings & { json?: boolean }): void {
+  const list = readTasks(path);
+  const { format, tasks, leftOut, openLeftOut = [], warnings = [] } = list;
+  const found = list.path === undefined ? path : join(path, list.path);
   const tree = new TaskTree(tasks);
-  const plans = new Map(planTasks(tree, flags).map(({ index, plan }) => [index, plan]));
+  const leaves = planTasks(tree, flags);
+  const plans = new Map(leaves.map(({ index, plan }) => [index, plan]));
   for (const warning of warnings) process.stderr.write(`${printable(warning)}\n`);
+  const note = describeLeftOut(list);
   if (flags.json) {
-    const shown = tasks.map(({ section, ...task }) => task);
-    return void process.stdout.write(`${JSON.stringify({ tasks: shown, leftOut })}\n`);
+    const shown = tasks.map(({ section, marks, ...task }) => task);
+    if (note) process.stderr.write(`${printable(note)}\n`);
+    return void process.stdout.write(
+      `${JSON.stringify({ format, path: found, tasks: shown, leftOut, openLeftOut })}\n`,
+    );
   }
 
   const lines = tasks.flatMap((task, index) => [
@@ -44,14 +56,26 @@ function show(path: string, flags: Selection & { json?: boolean }): void {
   const count = (wanted: PlannedLeaf['plan']): number =>
     [...plans.values()].filter((plan) => plan === wanted).length;
   const waiting = count('wait') > 0 ? ` Would wait for a person (?): ${count('wait')}.` : '';
-  lines.push('', `Tasks: ${tasks.length}. Done (✓): ${done}. Would run (▶): ${count('run')}.${waiting}`);
-  if (leftOut > 0) lines.push(`Checkboxes left out, since they have no task id: ${leftOut}.`);
+  const skipped = tasks.filter((task) => task.skipped).length;
+  lines.push(
+    '',
+    `Format: ${format}${found === path ? '' : `, in ${printable(found)}`}.`,
+    `Tasks: ${tasks.length}. Done (✓): ${done}. Would run (▶): ${count('run')}.${waiting}${skipped > 0 ? ` Skipped: ${skipped}.` : ''}`,
+  );
+  const groups = planGroups(tree, leaves, flags.group);
+  if (flags.group)
+    lines.push(
+      `Groups: ${groups.map(({ id, members }) => `${excerpt(id, 80)} (${members.length} tasks)`).join(', ') || 'none'}.`,
+    );
+  if (leftOut > 0) lines.push(`Checkboxes left out, since they are not tasks: ${leftOut}.`);
+  if (note) lines.push(printable(note));
   process.stdout.write(`${lines.join('\n')}\n`);
 }
 
-function listLabels({ optional, manual, testFirst, dependsOn = [] }: ParsedTask): string[] {
+function listLabels({ optional, skipped, manual, testFirst, dependsOn = [] }: ParsedTask): string[] {
   return [
     optional && 'optional',
+    skipped && 'skipped',
     manual && 'for a person',
     testFirst && 'tests first',
     dependsOn.length > 0 && `depends on ${excerpt(dependsOn.join(', '), 200)}`,

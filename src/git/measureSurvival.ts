@@ -10,12 +10,16 @@ type LineCounts = Map<string, number>;
 /** The lines that a change added, or else those that it removed, each with its count before and after. */
 type Delta = [line: string, before: number, after: number][];
 
+type Filter = (text: string) => string;
+
 const deltas = new WeakMap<FileChange, Delta>();
 
 interface Query {
   change: FileChange;
   /** Compares only lines, so that a change of just checkboxes or white space counts as surviving. */
   byLines?: boolean;
+  /** Takes out of the file's text, in latin1, what else is not to count. */
+  filter?: Filter;
 }
 
 /** Whether a change counts as still there when this share of it survives. */
@@ -43,7 +47,12 @@ export async function measureSurvival<Q extends Query>(
     );
     for (const entry of files.keys()) if (!needed.includes(entry)) files.delete(entry);
     const unread = needed.flatMap((entry) => (entry && !files.has(entry) ? entry : []));
-    await readLineCounts(git, unread, files);
+    const filters = new Map(
+      batch.flatMap((one) =>
+        [later(one), one.change.before, one.change.after].map((entry) => [entry, one.filter]),
+      ),
+    );
+    await readLineCounts(git, unread, files, filters);
 
     for (const result of batch) {
       const { change } = result;
@@ -80,7 +89,12 @@ function shareByLines(delta: Delta, now?: LineCounts): number {
   return left / total;
 }
 
-async function readLineCounts(git: Git, entries: string[], into: Map<string, LineCounts>): Promise<void> {
+async function readLineCounts(
+  git: Git,
+  entries: string[],
+  into: Map<string, LineCounts>,
+  filters: ReadonlyMap<string | undefined, Filter | undefined>,
+): Promise<void> {
   const sizes = await readSizes(git, [...new Set(entries)]);
   const smallFiles = [...sizes].filter(([, size]) => size <= MAX_READ);
   if (smallFiles.length === 0) return;
@@ -89,7 +103,8 @@ async function readLineCounts(git: Git, entries: string[], into: Map<string, Lin
   let at = 0;
   for (const [entry, size] of smallFiles) {
     const start = output.indexOf('\n', at) + 1;
-    into.set(entry, countLines(output.toString('latin1', start, start + size)));
+    const text = output.toString('latin1', start, start + size);
+    into.set(entry, countLines(filters.get(entry)?.(text) ?? text));
     at = start + size + 1;
   }
 }

@@ -126,8 +126,9 @@ async function netChanges(run: Git, top: string, changes: readonly Change[]): Pr
   if (!first || !last) return [];
   const touched = new Set<string>();
   for (const { from, to, only } of changes) {
-    const file = only && toGitPath(top, only);
-    for (const { path } of await changesBetween(run, from, to)) if (!only || path === file) touched.add(path);
+    const files = only?.map((path) => toGitPath(top, path));
+    for (const { path } of await changesBetween(run, from, to))
+      if (!files || files.includes(path)) touched.add(path);
   }
   return (await changesBetween(run, first.from, last.to)).filter(({ path }) => touched.has(path));
 }

@@ -20,8 +20,8 @@ export interface FileChange {
 export interface Change {
   from: string;
   to: string;
-  /** If set, the absolute path of the one file that counts. Changes to other files are someone else's. */
-  only?: string;
+  /** If set, the absolute paths of the files that count. Changes to other files are someone else's. */
+  only?: readonly string[];
 }
 
 /** The object id in an entry. */

@@ -5,7 +5,7 @@ import { requireScope } from '../scope/findScope';
 import { memo } from '../steps/Memo';
 import { mayChangeFiles } from '../steps/Recording';
 import { parseTasks } from '../tasks/parseTasks';
-import { readTaskFile } from '../tasks/TaskFile';
+import { readTextFile } from '../tasks/textFiles';
 import type { RequestInput } from './RequestInput';
 
 export type DocumentName = 'requirements' | 'codebase' | 'research' | 'plan' | 'tasks' | 'verification';
@@ -76,7 +76,7 @@ export class RequestFolder {
   private readEdits(): Documents {
     const edits: Documents = {};
     for (const name of this.names) {
-      const text = existsSync(this.fileOf(name)) ? readTaskFile(this.fileOf(name)).text : '';
+      const text = existsSync(this.fileOf(name)) ? readTextFile(this.fileOf(name)).text : '';
       if (text !== this.texts[name]) edits[name] = text;
     }
     return edits;

@@ -9,7 +9,7 @@ import { unlessReplaying } from '../steps/step';
 import { parseTasks } from '../tasks/parseTasks';
 import type { TasksDone } from '../board/CodingInput';
 import { executeTasks } from '../workflows/executeTasks';
-import { validateProject } from '../board/openTaskBoard';
+import { isFromFirstRelease, validateProject } from '../board/openTaskBoard';
 import { TaskTree } from '../board/TaskTree';
 import type { Assignment, Author, REQUEST_AGENTS, Verifier } from './authors';
 import { type DocumentName, RequestFolder } from './RequestFolder';
@@ -38,13 +38,22 @@ export async function implementRequest(context: RequestContext, input: RequestIn
   await folder.requireApproval(approve, context.signal);
 
   const tasksPath = folder.pathOf('tasks');
-  const list = parseTasks(folder.texts.tasks ?? '');
   const codingInput = { ...input, tasksPath, background: buildBackground(folder, input) };
   let done: TasksDone = { passed: [] };
-  await phase('Execute', async () => (done = await executeTasks(context, list, codingInput)).passed);
+  let open = 0;
+  await phase('Execute', async () => {
+    const list = parseTasks(folder.texts.tasks ?? '', undefined, { asFirstRelease: isFromFirstRelease() });
+    done = await executeTasks(context, list, codingInput);
+    const isSkipped = (index: number): boolean =>
+      !done.passed.includes(list.tasks[index]!.id) &&
+      list.format !== undefined &&
+      list.tasks[index]!.skipped === true;
+    open = new TaskTree(list.tasks).select().filter((index) => !isSkipped(index)).length;
+    return done.passed;
+  });
 
   const result = { intent: 'write', folder: folder.path, ...done } as const;
-  if (done.passed.length + (done.deleted?.length ?? 0) < new TaskTree(list.tasks).select().length) {
+  if (done.passed.length + (done.deleted?.length ?? 0) < open) {
     const remedy = done.waiting ? 'Resume once they are ticked.' : `\`harness run ${tasksPath}\` does them.`;
     const message = `Tasks are left, so nothing is verified. ${remedy}`;
     emit('harness:status', { message });

@@ -60,6 +60,7 @@ export function countWhile<T>(items: readonly T[], passes: (item: T) => boolean)
   return low;
 }
 
-function toSortKey(id: string): string {
+/** Sorts 2.9 before 2.10. */
+export function toSortKey(id: string): string {
   return id.toLowerCase().replace(/\d+/g, (digits) => digits.padStart(12, '0'));
 }

@@ -1,25 +1,24 @@
-import { findSections, type Layout } from './findLayout';
+import { findSections, type Layout } from './markdown/findLayout';
 import type { Reference } from './findMentions';
-import type { Entry } from './outline';
+import type { Entry } from './markdown/outline';
 import type { ParsedTask } from './ParsedTask';
 import { HINT, readStatements, type Statement } from './readStatements';
 import { TaskIds } from './TaskIds';
 import { TaskOrder } from './TaskOrder';
-import { toPassages } from './toPassages';
+import { type Dependency, keepPossible, unknownId } from './keepPossible';
+import { collectWarnings, type Warn } from './warnings';
+import { toPassages } from './markdown/toPassages';
 
 /** A line, and the index of the task in which, or before which, it stands. */
 type Place = { line: number; at: number };
 type Source = Place & { text: string; isTask: boolean };
 type Placed = Place & { statement: Statement };
-type Dependency = { task: number; needed: number; line: number };
-type Warn = (line: number, problem: string) => void;
 
 const HEADING = /dependenc|depends|execution order|critical path|依赖|依存/i;
 const LABEL =
   /^\W{0,4}(?:\w{1,12} )?(?:dependenc(?:y|ies)|depends on|execution order|critical path)[*_]{0,2}(?::|$)/i;
 // One line can join two ranges or two parents, which is a pair for each task of one with each of the other.
 const MAX_PAIRS = 1_000_000;
-const MAX_WARNINGS = 50;
 
 /** Sets each task's `dependsOn`, and returns a warning for each stated dependency that cannot be followed. */
 export function addDependencies(tasks: ParsedTask[], details: Entry[][], layout: Layout): string[] {
@@ -31,16 +30,10 @@ export function addDependencies(tasks: ParsedTask[], details: Entry[][], layout:
   );
   if (statements.length === 0) return [];
 
-  const warnings = new Map<string, number>();
-  const warn: Warn = (line, problem) => warnings.set(`Line ${line}: ${problem}`, line);
   const order = new TaskOrder(tasks);
-  keepPossible(resolve(statements, tasks, ids, order, warn), tasks, order, warn);
-  const sorted = [...warnings].sort(([, a], [, b]) => a - b);
-  const shown = sorted.slice(0, MAX_WARNINGS).map(([warning]) => warning);
-  const more = sorted[MAX_WARNINGS];
-  return more
-    ? [...shown, `Line ${more[1]} and below: ${sorted.length - MAX_WARNINGS} more such warnings.`]
-    : shown;
+  return collectWarnings((warn) =>
+    keepPossible(resolve(statements, tasks, ids, order, warn), tasks, order, warn),
+  );
 }
 
 /** The texts that may state dependencies: each task's own, and the prose under a Dependencies heading or label. */
@@ -103,7 +96,7 @@ function resolve(
         ? known.some((index) => tasks[index]!.status === 'pending')
         : /^\D/.test(unknown[0] ?? '');
     for (const word of matters ? unknown : []) {
-      warn(line, `no task has the id ${word}, so that dependency is ignored. Check the id.`);
+      warn({ line }, unknownId(word));
     }
 
     const count = dependencies.length;
@@ -118,33 +111,9 @@ function resolve(
       }
     });
     if (pairs > MAX_PAIRS) {
-      warn(line, 'the list states too many dependencies, so the rest are ignored. Use shorter ranges.');
+      warn({ line }, 'the list states too many dependencies, so the rest are ignored. Use shorter ranges.');
       return dependencies.slice(0, count);
     }
   }
   return dependencies;
-}
-
-function keepPossible(dependencies: Dependency[], tasks: ParsedTask[], order: TaskOrder, warn: Warn): void {
-  const needs = tasks.map((): number[] => []);
-  for (const { task, needed } of dependencies) needs[task]!.push(needed);
-  const findFault = order.judge(needs);
-  const kept = new Map<number, number[]>();
-
-  for (const { task, needed, line } of dependencies) {
-    const fault = findFault(task, needed);
-    const [waiting, other] = [tasks[task]!, tasks[needed]!];
-    if (!fault) {
-      if (!kept.get(task)?.push(needed)) kept.set(task, [needed]);
-    } else if (waiting.status === 'pending' && other.status === 'pending') {
-      const cause =
-        fault === 'cycle'
-          ? "which makes a cycle, so the file's order holds. Remove one dependency of the cycle."
-          : `which comes later, so the file's order holds. Move ${other.id} above ${waiting.id}.`;
-      warn(line, `${waiting.id} depends on ${other.id}, ${cause}`);
-    }
-  }
-  for (const [task, needed] of kept) {
-    tasks[task]!.dependsOn = [...new Set(needed.sort((a, b) => a - b).map((index) => tasks[index]!.id))];
-  }
 }

@@ -1,4 +1,4 @@
-import { findSections, type Layout } from './findLayout';
+import { findSections, type Layout } from './markdown/findLayout';
 import type { ParsedTask } from './ParsedTask';
 import { anyOf, dropOpening, toPlain } from './wording';
 
@@ -56,8 +56,8 @@ const FIELD = new RegExp(
   'm',
 );
 
-/** Sets `manual` on the tasks that their words, their headings or their parents give to a person. */
-export function markManual(tasks: ParsedTask[], layout: Layout): void {
+/** Sets `manual` on the tasks that their words, their headings, their parents or `isStated` give to a person. */
+export function markManual(tasks: ParsedTask[], layout: Layout, isStated?: (index: number) => boolean): void {
   const sections = findSections(layout, ({ title }) => says(title, HEADING));
   let isIntroduced = false;
   tasks.forEach((task, at) => {
@@ -69,6 +69,7 @@ export function markManual(tasks: ParsedTask[], layout: Layout): void {
         says(leadIn.text, HEADING);
     }
     task.manual =
+      isStated?.(at) ||
       isIntroduced ||
       (sections.has(layout.sectionOf[at]!) && !WRITES_MANUAL.test(task.description)) ||
       (task.parent !== undefined && tasks[task.parent]!.manual) ||

@@ -1,4 +1,4 @@
-import { findSections, type Layout, type Section } from './findLayout';
+import { findSections, type Layout, type Section } from './markdown/findLayout';
 import type { ParsedTask } from './ParsedTask';
 import { anyOf, dropOpening, toPlain } from './wording';
 
@@ -53,7 +53,7 @@ const IMPLEMENTS = anyOf(
   raw`(?:\bthen|\band|[,;.+→]|->|\n[^a-z\n]{0,20}(?:x\] )?(?:step \d+: )?) ?(?:implement|fix|(?:write|add) (?:the )?(?:minimal )?(?:code|implementation|fix))\b(?![/(:-]| (?:is|comes|later|nothing|in t\d|in task))`,
   raw`(?:\bthen|\band|[,;]|\n[^a-z\n]{0,20}) ?${MAKES_PASS}`,
   raw`\bthen (?:add|build|create|write|update|change) (?!${WORDS}{0,3}${TESTS}\b)`,
-  raw`\[green\]|(?:^|[\n.;] ?)[ -]{0,20}green:|\bred ?(?:→|->|-|/|then) ?green\b`,
+  raw`\bexpected: (?:all )?(?:tests? )?pass|\[green\]|(?:^|[\n.;] ?)[ -]{0,20}green:|\bred ?(?:→|->|-|/|then) ?green\b`,
 );
 const OTHER_WORK =
   /^(?:fix|repair|make|refactor|remove|delete|skip|investigate|debug|document|(?:re-?)?run|verify|ensure|confirm)\b/;

@@ -6,7 +6,7 @@ interface RedPeriod {
   tests: BoardTask[];
   /** The tasks after the last of those tests that an agent does, or has done. */
   work: BoardTask[];
-  /** The index of the period's last task of any kind. */
+  /** The place of the period's last task of any kind. */
   end: number;
 }
 
@@ -41,7 +41,7 @@ export class TestsFirst {
         (results) => results?.find((result) => result.command === command)?.passed,
       );
       // Up to the period's end, a check may be red unless it is known to be green. An earlier run may have made it red.
-      if (open.some(({ end }) => task.index <= end)) return !seen.every((passed) => passed === true);
+      if (open.some(({ end }) => placeOf(task) <= end)) return !seen.every((passed) => passed === true);
       // The period's last task has failed or waits. A check that it left red is not the fault of later work.
       return !this.mustEndGreen(task) && seen.includes(false);
     };
@@ -99,8 +99,12 @@ function toRedPeriod(tasks: BoardTask[], board: TaskBoard): RedPeriod {
   return {
     tests: tasks.filter(({ testFirst }) => testFirst),
     work: toDo.length > 0 ? toDo : afterTests.filter((task) => board.isDone(task)),
-    end: tasks.reduce((latest, { index }) => Math.max(latest, index), 0),
+    end: tasks.reduce((latest, task) => Math.max(latest, placeOf(task)), 0),
   };
+}
+
+function placeOf(task: BoardTask): number {
+  return (task.members?.[0] ?? task).index;
 }
 
 /** Whether the work that makes a phase's tests pass lies in the next phase. */

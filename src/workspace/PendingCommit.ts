@@ -68,7 +68,7 @@ export class PendingCommit {
   }
 
   /** Adds what changes while `work` runs. If it fails, its changes are added with those of the next work. */
-  async during<T>(work: () => T | Promise<T>, only?: string): Promise<T> {
+  async during<T>(work: () => T | Promise<T>, only?: readonly string[]): Promise<T> {
     const isResumed = !this.unfinished && memo('tree').recorded !== undefined;
     this.unfinished ??= await this.take().then((from) => ({ from, name: from }));
     const { unfinished } = this;

@@ -17,7 +17,7 @@ export class LossReports {
     private readonly project: OpenProject,
     private readonly history: History,
     private readonly ticks: Ticks,
-    private readonly taskFile?: string,
+    private readonly taskFiles: ReadonlySet<string>,
   ) {}
 
   /** Uncommitted work that the user wiped is no loss. */
@@ -61,7 +61,7 @@ export class LossReports {
   /** Says what has gone since the state `last`, and ends in the command that restores it. */
   async describeLostTasks(lost: LostTasks, refName: string, last: State, now: State): Promise<string> {
     const { ids, paths, offBranch, isTickGone } = lost;
-    const { project, taskFile } = this;
+    const { project, taskFiles } = this;
     const git = project.snapshots.git.runWithoutIndex;
     const [wanted, files] = [await readTree(git, last.tree), new Map(await readTree(git, now.tree))];
     const move = { earlier: last.head, branch: offBranch?.branch, now: now.head };
@@ -76,8 +76,8 @@ export class LossReports {
     // The ticks come back only with all the work. Commits bring the newest ticks, which the last snapshot may lack.
     const entries = paths.flatMap((path) => wanted.get(path) ?? []);
     const stored = await readSizes(project.repository.git, entries);
-    if (taskFile && wanted.has(taskFile) && !commits && entries.every((entry) => stored.has(entry)))
-      toRestore.add(taskFile);
+    if (!commits && entries.every((entry) => stored.has(entry)))
+      for (const path of taskFiles) if (wanted.has(path)) toRestore.add(path);
 
     const committed = await readTree(git, commits?.writesFiles ? last.head : now.head);
     const changes = [...toRestore].flatMap((path) => {

@@ -70,12 +70,12 @@ export class OwnChanges {
   /** The part of the present files that is surely the task's work, and the changed files that may not be. */
   async separate(): Promise<{ change: Change; doubtful: string[] }> {
     const { base, doubtful } = this.entry as Entry;
-    const { project, taskFile } = this.guard;
+    const { project, taskFiles } = this.guard;
     const to = await Project.current().take({ protectsIgnored: false });
     const disk = new Disk(project.repository.top);
     // A file also leaves the snapshots when git comes to ignore it.
     const all = (await changesBetween(this.git, base, to)).filter(
-      ({ path, after }) => path !== taskFile && (after || !disk.file(path)),
+      ({ path, after }) => !taskFiles.has(path) && (after || !disk.file(path)),
     );
     const others = new Set(doubtful);
     const isOwn = (path: string): boolean => !others.has(path) && isUnder(toLatin1(project.folder), path);

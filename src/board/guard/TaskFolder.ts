@@ -100,9 +100,9 @@ export class TaskFolder {
 
   /** What the task had changed by then. Wiping a file that the user was told to restore does not count. */
   private async changesUpTo({ tree, head }: State): Promise<FileChange[]> {
-    const { taskFile, history } = this.guard;
+    const { taskFiles, history } = this.guard;
     const changes = (await changesBetween(this.git, this.start, tree)).filter(
-      ({ path }) => path !== taskFile,
+      ({ path }) => !taskFiles.has(path),
     );
     if (!changes.some(({ path }) => history.offered.has(path))) return changes;
     const committed = await readTree(this.git, head);

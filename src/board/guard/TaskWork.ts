@@ -144,7 +144,7 @@ export class TaskWork {
     await guard.unlessGitFails(async () => {
       const git = guard.project.snapshots.git.runWithoutIndex;
       const all = await changesBetween(git, from, merged?.to ?? now.tree);
-      const changes = all.filter(({ path }) => path !== guard.taskFile);
+      const changes = all.filter(({ path }) => !guard.taskFiles.has(path));
       guard.history.add({ task: { index, changes, head, isCommitDue } });
     });
   }

@@ -24,7 +24,7 @@ export class WorkGuard {
   readonly history = new History();
   start?: State;
   /** From the repository's root, in latin1. */
-  readonly taskFile?: string;
+  readonly taskFiles: ReadonlySet<string>;
   private readonly reports: LossReports;
   private ignoredAtStart: readonly string[] = [];
   private hasGitFailed = false;
@@ -34,8 +34,8 @@ export class WorkGuard {
     readonly project: OpenProject,
     private readonly ticks: Ticks,
   ) {
-    this.taskFile = toGitPath(project.repository.top, ticks.path);
-    this.reports = new LossReports(project, this.history, ticks, this.taskFile);
+    this.taskFiles = new Set(ticks.paths.flatMap((path) => toGitPath(project.repository.top, path) ?? []));
+    this.reports = new LossReports(project, this.history, ticks, this.taskFiles);
   }
 
   /** There is no guard outside git, or under a test's fake clock. */
@@ -48,7 +48,7 @@ export class WorkGuard {
     if (!project) return undefined;
     const guard = new WorkGuard(project, ticks);
     const { isStopped } = guard.history;
-    await guard.unlessGitFails(() => guard.includeTaskFile());
+    await guard.unlessGitFails(() => guard.includeTaskFiles());
     guard.start = await guard.inspect(resumedRunIds().length > 0 ? 'onResume' : 'whileIdle');
     guard.ignoredAtStart = project.snapshots.ignored.current;
     // The user has restored the lost work, so its tasks get their ticks back.
@@ -60,17 +60,17 @@ export class WorkGuard {
   async inspect(timing: Timing, { isConfirmed = false } = {}): Promise<State | undefined> {
     if (this.lostWorkError) throw this.lostWorkError;
     return this.unlessGitFails(async () => {
-      const { project, history, taskFile } = this;
+      const { project, history, taskFiles } = this;
       const { last } = history;
       const options = { isConfirmed, protectsIgnored: timing !== 'afterTask' };
       let now = await this.takeState(options);
       let losses: Losses = { changes: [], tasks: [], wiped: [] };
       if (last) {
-        losses = await findLosses({ project, history, last, now, taskFile });
+        losses = await findLosses({ project, history, last, now, taskFiles });
         // Files that a damaged index has dropped would look wiped, so a loss needs a confirmed snapshot.
         if (losses.tasks.length + losses.wiped.length > 0) {
           now = await this.takeState({ ...options, isConfirmed: true });
-          losses = await findLosses({ project, history, last, now, taskFile });
+          losses = await findLosses({ project, history, last, now, taskFiles });
         }
         await this.stopIfTasksAreLost(timing, last, losses);
       }
@@ -157,18 +157,18 @@ export class WorkGuard {
     return uncommitted.some(({ path, after }) => after && changed.has(path));
   }
 
-  /** Adds the task file to the snapshots even if git ignores it, so that it can be restored. */
-  private async includeTaskFile(): Promise<void> {
+  /** Adds the task files to the snapshots even if git ignores them, so that they can be restored. */
+  private async includeTaskFiles(): Promise<void> {
     const { snapshots } = this.project;
     await snapshots.take({ isConfirmed: false });
-    if (!this.taskFile || !snapshots.ignored.withholds(this.taskFile)) return;
-    snapshots.ignored.followed.add(this.taskFile);
-    await snapshots.follow([this.taskFile]);
+    const ignored = [...this.taskFiles].filter((path) => snapshots.ignored.withholds(path));
+    for (const path of ignored) snapshots.ignored.followed.add(path);
+    if (ignored.length > 0) await snapshots.follow(ignored);
   }
 
   private async stopIfTasksAreLost(timing: Timing, last: State, losses: Losses): Promise<void> {
-    const { ticks, history, taskFile } = this;
-    const lost = findLostTasks(ticks, losses, taskFile);
+    const { ticks, history, taskFiles } = this;
+    const lost = findLostTasks(ticks, losses, taskFiles);
     if (!lost) return;
     history.add({ stoppedFor: lost.paths });
     ticks.reopen(lost.indexes, { restoresOtherBoxes: timing !== 'onResume' });

@@ -3,6 +3,7 @@ import { Disk } from '../../git/Disk';
 import { hasSurvived, measureSurvival } from '../../git/measureSurvival';
 import { isAncestor } from '../../git/repository';
 import { changesBetween, type FileChange, objectId, readSizes, readTree } from '../../git/trees';
+import { withoutMarks } from '../../tasks/withoutMarks';
 import type { OpenProject } from '../../workspace/Project';
 import type { Ticks } from '../Ticks';
 import type { FinishedTask, History, State } from './History';
@@ -25,13 +26,13 @@ export interface Losses {
   wiped: FileChange[];
 }
 
-/** Two successive states of the user's folder. `taskFile` is a latin1 path from the repository's root. */
+/** Two successive states of the user's folder. `taskFiles` are latin1 paths from the repository's root. */
 interface Comparison {
   project: OpenProject;
   history: History;
   last: State;
   now: State;
-  taskFile?: string;
+  taskFiles: ReadonlySet<string>;
 }
 
 /** The changes that may have removed work, by path. */
@@ -99,7 +100,7 @@ async function findDamage(
 }
 
 async function findWipedWork(states: Comparison, suspects: Suspects): Promise<FileChange[]> {
-  const { project, history, last, taskFile } = states;
+  const { project, history, last, taskFiles } = states;
   const [git, userGit] = [project.snapshots.git.runWithoutIndex, project.repository.git];
   // Of each file's uncommitted change, the part that is the user's and no task's.
   const own = (await changesBetween(git, last.head, last.tree)).flatMap((whole) => {
@@ -108,7 +109,11 @@ async function findWipedWork(states: Comparison, suspects: Suspects): Promise<Fi
     // A deletion is wiped only by the file's coming back as it was.
     const isAtStake = after ? after !== before : before !== undefined && suspects.get(path)?.after === before;
     return suspects.has(path) && isAtStake
-      ? { whole, change: { path, before, after }, byLines: path === taskFile }
+      ? {
+          whole,
+          change: { path, before, after },
+          ...(taskFiles.has(path) && { byLines: true, filter: withoutMarks }),
+        }
       : [];
   });
   const ownEntries = own.flatMap(({ change }) => change.after ?? []);
@@ -145,16 +150,20 @@ export interface LostTasks {
 }
 
 /** Finds the losses that must stop the run, because a task would count as done without its work. */
-export function findLostTasks(ticks: Ticks, losses: Losses, taskFile?: string): LostTasks | undefined {
+export function findLostTasks(
+  ticks: Ticks,
+  losses: Losses,
+  taskFiles: ReadonlySet<string>,
+): LostTasks | undefined {
   const { changes, tasks, wiped } = losses;
   if (tasks.length + wiped.length === 0) return undefined;
-  const unticked = ticks.findUnticked({ includeRemoved: changes.some(({ path }) => path === taskFile) });
+  const unticked = ticks.findUnticked({ includeRemoved: changes.some(({ path }) => taskFiles.has(path)) });
   const lost = tasks.filter(
     ({ task: { index, isCommitDue }, reset, isCommitGone }) =>
       ticks.isDone(index) && (unticked.includes(index) || isCommitGone || (isCommitDue && reset === 'all')),
   );
   // The work of a task that was done before this run is part of what the user had not committed.
-  const isAnyWiped = wiped.some(({ path }) => path !== taskFile);
+  const isAnyWiped = wiped.some(({ path }) => !taskFiles.has(path));
   const earlier = unticked.filter((index) => isAnyWiped && ticks.hasLostInitialTick(index));
   const indexes = [...earlier, ...lost.map(({ task }) => task.index)];
   if (indexes.length === 0) return undefined;

@@ -1,5 +1,5 @@
 import type { Entry } from './outline';
-import type { ParsedTask } from './ParsedTask';
+import type { ParsedTask } from '../ParsedTask';
 import type { Line } from './scanLines';
 
 /** A heading and what stands directly under it. The text above the first heading is a section of level 0. */
@@ -34,20 +34,30 @@ export function findLayout(lines: Line[], entries: Entry[], tasks: ParsedTask[],
 
   for (const entry of entries) {
     const { kind, text, start } = entry;
-    if (kind === 'heading') {
+    if (tasks[sectionOf.length]?.line === start + 1) {
+      // A task that is a heading ends the sections of its own level.
+      while (section.level >= (lines[start]!.level ?? Infinity)) section = section.parent!;
+      sectionOf.push(section);
+      leadIns.push(section.prose.at(-1));
+    } else if (isDetail[start]) {
+      continue;
+    } else if (kind === 'heading') {
       const level = lines[start]!.level ?? 1;
       let parent = section;
       while (parent.level >= level) parent = parent.parent!;
       section = { title: text, level, start, parent, prose: [], tasksAbove: sectionOf.length };
       sections.push(section);
-    } else if (tasks[sectionOf.length]?.line === start + 1) {
-      sectionOf.push(section);
-      leadIns.push(section.prose.at(-1));
-    } else if (!isDetail[start] && !(kind === 'text' && /^[-*_ ]{3,}$/.test(text))) {
+    } else if (!(kind === 'text' && /^[-*_ ]{3,}$/.test(text))) {
       section.prose.push(entry);
     }
   }
   return { sections, sectionOf, leadIns };
+}
+
+/** The layout of tasks that stand under no heading. */
+export function flatLayout(tasks: readonly ParsedTask[]): Layout {
+  const section: Section = { title: '', level: 0, start: -1, prose: [], tasksAbove: 0 };
+  return { sections: [section], sectionOf: tasks.map(() => section), leadIns: [] };
 }
 
 /** The sections that pass a test, and all that they enclose. */

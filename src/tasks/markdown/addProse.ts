@@ -1,7 +1,7 @@
-import { toMarkdown } from './buildTasks';
 import { type Layout, pathTo, type Section } from './findLayout';
-import type { ParsedTask } from './ParsedTask';
+import type { ParsedTask } from '../ParsedTask';
 import type { Line } from './scanLines';
+import { toMarkdown } from './Markdown';
 
 const MAX_TEXT = 8000;
 // Each section repeats the prose that encloses it, and the whole list is stored with a run.
@@ -61,7 +61,7 @@ function join(texts: string[]): string {
   return texts.filter(Boolean).join('\n\n');
 }
 
-function cut(text: string, limit: number): string {
+export function cut(text: string, limit = MAX_TEXT): string {
   if (text.length <= limit) return text;
   // Half of a surrogate pair is not valid text.
   return text.slice(0, limit - CUT_MARK.length).replace(/[\uD800-\uDBFF]$/, '') + CUT_MARK;

@@ -1,3 +1,4 @@
+import { countColumns } from './countColumns';
 import { parseLeadingId, type LeadingId } from './leadingId';
 import type { Line } from './scanLines';
 
@@ -28,13 +29,15 @@ const OWN_LINE = /^(?:[-*_= ]{3,}$|\||#{1,6} |<\/?(?:details|summary|div)\b|[*_]
 export function outline(lines: readonly Line[]): Entry[] {
   const entries: Entry[] = [];
   lines.forEach((line, start) => {
-    const margin = /^[\s>]*/.exec(line.text)![0];
+    const margin = marginOf(line);
     const text = line.text
       .slice(margin.length)
       .replace(/\s{2,}|[^\S ]/g, ' ')
       .trimEnd();
     if (text === '' && line.kind !== 'heading') return;
-    const entry: Entry = { kind: line.kind, start, end: start + 1, indent: countColumns(margin), text };
+    // A heredoc at the margin still belongs to the item that holds its fence.
+    const indent = countColumns(line.isMended ? marginOf(lines[line.openedAt!]!) : margin);
+    const entry: Entry = { kind: line.kind, start, end: start + 1, indent, text };
     if (line.kind === 'text' || line.kind === 'sample') parseListItem(entry);
 
     const above = entries.at(-1);
@@ -69,8 +72,6 @@ function parseListItem(entry: Entry): void {
   entry.text = entry.box ? text : item;
 }
 
-function countColumns(margin: string): number {
-  let width = 0;
-  for (const character of margin) width += character === '\t' ? 4 - (width % 4) : 1;
-  return width;
+function marginOf({ text }: Line): string {
+  return /^[\s>]*/.exec(text)![0];
 }

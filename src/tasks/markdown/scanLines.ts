@@ -1,6 +1,7 @@
 import type MarkdownIt from 'markdown-it';
-import { HarnessError, toError } from '../events/HarnessError';
-import { unsupported } from './TaskFile';
+import { HarnessError, toError } from '../../events/HarnessError';
+import { unsupported } from '../TaskFile';
+import { findBrokenBlocks } from './findBrokenBlocks';
 
 /** A line of a task file. `code` is fenced; `sample` is an indented block that prose introduces. */
 export interface Line {
@@ -9,6 +10,10 @@ export interface Line {
   text: string;
   /** A heading's level, from 1. */
   level?: number;
+  /** For code whose end is a guess, the line that opens it. */
+  openedAt?: number;
+  /** The guess is ours, and not CommonMark's. */
+  isMended?: true;
 }
 
 type Token = ReturnType<MarkdownIt['parse']>[number];
@@ -26,8 +31,8 @@ const FRONT_MATTER = /^---[ \t]*\n[\w-]+:.*\n(?:(?:[\w-]+:|[ \t]|- (?!\[)).*\n){
 
 let parser: MarkdownIt | undefined;
 
-/** Classifies each line, so that examples and comments are never taken for tasks. */
-export function scanLines(markdown: string, name: string): Line[] {
+/** Classifies each line, so that examples and comments are never taken for tasks. Release 0.1.0 mended no fence. */
+export function scanLines(markdown: string, name: string, { mendsFences = true } = {}): Line[] {
   FRONT_MATTER.lastIndex = 0;
   const source = markdown
     .replace(/^\uFEFF+/, '')
@@ -36,9 +41,20 @@ export function scanLines(markdown: string, name: string): Line[] {
   const texts = source.split('\n', MAX_ITEMS + 2);
   if (texts.length - (texts.at(-1) ? 0 : 1) > MAX_ITEMS) throw tooManyError(name, 'lines');
   const lines = texts.map((text): Line => ({ kind: 'text', text }));
+  const { blocks = [], isUnbalanced = false } = mendsFences ? findBrokenBlocks(texts) : {};
+  for (const { start, end, openedAt } of blocks) {
+    lines
+      .slice(start, end)
+      .forEach((line) => Object.assign(line, { kind: 'code', openedAt, isMended: true }));
+    texts.fill('', start, end);
+  }
   let unclosed: number | undefined;
 
-  for (const { token, before, after } of parseBlocks(source, texts, name)) {
+  for (const { token, before, after } of parseBlocks(
+    blocks.length > 0 ? texts.join('\n') : source,
+    texts,
+    name,
+  )) {
     const [start, end] = token.map!;
     const block = lines.slice(start, end);
     if (token.type === 'heading_open') {
@@ -47,19 +63,20 @@ export function scanLines(markdown: string, name: string): Line[] {
       const level = Number(token.tag.slice(1));
       lines[start] = { kind: 'heading', text: after!.content.replaceAll('\n', ' '), level };
     } else if (token.type === 'code_block') {
-      if (token.level === 0 && before === 'paragraph_close') block.forEach((line) => (line.kind = 'sample'));
+      if (token.level > 0 || before !== 'paragraph_close') continue;
+      for (const line of block) if (line.kind === 'text') line.kind = 'sample';
     } else if (token.type === 'fence') {
       // The end of a fence that its list item cut short is read as the start of the next one.
       const closed = block.length > 1 && closesFence(block.at(-1)!.text, token.markup);
       const fault = closed ? (token.info ? undefined : unclosed) : (unclosed ?? start);
       if (fault !== undefined) refuseIfHiding(block, name, fault, 'code fence');
       unclosed = closed ? undefined : start;
-      block.forEach((line) => (line.kind = 'code'));
+      block.forEach((line) => Object.assign(line, { kind: 'code' }, isUnbalanced && { openedAt: start }));
     } else if (/^\s*<pre\b/i.test(token.content)) {
       block.forEach((line) => (line.kind = 'code'));
     }
   }
-  hideLooseExamples(lines, name);
+  hideLooseExamples(lines, name, isUnbalanced);
   return lines;
 }
 
@@ -99,7 +116,7 @@ function tooManyError(name: string, what: string): HarnessError {
 }
 
 /** Hides comments, and the fences that CommonMark does not see: indented too far, quoted, or inside HTML. */
-function hideLooseExamples(lines: Line[], name: string): void {
+function hideLooseExamples(lines: Line[], name: string, isUnbalanced: boolean): void {
   for (let at = 0; at < lines.length; at++) {
     const line = lines[at]!;
     if (line.kind === 'code') continue;
@@ -107,7 +124,8 @@ function hideLooseExamples(lines: Line[], name: string): void {
     if (fence) {
       const end = findLineFrom(lines, at + 1, (text) => closesFence(text, fence));
       if (end === lines.length) refuseIfHiding(lines.slice(at), name, at, 'code fence');
-      lines.slice(at, end + 1).forEach((inside) => (inside.kind = 'code'));
+      const doubt = isUnbalanced && { openedAt: at };
+      lines.slice(at, end + 1).forEach((inside) => Object.assign(inside, { kind: 'code' }, doubt));
       at = end;
     } else if (line.text.includes('<!--')) {
       hideComments(lines, at, name);

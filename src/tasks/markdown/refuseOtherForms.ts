@@ -1,13 +1,13 @@
 import { type LeadingId, parseLeadingId } from './leadingId';
 import type { Entry } from './outline';
-import type { ParsedTask } from './ParsedTask';
-import { unsupported } from './TaskFile';
+import type { ParsedTask } from '../ParsedTask';
+import { unsupported } from '../TaskFile';
 
 const BOX = /^[*`]{0,2}\[[ xX~-]\]/;
 const SECTION = /^(?:PHASE|SPRINT|STAGE|WEEK|MILESTONE|EPIC)/;
 
 /**
- * Refuses a file that keeps tasks in headings, table rows or plain items. Its checkboxes, if it has any,
+ * Refuses a file that keeps tasks in table rows, plain items, or some headings beside its checkboxes. Its checkboxes, if it has any,
  * are then only a part of the work, and to run them would be to misread it.
  */
 export function refuseOtherForms(entries: Entry[], tasks: ParsedTask[], name: string): void {
