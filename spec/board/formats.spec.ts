@@ -14,7 +14,7 @@ const contents = (dir, files) =>
 
 it.each(samples)(
   "puts back a lying agent's marks in a list of %s, and commits each task after a resume",
-  async (_, __, withDone) => {
+  async (format, name, withDone) => {
     const [open, half, done] = [1, 2, 3].map((count) => under('plans', withDone(count)));
     const project = unattended('', {
       files: open,
@@ -32,6 +32,8 @@ it.each(samples)(
     expect([resumed.status, contents(project.dir, open)]).toEqual([0, done]);
     expect(git(project.dir, 'log', '--format=%s', '-2')).toMatch(/timer\n.*dimmer/);
     expect(git(project.dir, 'status', '--porcelain')).toBe('');
+    if (['bmad', 'headings'].includes(format))
+      expect(project.prompt('Coder', '3')).toContain(`- plans/${name}`);
     expect(resumed.stdout).not.toMatch(/reworded|gone/);
   },
 );
@@ -60,6 +62,26 @@ it('keeps the files of a Backlog.md folder out of merges, and follows one that i
   expect([read(project.dir, 'b/task-1.md'), read(project.dir, 'b/task-2 - Work.md')]).toEqual(
     Object.values(files('Done')),
   );
+});
+
+it("tells an agent's notes to the next attempt, and takes back the status that it gave its task", async () => {
+  const item = (status) =>
+    `---\nid: task-1\ntitle: One\nstatus: ${status}\n---\n\n## Implementation Notes\n\n`;
+  const coder = `${WORK}; sed 's/To Do/Deferred/' b/task-1.md > "$OUT/item"; echo Tried >> "$OUT/item"; cp "$OUT/item" b/task-1.md`;
+  const project = unattended('', { files: { 'b/task-1.md': item('To Do') }, coder });
+  const flags = ['--agent', 'script', '--retries', '1', '--check', 'false'];
+  const { stdout } = await harness(project.dir, ['run', 'b', ...flags], project.env);
+  expect(read(project.dir, 'b/task-1.md')).toBe(`${item('To Do')}Tried\nTried\n`);
+  expect(project.prompt('Coder', 'task-1')).toMatch(/<notes>[^]*Tried/);
+  expect(stdout).not.toContain('reworded');
+});
+
+it('leaves a task that has been given subtasks, and what depends on it, for the next run', async () => {
+  const coder = `${WORK}; cp "$OUT/tasks.md" .`;
+  const project = unattended(list('1. One', '2. Two', '3. Three (after Task 2)'), { coder });
+  write(project.out, { 'tasks.md': list('1. One', '2. Two', '2.1 Half', '3. Three (after Task 2)') });
+  const { status } = await project.run('--no-review');
+  expect([status, coded(project), ticked(project.dir)]).toEqual([0, ['1'], ['1.']]);
 });
 
 describe('a skipped task', () => {

@@ -55,6 +55,16 @@ it.each(PLACES)(
   },
 );
 
+it("keeps like headings apart, and lets a group wait if one of its tasks becomes a person's", async () => {
+  const tasks = list('# A', '## Tasks', 'T1 One', 'T2 Two', '# B', '## Tasks', 'T3 Three', 'T4 Sign');
+  const project = unattended(tasks, { coder: `${WORK}; sed -i.bak 's/T4/& [MANUAL]/' tasks.md` });
+  expect([(await project.run('--group', 'heading', '--no-review')).status, coded(project)]).toEqual([
+    4,
+    ['T1..T2'],
+  ]);
+  expect([(await project.resume()).status, ticked(project.dir)]).toEqual([4, ['T1', 'T2', 'T3']]);
+});
+
 it('opens the whole group again when a hook refuses its commit', async () => {
   const project = unattended(list('## Lamp', 'T1 One', 'T2 Two'));
   hook(project.dir, 'test -e "$OUT/green"');

@@ -72,6 +72,9 @@ it.each([
   '### Task 1: [x] Add it',
   '### Task 1: Add it [x]',
   '### Task 1: Add it — DONE',
+  '### Task 1: Add it ✅ COMPLETED 2026-01-02',
+  '### Task 1: Add it (✅ Done)',
+  '###\u00A0Task 1: Add it ✅',
   '### Task 1: Add it (Completed 2026-01-02)',
   '### ~~Task 1: Add it~~ ✅ **Done**',
   '### Task 1: Add it\n- **Status:** ✅ Complete\n- [ ] a step that was never ticked',
@@ -85,6 +88,8 @@ it.each([
   '### Task 1: Mark the order complete',
   '### Task 1: Add the page (complete rewrite)',
   '### Task 1: Show ✅ in the list',
+  '### Task 1: Make the header sticky (fixed)',
+  '### Task 1: Close a ticket\nIt then has:\n- status: closed',
   '### Task 1: Accept [x] in lists',
   '### [ ] Task 1: Add it\n- [x] a step',
   '### ✅ Task 1: Add it\n**Status**: Not started',
@@ -104,7 +109,10 @@ it.each([
   ['### Task 1: A (DONE)\n### Task 2: B«| (DONE)»'],
   ['### Task 1: A\n**Status**: «⏳ Pending|✅ Done», soon\n- [« |x»] a step'],
   ['### Task 1: A\nStatus: COMPLETE\n### Task 2: B\nStatus: «TODO|COMPLETE»'],
-  ['### Task 1: A\n- [« |x»] a step\n- [ ] another (skipped)'],
+  ['### Task 1: A\n- [« |x»] a step\n- [ ] another (skipped)\n- [ ] [MANUAL] sign it'],
+  ['### Task 1: A\n**Status**: «❌ Not Implemented|✅ Done»'],
+  ['### Task 1: A«| ✅»\n**Status**: Blocked by legal'],
+  ['### ~~Task 1: A~~ (deferred)«| ✅»'],
 ])('ticks %j by its own mark, or adds one', (template) => {
   const [before, after] = ['$1', '$2'].map((side) => template.replace(/«(.*?)\|(.*?)»/g, side));
   expect(tickLast(before)).toBe(after);
@@ -124,6 +132,16 @@ it('nests headings, and counts a parent with no mark as done when its children a
     ['2', undefined, 'pending'],
     ['2.1', 2, 'pending'],
   ]);
+});
+
+it('gives a heading with steps of its own to an agent, even if others stand under it', () => {
+  const { tasks } = parse('## Task 1: A', '- [ ] step', '### Task 1.1: B');
+  expect(tasks.map(({ parent }) => parent)).toEqual([undefined, undefined]);
+});
+
+it('warns of a line that looks like a task and is not read as one', () => {
+  const { warnings } = parse('### Task 1: A', '### Task 2: B', '###Task 3: C', '### Tasks 4-5: D');
+  expect(warnings).toEqual([expect.stringMatching(/^Line 3: /), expect.stringMatching(/^Line 4: /)]);
 });
 
 it('takes no title, range or recap for a task', () => {
@@ -147,6 +165,7 @@ it.each([
   ['dotted phases', '## Phase 1\n### 1.1 Setup\n- [ ] A\n- [ ] B\n### 1.2 Core\n- [ ] C'],
   ['numbered groups', '## High priority\n### 1. Setup\n- [ ] A\n- [ ] B\n### 2. Core\n- [ ] C'],
   ['headings over ids', '### Task 1: Setup\n- [ ] 1.1 A\n- [ ] 1.2 B\n### Task 2: Core\n- [ ] 2.1 C'],
+  ['priorities', '# Plan\n### 1. High priority\n- [ ] A\n- [ ] B\n### 2. Low priority\n- [ ] C'],
   ['a title', '# Task: Lamp\n- [ ] A\n- [ ] B\n- [ ] C'],
   ['numbered decisions', '### 1. Use LEDs\n### 2. No dimmer\n## Work\n- [ ] A\n- [ ] B\n- [ ] C'],
 ])('leaves the checkboxes as the tasks under %s', (_, text) => {

@@ -232,6 +232,7 @@ describe('a refusal', () => {
       2,
       'task on line 3',
     ],
+    ['two lost fences', '- [ ] 1.1 A\n```\n- [ ] 1.2 B\n```\n- [ ] 1.3 C', 2, 'task on line 3'],
     ['a lost fence with no ids', '- [x] A\n```\n- [ ] B\n```\nmake\n```', 2, 'task on line 3'],
     ['a lost fence over a heading', '### Task 1: A\n```sh\nmake\n### Task 2: B', 2, 'task on line 4'],
     ['an open comment', '- [x] T001 A\n<!--\n- [ ] T002 B', 2, 'comment is not closed'],

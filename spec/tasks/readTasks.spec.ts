@@ -50,7 +50,11 @@ describe('a folder', () => {
     ],
     ["Conductor's plan", { 'plan.md': '- [ ] Task: Add it', 'spec.md': checklist }, 'plan.md'],
     ['a list of any name', { 'monday.md': checklist, 'README.md': checklist, 'a.md': 'Prose' }, 'monday.md'],
-    ['a Backlog.md project', { 'tasks/task-1 - A.md': item, 'completed/task-0 - B.md': item }, 'tasks'],
+    [
+      'a Backlog.md project',
+      { 'tasks/task-1 - A.md': item, 'completed/task-0 - B.md': item, 'decisions/decision-1.md': item },
+      'tasks',
+    ],
     ['Backlog.md tasks', { 'task-1 - A.md': item, 'readme.md': checklist }, undefined],
     [
       'a list further down',
@@ -65,6 +69,8 @@ describe('a folder', () => {
   it.each([
     [['prd.json', 'tasks.md'], { 'tasks.md': tasks, 'prd.json': '{}' }],
     [['plan.md', 'tasks.md'], { 'tasks.md': tasks, 'plan.md': tasks }],
+    [['add-templates.md', 'fix-todo-page.md'], { 'add-templates.md': tasks, 'fix-todo-page.md': tasks }],
+    [['a.md', 'broken.md'], { 'a.md': tasks, 'broken.md': `\`\`\`\n${tasks}` }],
     [['a.md', 'b.md'], { 'a.md': checklist, 'b.md': checklist }],
     [['1/tasks.md', '2/tasks.md'], { '1/tasks.md': tasks, '2/tasks.md': tasks }],
   ])('is refused, with their names, if it holds %j', (names, files) => {

@@ -3,7 +3,7 @@ import { parseTasks } from '../../src/tasks/parseTasks';
 import { readTasks } from '../../src/tasks/readTasks';
 import { TaskMarks } from '../../src/tasks/TaskMarks';
 import { read } from '../support/exec';
-import { folder } from '../support/folders';
+import { folder, write } from '../support/folders';
 
 const parse = (value) => parseTasks(JSON.stringify(value, null, 1), 'list.json');
 const pick = ({ tasks }, key) => tasks.map((task) => task[key]);
@@ -39,6 +39,12 @@ describe('prd.json', () => {
     );
   });
 
+  it('warns of stories in another array', () => {
+    expect(parse({ userStories: [story('A')], bugs: [story('B')] }).warnings).toEqual([
+      expect.stringContaining('"bugs"'),
+    ]);
+  });
+
   it('may be a bare array, and only `true` is done', () => {
     const list = parse(
       [true, 'skipped', 'escalated'].map((passes) => ({ description: `${passes}`, passes })),
@@ -72,6 +78,33 @@ describe("Task Master's tasks.json", () => {
       ['1.2', 2, ['2.1']],
       ['1.1', 2, ['1.2']],
     ]);
+  });
+
+  it('waits for the review of a task whose subtasks are done', () => {
+    const list = parse({ tasks: [task(1, { status: 'review', subtasks: [task(1, { status: 'done' })] })] });
+    expect(list.tasks.map(({ id, parent, manual }) => [id, parent, manual])).toEqual([
+      ['1.1', undefined, false],
+      ['1', undefined, true],
+    ]);
+  });
+
+  it("does not skip subtasks for their parent's tick during a run, which may be an agent's", () => {
+    const text = (status) => JSON.stringify({ tasks: [task(1, { status, subtasks: [task(1)] })] });
+    const dir = folder({ 'tasks.json': text('pending') });
+    const marks = new TaskMarks(join(dir, 'tasks.json'), readTasks(dir));
+    write(dir, { 'tasks.json': text('done') });
+    expect(pick(marks.readList().list, 'skipped')).toEqual([false, false]);
+  });
+
+  it('runs no other tag in place of one that is empty', () => {
+    const tags = JSON.stringify({ lamp: { tasks: [] }, master: { tasks: [task(1)] } });
+    const list = readTasks(folder({ 'tasks/tasks.json': tags, 'state.json': '{"currentTag": "lamp"}' }));
+    expect(pick(list, 'optional')).toEqual([true]);
+  });
+
+  it('refuses endless subtasks', () => {
+    const text = `{"tasks":[${'{"title":"A","subtasks":['.repeat(21)}${']}'.repeat(21)}]}`;
+    expect(() => parseTasks(text)).toThrow(refusal(/nested 20 deep/));
   });
 
   it('warns of a cycle', () => {
@@ -153,12 +186,39 @@ describe('Backlog.md', () => {
     });
   });
 
+  it('does a parent with criteria of its own after its subtasks', () => {
+    const criteria = '## Acceptance Criteria\n- [ ] #1 It all works';
+    const files = {
+      'task-1.md': item('task-1') + criteria,
+      'task-1.1.md': item('task-1.1', 'parent_task_id: task-1'),
+    };
+    expect(
+      readTasks(folder(files)).tasks.map(({ id, parent, dependsOn }) => [id, parent, dependsOn]),
+    ).toEqual([
+      ['task-1.1', undefined, []],
+      ['task-1', undefined, ['task-1.1']],
+    ]);
+  });
+
+  it('takes the last status for done, as the tool does', () => {
+    const files = {
+      'tasks/task-1.md': item('task-1', '', 'In Progress'),
+      'tasks/task-2.md': item('task-2', '', 'Review'),
+    };
+    const list = readTasks(
+      folder({ ...files, 'config.yml': 'statuses: ["To Do", "In Progress", "Review"]' }),
+    );
+    expect(pick(list, 'status')).toEqual(['pending', 'complete']);
+  });
+
   it('refuses front matter that it would misread', () => {
     const text = item('task-1').replace('Work', 'Lamp: dim it');
     expect(() => parseTasks(text, 'a.md')).toThrow(refusal(/^a.md, line 3: .*double quotes/));
   });
 
   it('is not a list of checkboxes that has such front matter', () => {
-    expect(pick(parseTasks(`${item('WP1')}- [ ] T001 A\n- [ ] T002 B`), 'id')).toEqual(['T001', 'T002']);
+    expect(
+      pick(parseTasks(`${item('WP1', 'created_date: 2026-01-02')}- [ ] T001 A\n- [ ] T002 B`), 'id'),
+    ).toEqual(['T001', 'T002']);
   });
 });

@@ -6,6 +6,9 @@ it.each([
   'T1 Tidy it (skipped: not needed)',
   'T1 Tidy it (Skipped - no time) and more',
   'T1 Tidy it (deferred)',
+  'T1 Tidy it (CANCELLED)',
+  'T1 Tidy it (skipped due to time)',
+  'T1 SKIP: tidy it',
   'T1 [US2] [DEFERRED] Tidy it',
   'T1 Tidy it. DEFERRED to a later change',
   'T1 Tidy it. Deferred until spring',
@@ -32,6 +35,12 @@ it.each([
   'Roll the order back (cancelled)',
   'Print `(skipped: reason)` for such tests',
   'Use ~~moment~~ dayjs',
+  '~~Use Redis~~ Use Postgres',
+  'Emit SKIPPED for unchanged files',
+  'Add the enum value DEFERRED',
+  'Cancelled: show a grey badge',
+  'Test the refund (cancelled - full refund)',
+  'Add the endpoint\n  - It returns:\n  - status: cancelled',
   'Add the states\n  - SKIPPED: it did not run',
 ])('runs %j', (text) => {
   expect(skipped(`- [ ] T1 ${text}`)).toEqual([false]);

@@ -67,6 +67,12 @@ describe('a BMAD story', () => {
     expect(list).toMatchObject({ format: 'headings', tasks: [{ id: '1' }] });
   });
 
+  it('has no tasks before they are written', () => {
+    expect(() => parse('# Story 1.1', '## Acceptance Criteria', '- [ ] No', '## Tasks / Subtasks')).toThrow(
+      'no tasks',
+    );
+  });
+
   it('is not any list with the heading "Tasks"', () => {
     expect(words('## Tasks', '- [ ] A', '  - [ ] B', '## Later', '- [ ] C')).toEqual(['A', 'B', 'C']);
   });

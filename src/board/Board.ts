@@ -26,6 +26,7 @@ const ENDINGS_AFTER_CANCEL = [undefined, 'CANCELLED', 'TASK_FAILED', 'REPLAY_CAL
 const PASSED_OVER = {
   deleted: 'is no longer in the list, and so is passed over',
   waiting: "has become a person's task",
+  held: 'now has subtasks, and so is left for the next run',
   skipped: 'is now marked as skipped',
 };
 
@@ -142,9 +143,11 @@ export class Board implements TaskBoard {
     const mode = await beginMemo(this.tree, index).run(() => ({
       isolated: task.isolated,
       commit: input.commit ?? false,
-      ...(task.members && { group: this.shared.ticks.tree.groups.get(index) }),
+      ...(task.members && { group: this.tree.groups.get(index) }),
     }));
-    return this.runInScope(task, mode, steps);
+    const { active } = this.shared.ticks;
+    active.add(index);
+    return this.runInScope(task, mode, steps).finally(() => active.delete(index));
   }
 
   private findReasonToPassOver(task: BoardTask): keyof typeof PASSED_OVER | undefined {
@@ -152,6 +155,7 @@ export class Board implements TaskBoard {
     const present = this.shared.list.find(task.index);
     if (!present) return 'deleted';
     if (this.shared.isLegacy) return undefined;
+    if (!task.hasBegun && this.shared.list.findSubtasks(task.index).includes(undefined)) return 'held';
     if (this.isMarkedSkipped(task.index, present.skipped === true)) return 'skipped';
     return this.isForPerson(task.index, present.manual === true) ? 'waiting' : undefined;
   }

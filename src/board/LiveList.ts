@@ -44,8 +44,16 @@ export class LiveList {
   /** The task as the file has it now, unless it is gone. */
   find(index: number): ParsedTask | undefined {
     if (!this.tree.groups.has(index)) return this.findAll()[index];
-    const [first] = this.findMembers(index);
-    return first === undefined ? undefined : { ...this.tree.at(index), section: this.find(first)?.section };
+    const matches = this.findAll();
+    const listed = (this.members.get(index) ?? []).filter((member) => matches[member.index]);
+    if (!listed[0]) return undefined;
+    return {
+      ...this.tree.at(index),
+      section: matches[listed[0].index]!.section,
+      // The others may depend on a member that has become a person's, so the whole group waits for a resume.
+      manual: listed.some((member) => matches[member.index]!.manual && !member.manual),
+      skipped: listed.every((member) => matches[member.index]!.skipped && !member.skipped),
+    };
   }
 
   setMembers(group: number, members: readonly Member[]): void {
@@ -107,7 +115,10 @@ export class LiveList {
     });
     if (!words || toComparable(words) === toComparable(last)) return last;
     this.reworded.set(index, words);
-    const message = `${this.tree.at(index).id} was reworded, and runs with its new words: ${excerpt(words.description, 200)}`;
+    const { id } = this.tree.at(index);
+    const message = this.tree.groups.has(index)
+      ? `The tasks of ${id} have changed, and it runs with these: ${excerpt(words.details, 200)}`
+      : `${id} was reworded, and runs with its new words: ${excerpt(words.description, 200)}`;
     status(message, { importance: 'critical' });
     return words;
   }

@@ -10,12 +10,14 @@ export interface Group {
 
 /** The tasks of a file with their nesting. Agents do only the leaves. Tasks go by index, as ids may repeat. */
 export class TaskTree {
-  /** The indexes of groups lie after those of the tasks. */
-  readonly groups = new Map<number, Group>();
   private readonly subtasks: number[][];
   private readonly keys: string[];
 
-  constructor(readonly tasks: readonly ParsedTask[]) {
+  /** The indexes of `groups` lie after those of the tasks. */
+  constructor(
+    readonly tasks: readonly ParsedTask[],
+    readonly groups = new Map<number, Group>(),
+  ) {
     this.subtasks = tasks.map(() => []);
     tasks.forEach(({ parent, optional }, index) => {
       if (parent !== undefined && !optional) this.subtasks[parent]?.push(index);

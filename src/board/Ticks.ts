@@ -10,8 +10,10 @@ import type { TaskTree } from './TaskTree';
 /** Knows which tasks are done, and keeps the boxes of the task file in line with that. Only the workflow ticks. */
 export class Ticks {
   readonly scope = requireScope();
-  /** The files that the list was first read from. */
-  readonly paths: readonly string[];
+  /** The files that the list was first read from, and any other that a tick has changed. */
+  readonly paths: Set<string>;
+  /** The tasks that agents are working on. A change of their status, or a parent's, is taken for an agent's. */
+  readonly active = new Set<number>();
   private readonly done: boolean[];
   /** For each group that has been ticked, the members that it then had. */
   private readonly tickedWith = new Map<number, readonly number[]>();
@@ -24,7 +26,7 @@ export class Ticks {
     private readonly list: LiveList,
     private readonly file?: TaskMarks,
   ) {
-    this.paths = [...new Set(tree.tasks.map((task) => pathOf(path, task)))];
+    this.paths = new Set(tree.tasks.map((task) => pathOf(path, task)));
     const indexes = [...tree.tasks.keys(), ...tree.groups.keys()];
     const isTicked = (at: number): boolean =>
       this.isTickReused(at) &&
@@ -40,12 +42,11 @@ export class Ticks {
 
   /** The files that the tick of a task can change. Backlog.md renames a file when its title changes. */
   findPaths(index: number): readonly string[] {
-    const present = this.paths.length > 1 || this.paths[0] !== this.path ? this.list.findAll() : [];
-    const tasks = (this.tree.groups.get(index)?.members ?? [index]).flatMap((at) => [
-      at,
-      ...this.tree.ancestorsOf(at),
-    ]);
-    return [...new Set(tasks.map((at) => pathOf(this.path, present[at] ?? this.tree.at(at))))];
+    const present = this.paths.has(this.path) ? [] : this.list.findAll();
+    const tasks = this.findAffected(index);
+    const paths = tasks.map((at) => pathOf(this.path, present[at] ?? this.tree.at(at)));
+    for (const path of paths) this.paths.add(path);
+    return paths;
   }
 
   /** Ticks a task or the members of a group, and each parent that this completes. */
@@ -86,8 +87,6 @@ export class Ticks {
     if (this.done[index] || !this.tree.subtasksOf(index).some((at) => this.done[at])) return;
     const subtasks = this.list.findSubtasks(index);
     if (subtasks.length === 0 || !subtasks.every((at) => this.done[at ?? -1])) return;
-    // A task that waits for a person's review is not done when the agents' subtasks are.
-    if (this.tree.at(index).manual && !subtasks.some((at) => this.tree.at(at!).manual)) return;
     if (wasSeen || !this.list.isReworded(index)) this.file?.tick(index);
     this.markDone(index, wasSeen);
   }
@@ -117,8 +116,9 @@ export class Ticks {
     const isNew = (at: number): boolean =>
       this.isDone(at) && boxes?.[at] === 'pending' && this.list.isReworded(at);
     const left = new Set([...this.done.keys()].filter(isNew));
-    const changed = this.file?.restore((at) =>
-      includes(at) && !left.has(at) ? (this.done[at] ? 'complete' : 'pending') : undefined,
+    const changed = this.file?.restore(
+      (at) => (includes(at) && !left.has(at) ? (this.done[at] ? 'complete' : 'pending') : undefined),
+      new Set([...this.active].flatMap((at) => this.findAffected(at))),
     );
     if (changed?.length)
       status(`The box of ${changed.map(({ id }) => id).join(', ')} was put back: only the workflow ticks.`);
@@ -188,6 +188,14 @@ export class Ticks {
     } catch {
       return undefined;
     }
+  }
+
+  /** A task or the members of a group, and their parents. */
+  private findAffected(index: number): number[] {
+    return (this.tree.groups.get(index)?.members ?? [index]).flatMap((at) => [
+      at,
+      ...this.tree.ancestorsOf(at),
+    ]);
   }
 
   private withMembers(index: number): number[] {

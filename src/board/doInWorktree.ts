@@ -39,7 +39,7 @@ export async function doInWorktree(task: ActiveTask, steps: TaskSteps): Promise<
     setup: input.setup,
     timeoutMs: input.timeoutMs,
     copy: shared.copy,
-    exclude: shared.ticks.paths.map((path) => relative(scope.run.cwd, path)),
+    exclude: [...shared.ticks.paths].map((path) => relative(scope.run.cwd, path)),
     wasAccepted: () => task.isRepeat,
     onSaved: (path) => (saved = path),
     isTakenUp: (error) =>

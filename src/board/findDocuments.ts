@@ -8,15 +8,20 @@ const DOCUMENT =
   /^((spec|specification|plan|design|requirements|proposal|research|data-model|quickstart|prd|architecture|bugfix)\.(md|markdown|txt)|contracts)$/i;
 
 /**
- * The paths of the `context` files, then of the documents beside the list. A path inside `cwd` is relative to it, so
+ * The paths of the `context` files, then of the list if it is a document itself, and of those beside it. A path inside `cwd` is relative to it, so
  * that it holds in a worktree too.
  */
-export function findDocuments(cwd: string, { tasksPath, context = [] }: CodingInput): string[] {
+export function findDocuments(
+  cwd: string,
+  { tasksPath, context = [] }: CodingInput,
+  includesList = false,
+): string[] {
   const list = resolve(cwd, tasksPath);
   const names = existsSync(dirname(list)) ? readdirSync(dirname(list)) : [];
   const beside = names.filter((name) => DOCUMENT.test(name)).map((name) => join(dirname(list), name));
   const paths = new Set([
     ...context.map((path) => resolve(cwd, path)),
+    ...(includesList ? [list] : []),
     ...beside.filter((path) => path !== list),
   ]);
   return [...paths].map((path) => pathWithin(cwd, path) || path);

@@ -59,6 +59,7 @@ export async function openTaskBoard(list: TaskList, given: CodingInput): Promise
   const round = memo<number>('round').runSync(() => memo<number>('next round').recorded ?? 0);
   const tree = new TaskTree(
     isLegacy ? list.tasks.map((task) => ({ ...task, ...NO_ORDER })) : withEdits(list, live),
+    first.groups,
   );
   for (const warning of isLegacy ? [] : (list.warnings ?? [])) status(warning, { importance: 'critical' });
 
@@ -71,9 +72,9 @@ export async function openTaskBoard(list: TaskList, given: CodingInput): Promise
   const grouped = new Set([...first.groups.values()].flatMap(({ members }) => members));
   const isSettled = (index: number): boolean => hasBegun(index) || grouped.has(index);
   for (const group of planGroups(tree, planned, input.group, isSettled)) first.addGroup(group);
-  reportUnused(tree, planned, input, first.groups.size > 0);
+  reportUnused(tree, planned, input, first.groups.size > 0 || planned.some(({ index }) => hasBegun(index)));
 
-  const documents = findDocuments(cwd, input);
+  const documents = findDocuments(cwd, input, list.isDocument);
   const copy = [...(input.copy ?? []), ...documents.filter((document) => !isAbsolute(document))];
   const shared: Shared = {
     input,
@@ -103,7 +104,7 @@ function reportUnused(
   tree: TaskTree,
   leaves: readonly PlannedLeaf[],
   input: CodingInput,
-  hasGroups: boolean,
+  isGroupingSettled: boolean,
 ): void {
   const selected = new Set(tree.matching(input.only));
   const skipped = leaves.filter(
@@ -111,7 +112,7 @@ function reportUnused(
   );
   const ids = tree.idsOf(skipped.map(({ index }) => index)).join(', ');
   if (ids) status(`${ids}: skipped, as the list says.`, { importance: 'critical' });
-  if (input.group && !hasGroups && leaves.some(({ plan }) => plan === 'run'))
+  if (input.group && !isGroupingSettled && leaves.some(({ plan }) => plan === 'run'))
     status(`No two open tasks share a ${input.group}, so each is done by itself.`);
 }
 

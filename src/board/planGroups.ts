@@ -13,12 +13,12 @@ export function planGroups(
   isSettled: (index: number) => boolean = () => false,
 ): Group[] {
   if (!by) return [];
+  let repeats = 0;
+  const phases = tree.tasks.map(
+    ({ phase, startsPhase }) => phase && `${startsPhase ? ++repeats : repeats} ${phase}`,
+  );
   const keyOf = (index: number): number | string | undefined =>
-    isSettled(index)
-      ? undefined
-      : by === 'parent'
-        ? tree.at(index).parent
-        : (tree.at(index).phase ?? undefined);
+    isSettled(index) ? undefined : by === 'parent' ? tree.at(index).parent : (phases[index] ?? undefined);
   const runs: number[][] = [];
   for (const { index } of leaves.filter(({ plan }) => plan === 'run')) {
     const last = runs.at(-1)?.at(-1);

@@ -7,7 +7,7 @@ import type { TaskTree } from './TaskTree';
 /** What the workflow sees of the leaves. A group takes the place of its members. `tree` has the user's edits. */
 export function toBoardTasks(tree: TaskTree, leaves: readonly PlannedLeaf[], shared: Shared): BoardTask[] {
   const { input, ticks, list } = shared;
-  const groups = findMembers(ticks.tree, leaves, shared);
+  const groups = findMembers(tree, leaves, shared);
   /** By the index of a leaf, which may be in a group. */
   const tasks = new Map<number, BoardTask>();
 
@@ -34,7 +34,7 @@ export function toBoardTasks(tree: TaskTree, leaves: readonly PlannedLeaf[], sha
     const members = group.members.map((member) => ({ ...tree.at(member.index), index: member.index }));
     list.setMembers(group.index, members);
     const task = {
-      ...ticks.tree.at(group.index),
+      ...tree.at(group.index),
       parallel: members.every(({ parallel }) => parallel),
       testFirst: members.every(({ testFirst }) => testFirst),
     };

@@ -35,7 +35,7 @@ function show(path: string, flags: CodingSettings & { json?: boolean }): void {
   for (const warning of warnings) process.stderr.write(`${printable(warning)}\n`);
   const note = describeLeftOut(list);
   if (flags.json) {
-    const shown = tasks.map(({ section, marks, ...task }) => task);
+    const shown = tasks.map(({ section, marks, startsPhase, ...task }) => task);
     if (note) process.stderr.write(`${printable(note)}\n`);
     return void process.stdout.write(
       `${JSON.stringify({ format, path: found, tasks: shown, leftOut, openLeftOut })}\n`,

@@ -33,6 +33,8 @@ export interface ParsedTask {
   skipped?: boolean;
   /** @internal The marks of an open task that are not blank, by name, so that a run can put them back. */
   marks?: [name: string, text: string][];
+  /** @internal It is the first under its heading, and the heading before has the same text. */
+  startsPhase?: true;
   /** The index in `TaskList.sections` of the prose under its headings, if there is any. */
   section?: number;
 }
@@ -49,6 +51,8 @@ export interface TaskList {
   leftOut: number;
   /** The open checkboxes that no tick will change. Absent when there are none. */
   openLeftOut?: Pick<ParsedTask, 'line' | 'file'>[];
+  /** @internal The file says more about the work than its tasks do, so agents are told its path. */
+  isDocument?: true;
   /** The prose before the first section of tasks, cut to 8,000 characters. */
   preamble?: string;
   /** The prose under a task's heading and the headings that enclose it, by `task.section`. Cut likewise. */

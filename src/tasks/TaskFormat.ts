@@ -33,6 +33,6 @@ export interface TaskFormat {
   /** Only for a format that keeps each task in a file of its own. */
   folder?: {
     holdsList(path: string): boolean;
-    read(files: readonly TaskFile[], path: string): Reading;
+    read(files: readonly TaskFile[], path: string, first?: readonly ParsedTask[]): Reading;
   };
 }

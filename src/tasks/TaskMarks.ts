@@ -64,10 +64,13 @@ export class TaskMarks {
     this.attempt(action, () => this.set(located, indexes, () => 'complete'));
   }
 
-  /** Sets all the marks, with one write of each file, and returns the tasks that changed. */
-  restore(wanted: (index: number) => BoxStatus): ParsedTask[] {
+  /**
+   * Sets all the marks, with one write of each file, and returns the tasks that changed. An open task that is `active`
+   * also loses any other new status, such as "deferred".
+   */
+  restore(wanted: (index: number) => BoxStatus, active?: ReadonlySet<number>): ParsedTask[] {
     const action = `restore the boxes in ${this.path}`;
-    return this.attempt(action, () => this.set(this.locate(), [...this.first.tasks.keys()], wanted));
+    return this.attempt(action, () => this.set(this.locate(), [...this.first.tasks.keys()], wanted, active));
   }
 
   private attempt<T>(action: string, work: () => T): T {
@@ -108,13 +111,16 @@ export class TaskMarks {
     located: Located,
     indexes: readonly number[],
     wanted: (index: number) => BoxStatus,
+    active?: ReadonlySet<number>,
   ): ParsedTask[] {
     const texts = new Map<Mark, string>();
     const paths = new Set<string>();
     const changed = indexes.filter((index) => {
       const [present, status] = [located.matches[index], wanted(index)];
       if (!present || !status) return false;
-      const edits = this.findEdits(index, located, status).filter(([mark, text]) => mark.text !== text);
+      const edits = this.findEdits(index, located, status, active?.has(index)).filter(
+        ([mark, text]) => mark.text !== text,
+      );
       for (const [mark, text] of edits) texts.set(mark, text);
       if (edits.length > 0) paths.add(pathOf(this.path, present));
       if (status === 'complete' && present.status !== status)
@@ -130,7 +136,7 @@ export class TaskMarks {
   }
 
   /** Puts back what the marks held earlier where that is known, as for a status "In Progress" or a ticked step. */
-  private findEdits(index: number, located: Located, wanted: Status): [Mark, string][] {
+  private findEdits(index: number, located: Located, wanted: Status, isActive = false): [Mark, string][] {
     const [task, present] = [this.first.tasks[index]!, located.matches[index]!];
     const marks = located.marks.get(present)!;
     const seen = this.earlier![index];
@@ -139,11 +145,15 @@ export class TaskMarks {
       if (present.status === 'complete') return [];
       const toTick = (mark: Mark): string =>
         task.status === 'complete' ? findSpelling(mark, located) : mark.done;
-      return marks.map((mark) => [mark, earlier?.get(mark.name) ?? (mark.isDone ? mark.text : toTick(mark))]);
+      // Marks that said so have been deleted, and the others as they were would not say that it is done.
+      const texts = earlier?.size === marks.length ? earlier : undefined;
+      return marks.map((mark) => [mark, texts?.get(mark.name) ?? (mark.isDone ? mark.text : toTick(mark))]);
     }
     const ticked = marks.filter(({ isDone }) => isDone);
     if (present.status === 'pending')
-      return ticked.map((mark) => [mark, earlier?.get(mark.name) ?? mark.text]);
+      return marks
+        .filter(({ name, isDone }) => isDone || (isActive && name === 'status'))
+        .map((mark) => [mark, earlier?.get(mark.name) ?? mark.text]);
     const texts = earlier ?? new Map(task.mark ? [['box', task.mark], ...(task.marks ?? [])] : task.marks);
     const edits = ticked.map((mark): [Mark, string] => [mark, texts.get(mark.name) ?? mark.open]);
     // If the open steps have been deleted, those that are left would still say that the task is done.

@@ -33,7 +33,9 @@ export function readAgain(path: string, present: readonly TextFile[], first: Tas
     const message = `This release cannot read the format "${first.format}". Upgrade @openharness/sdk.`;
     throw new HarnessError('RECORDING_VERSION', message);
   }
-  return files[0]?.path === path ? format.read(files[0], first.tasks) : format.folder!.read(files, path);
+  return files[0]?.path === path
+    ? format.read(files[0], first.tasks)
+    : format.folder!.read(files, path, first.tasks);
 }
 
 function toTaskFile({ text, path }: TextFile): TaskFile {
@@ -47,7 +49,11 @@ function readFile(file: TaskFile, { asFirstRelease }: ReadOptions = {}): TaskLis
 }
 
 function finish({ list, marks }: Reading, format: TaskFormat, name: string): TaskList {
-  if (list.tasks.length === 0) throw new HarnessError('TASK_FILE_EMPTY', `${name} has no tasks. Add one.`);
+  if (list.tasks.length === 0)
+    throw new HarnessError(
+      'TASK_FILE_EMPTY',
+      `${name} has the format ${format.name}, but no tasks. Add one.`,
+    );
   list.tasks.forEach((task, at) => {
     if (task.status === 'complete') return;
     const written = marks[at]!.filter(

@@ -1,5 +1,6 @@
 import { readdirSync } from 'node:fs';
 import { basename, join, relative } from 'node:path';
+import { codeOf } from '../events/HarnessError';
 import { FORMATS } from './formats/index';
 import type { TaskList } from './ParsedTask';
 import { readList, type ReadOptions } from './parseTasks';
@@ -7,12 +8,12 @@ import { isFolder, unreadableError } from './textFiles';
 
 /** Names that only a list has. */
 const LIST =
-  /^(?:(?:.*[-_. ])?(?:tasks|to-?dos?)(?:[-_. ].*)?\.(?:md|markdown)|@?fix_plan\.md|(?:prd|tasks)\.json)$/i;
+  /^(?:(?:tasks|to-?dos?)(?:[-_. ].*)?\.(?:md|markdown)|.*[-_.]tasks\.md|@?fix_plan\.md|(?:prd|tasks)\.json)$/i;
 /** These stand beside lists, and often have checkboxes of their own. */
 const DOCUMENT =
-  /^(?:spec|specification|design|requirements|proposal|research|data-model|quickstart|architecture|readme|changelog|contributing|claude|agents|gemini|index)\.|checklist|template/i;
+  /^(?:spec|specification|design|requirements|proposal|research|data-model|quickstart|architecture|readme|changelog|contributing|claude|agents|gemini|index)\.|(?:checklists?|template)\.\w+$/i;
 const OTHER_FOLDER =
-  /^(?:\.(?!taskmaster$|backlog$|kiro$|ralph$|specify$).*|node_modules|archived?|completed|drafts|checklists|templates)$/i;
+  /^(?:\.(?!taskmaster$|backlog$|kiro$|ralph$|specify$).*|node_modules|archived?|completed|drafts|decisions|milestones|checklists|templates)$/i;
 const MAX_DEPTH = 3;
 const MAX_FOLDERS = 500;
 const MAX_NAMED = 20;
@@ -59,16 +60,20 @@ function findListFiles(folder: string): string[] {
   const paths = (attempt(() => readdirSync(folder)) ?? [])
     .map((name) => join(folder, name))
     .filter((path) => !isFolder(path));
-  const named = paths.filter((path) => LIST.test(basename(path)) && !/template/i.test(basename(path)));
+  const named = paths.filter((path) => LIST.test(basename(path)) && !DOCUMENT.test(basename(path)));
   // Beside a list or a specification, plain checkboxes are more likely a checklist, as in spec-kit's plan.md.
   const isDoubtful = named.length > 0 || paths.some((path) => /^spec\.md$/i.test(basename(path)));
   const isList = (path: string): boolean => {
     const name = basename(path);
     if (!/^[^.].*\.(?:md|markdown)$/i.test(name) || DOCUMENT.test(name)) return false;
-    const list = attempt(() => readList(path));
-    if (!list || !isDoubtful) return list !== undefined;
-    if (list.format === 'headings') return named.length === 0;
-    return list.format !== 'checkboxes' || list.tasks.some(({ generatedId }) => !generatedId);
+    try {
+      const { format, tasks } = readList(path);
+      if (format === 'headings') return named.length === 0 || !/^plan\./i.test(name);
+      return !isDoubtful || format !== 'checkboxes' || tasks.some(({ generatedId }) => !generatedId);
+    } catch (error) {
+      // A list that is refused is still a list, and may be the one that is meant.
+      return !isDoubtful && codeOf(error) === 'TASK_FILE_UNSUPPORTED';
+    }
   };
   return paths.filter((path) => named.includes(path) || isList(path));
 }

@@ -20,6 +20,10 @@ export function collectWarnings(work: (warn: Warn) => void): string[] {
     : shown;
 }
 
+export function addWarnings(list: TaskList, warnings: readonly string[]): void {
+  if (warnings.length > 0) list.warnings = [...(list.warnings ?? []), ...warnings];
+}
+
 function describePlace({ line, file }: Place): string {
   return file ? `${file}, line ${line}` : `Line ${line}`;
 }

@@ -24,8 +24,9 @@ export class WorkGuard {
   readonly history = new History();
   start?: State;
   /** From the repository's root, in latin1. */
-  readonly taskFiles: ReadonlySet<string>;
+  readonly taskFiles = new Set<string>();
   private readonly reports: LossReports;
+  private readonly knownPaths = new Set<string>();
   private ignoredAtStart: readonly string[] = [];
   private hasGitFailed = false;
   private lostWorkError?: HarnessError;
@@ -34,7 +35,7 @@ export class WorkGuard {
     readonly project: OpenProject,
     private readonly ticks: Ticks,
   ) {
-    this.taskFiles = new Set(ticks.paths.flatMap((path) => toGitPath(project.repository.top, path) ?? []));
+    this.addTaskFiles();
     this.reports = new LossReports(project, this.history, ticks, this.taskFiles);
   }
 
@@ -59,6 +60,7 @@ export class WorkGuard {
   /** Looks for lost work, and returns the present state unless git fails. Fails with `WORK_LOST` to stop the run. */
   async inspect(timing: Timing, { isConfirmed = false } = {}): Promise<State | undefined> {
     if (this.lostWorkError) throw this.lostWorkError;
+    this.addTaskFiles();
     return this.unlessGitFails(async () => {
       const { project, history, taskFiles } = this;
       const { last } = history;
@@ -155,6 +157,14 @@ export class WorkGuard {
     const changed = new Set((await changesBetween(git, first.tree, last.tree)).map(({ path }) => path));
     const uncommitted = await changesBetween(git, first.head, first.tree);
     return uncommitted.some(({ path, after }) => after && changed.has(path));
+  }
+
+  private addTaskFiles(): void {
+    for (const path of this.ticks.paths) {
+      const inside = !this.knownPaths.has(path) && toGitPath(this.project.repository.top, path);
+      this.knownPaths.add(path);
+      if (inside) this.taskFiles.add(inside);
+    }
   }
 
   /** Adds the task files to the snapshots even if git ignores them, so that they can be restored. */

@@ -3,7 +3,8 @@ import { basename, dirname, join } from 'node:path';
 import { countLeftOut, findSteps } from '../markdown/completeList';
 import { findTaskHeadings } from '../markdown/findTaskHeadings';
 import { findUnderHeadings, isTicked, parseMarkdown, toMarkdown, toStepMarks } from '../markdown/Markdown';
-import type { TaskList } from '../ParsedTask';
+import type { Entry } from '../markdown/outline';
+import type { ParsedTask, TaskList } from '../ParsedTask';
 import { type TaskRecord, toReading } from '../records/toReading';
 import { findFrontMatter, parseFields } from '../records/yaml';
 import { toState } from '../statusWords';
@@ -11,12 +12,16 @@ import { TaskFile, unsupported } from '../TaskFile';
 import type { Reading, TaskFormat } from '../TaskFormat';
 import { toSortKey } from '../TaskIds';
 import { listMarkdown, readTextFile } from '../textFiles';
+import { addWarnings } from '../warnings';
 
 /** The statuses that a project writes for a task that is done, and for a new one. */
 type Statuses = { done: string; open: string };
 type Item = TaskRecord &
   Pick<TaskList, 'leftOut' | 'openLeftOut'> & { id: string; parentId?: string; ordinal: number };
 
+const NOTES = /^(?:implementation (?:plan|notes)|final summary|notes|comments)\b/i;
+const OWN_SECTIONS =
+  /^(?:description|acceptance criteria|definition of done|implementation (?:plan|notes))\b/i;
 const SETTINGS = ['../config.yml', '../config.yaml', '../../backlog.config.yml'];
 /** As in "task-12 - Add login.md". */
 const FILE_NAME = /^([a-z]{1,20}-\d[\d.]{0,20})(?= |\.md$)/i;
@@ -26,18 +31,16 @@ export const backlog: TaskFormat = {
   name: 'backlog',
   recognises(file) {
     if (!hasTaskFields(file)) return false;
-    if (hasField(file, 'created_date')) return true;
+    if (FILE_NAME.test(basename(file.name)) && hasField(file, 'created_date')) return true;
     // Lists of other formats have such fields too.
     const markdown = file.as(parseMarkdown);
-    const criteria = new Set(
-      findUnderHeadings(markdown, (title) => /criteria|definition of done/i.test(title)),
-    );
-    const others = markdown.entries.filter((entry) => entry.kind === 'box' && !criteria.has(entry));
-    const isPlanned =
-      criteria.size > 0 &&
-      !others.some(({ id }) => id?.isCertain) &&
-      !markdown.entries.some(({ kind, text }) => kind === 'heading' && /\btasks\b/i.test(text));
-    return (others.length === 0 || isPlanned) && file.as(findTaskHeadings).length === 0;
+    const under = (pattern: RegExp): Set<Entry> =>
+      new Set(findUnderHeadings(markdown, (title) => pattern.test(title)));
+    const own = under(OWN_SECTIONS);
+    const others = markdown.entries.filter((entry) => entry.kind === 'box' && !own.has(entry));
+    const hasTaskIds = markdown.entries.some(({ kind, id }) => kind === 'box' && id?.kind === 'task');
+    if (hasField(file, 'created_date') && under(/^description$/i).size > 0) return !hasTaskIds;
+    return others.length === 0 && !hasTaskIds && file.as(findTaskHeadings).length === 0;
   },
   read: (file) => readFiles([file], file.path && dirname(file.path), false),
   folder: {
@@ -50,7 +53,7 @@ export const backlog: TaskFormat = {
       );
       return tasks.length * 2 >= Math.max(files.length, 1);
     },
-    read: (files, path) => readFiles(files, path, true),
+    read: (files, path, first) => readFiles(files, path, true, first),
   },
 };
 
@@ -62,7 +65,12 @@ function hasTaskFields(file: TaskFile): boolean {
   return ['id', 'title', 'status'].every((key) => hasField(file, key));
 }
 
-function readFiles(files: readonly TaskFile[], folder: string | undefined, isFolder: boolean): Reading {
+function readFiles(
+  files: readonly TaskFile[],
+  folder: string | undefined,
+  isFolder: boolean,
+  first?: readonly ParsedTask[],
+): Reading {
   const statuses = readStatuses(folder);
   const others = files.filter((file) => !hasTaskFields(file));
   const items = files
@@ -70,7 +78,7 @@ function readFiles(files: readonly TaskFile[], folder: string | undefined, isFol
     .map((file) => ({ ...toItem(file, statuses), ...(isFolder && { file: basename(file.name) }) }))
     .sort((a, b) => a.ordinal - b.ordinal || toSortKey(a.id).localeCompare(toSortKey(b.id)));
 
-  const reading = toReading(link(items, folder));
+  const reading = toReading(link(items, folder), first);
   const { list } = reading;
   list.leftOut = items.reduce((sum, { leftOut }) => sum + leftOut, 0);
   const open = items.flatMap(({ openLeftOut = [], file }) =>
@@ -78,10 +86,11 @@ function readFiles(files: readonly TaskFile[], folder: string | undefined, isFol
   );
   if (open.length > 0) list.openLeftOut = open;
   const unread = others.map(({ name }) => basename(name)).filter((name) => !/^readme\./i.test(name));
-  for (const name of unread)
-    (list.warnings ??= []).push(
-      `${name}, line 1: it lacks an id, a title or a status in its front matter, so it is left out.`,
-    );
+  const problem = 'it lacks an id, a title or a status in its front matter, so it is left out.';
+  addWarnings(
+    list,
+    unread.map((name) => `${name}, line 1: ${problem}`),
+  );
   return reading;
 }
 
@@ -92,7 +101,7 @@ function readStatuses(folder: string | undefined): Statuses {
   const all = (line && parseFields(new TaskFile(line, path)).get('statuses')?.values) || [];
   const done =
     all.findLast((status) => toState(status) === 'done') ??
-    all.findLast((status) => toState(status) === 'open');
+    all.findLast((status) => toState(status) !== 'skipped' && !/blocked|hold/i.test(status));
   return { done: done ?? 'Done', open: all[0] ?? 'To Do' };
 }
 
@@ -126,6 +135,7 @@ function toItem(file: TaskFile, statuses: Statuses): Item {
 
   const markdown = file.as(parseMarkdown);
   const body = markdown.entries.filter((entry) => entry.start > file.lineAt(end));
+  const notes = new Set(findUnderHeadings(markdown, (heading) => NOTES.test(heading), { withHeading: true }));
   const headed = findUnderHeadings(markdown, (heading) => /acceptance criteria/i.test(heading));
   const criteria = findSteps(headed.length > 0 ? headed : body.filter((entry) => /^#\d/.test(entry.text)));
   const taken = criteria.filter((box) => state !== 'done' || isTicked(box));
@@ -134,7 +144,11 @@ function toItem(file: TaskFile, statuses: Statuses): Item {
     title,
     state,
     line: 1,
-    details: toMarkdown(body, markdown.lines),
+    details: toMarkdown(
+      body.filter((entry) => !notes.has(entry)),
+      markdown.lines,
+    ),
+    notes: toMarkdown([...notes], markdown.lines),
     needs: fields.get('dependencies')?.values ?? [],
     parentId: (fields.get('parent_task_id') ?? fields.get('parent'))?.values[0],
     ordinal: Number(
@@ -142,6 +156,7 @@ function toItem(file: TaskFile, statuses: Statuses): Item {
     ),
     marks: [mark, ...toStepMarks(file, criteria)],
     subtasks: [],
+    hasOwnWork: criteria.length > 0,
     ...countLeftOut(markdown, new Set(taken.map((box) => box.start))),
   };
 }

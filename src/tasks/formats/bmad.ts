@@ -14,25 +14,39 @@ const RECORD_HEADING = /^\P{L}{0,12}(?:dev agent record|qa results)/iu;
 export const bmad: TaskFormat = {
   name: 'bmad',
   recognises(file) {
-    const section = findSection(file.as(parseMarkdown));
-    if (section.length === 0) return false;
-    const headings = new Set(file.as(findTaskHeadings).map(({ entry }) => entry));
-    return !section.some((entry) => headings.has(entry));
+    const markdown = file.as(parseMarkdown);
+    const section = new Set(findSection(markdown));
+    const headings = file.as(findTaskHeadings);
+    // A story whose tasks are not yet written has none, whatever other boxes it has.
+    if (section.size === 0)
+      return headings.length === 0 && isStory(markdown) && hasHeading(markdown, OWN_HEADING);
+    const goesOn = findTopBoxes(markdown.entries).some((box) => box.id?.isCertain && !section.has(box));
+    return (isStory(markdown) || !goesOn) && !headings.some(({ entry }) => section.has(entry));
   },
   read(file, first) {
     const markdown = file.as(parseMarkdown);
     const boxes = findTopBoxes(findSection(markdown));
     const tasks = boxes.filter(({ text }, at) => at === 0 || !/^[*_]{0,2}sub-?task/i.test(text));
-    return readWithSteps(markdown, tasks, first);
+    const reading = readWithSteps(markdown, tasks, first);
+    reading.list.isDocument = true;
+    return reading;
   },
 };
 
+function hasHeading({ entries }: Markdown, pattern: RegExp): boolean {
+  return entries.some(({ kind, text }) => kind === 'heading' && pattern.test(text));
+}
+
+function isStory(markdown: Markdown): boolean {
+  return hasHeading(markdown, STORY_HEADING);
+}
+
 /** The section with the tasks. The agent's record may repeat them, and counts only if it alone has them. */
 function findSection(markdown: Markdown): Entry[] {
-  const isStory = markdown.entries.some(({ kind, text }) => kind === 'heading' && STORY_HEADING.test(text));
+  const takesPlain = isStory(markdown);
   const all = findUnderHeadings(
     markdown,
-    (title) => OWN_HEADING.test(title) || (isStory && PLAIN_HEADING.test(title)),
+    (title) => OWN_HEADING.test(title) || (takesPlain && PLAIN_HEADING.test(title)),
   );
   if (all.length === 0) return all;
   const record = new Set(findUnderHeadings(markdown, (title) => RECORD_HEADING.test(title)));

@@ -1,15 +1,17 @@
+import { stripVTControlCharacters } from 'node:util';
 import { toBoxTask } from '../markdown/buildTasks';
 import { completeList, findSteps, type Found } from '../markdown/completeList';
 import { findHeadingSeries, findTaskHeadings, type TaskHeading } from '../markdown/findTaskHeadings';
 import { isTicked, type Markdown, parseMarkdown, toMarkdown } from '../markdown/Markdown';
 import type { Entry } from '../markdown/outline';
-import { findStatusLine } from '../markdown/readTitle';
+import { findStatusLine } from '../markdown/findStatusLine';
 import { refuseHiddenTasks } from '../markdown/refuseHiddenTasks';
 import { saysSkipped } from '../markSkipped';
 import type { ParsedTask } from '../ParsedTask';
 import type { TaskFile } from '../TaskFile';
 import type { Mark, TaskFormat } from '../TaskFormat';
 import { createIdGenerator, toTask } from '../toTask';
+import { addWarnings, collectWarnings } from '../warnings';
 import { isPhaseCheck } from './conductor';
 
 const ADDED_MARK = ' ✅';
@@ -23,10 +25,32 @@ export const headings: TaskFormat = {
     const markdown = file.as(parseMarkdown);
     const found = buildHeadingTasks(markdown, first ? findAgain(file, first) : file.as(findTaskHeadings));
     const reading = completeList(markdown, found);
-    if (!first) refuseHiddenTasks(markdown, reading.list.tasks);
+    if (first) return reading;
+    refuseHiddenTasks(markdown, reading.list.tasks);
+    addWarnings(reading.list, findLookalikes(markdown, file.as(findTaskHeadings)));
+    reading.list.isDocument = true;
     return reading;
   },
 };
+
+/** Warns of what looks like a task's heading, stands among the tasks, and is none. */
+function findLookalikes({ lines, entries }: Markdown, headings: readonly TaskHeading[]): string[] {
+  const tasks = new Set(headings.map(({ entry }) => entry));
+  const ids = new Set(headings.map(({ id }) => id));
+  const { start: top } = headings[0]!.entry;
+  return collectWarnings((warn) => {
+    for (const entry of entries) {
+      const { kind, start } = entry;
+      if (tasks.has(entry) || (kind !== 'text' && lines[start]!.level !== lines[top]!.level)) continue;
+      const text = stripVTControlCharacters(entry.text);
+      const id = (
+        kind === 'text' ? /^#{2,6} ?(?:task |(?=t\d))([\w.-]*\w)/i : /^\W{0,4}tasks? (\d[\w.–-]*)/i
+      ).exec(text)?.[1];
+      if (id && !ids.has(id))
+        warn({ line: start + 1 }, 'this is not read as a task. Write it as "### Task 3: …", with one id.');
+    }
+  });
+}
 
 /** The series of headings that has most of the tasks as first read. */
 function findAgain(file: TaskFile, first: readonly ParsedTask[]): TaskHeading[] {
@@ -49,7 +73,9 @@ function buildHeadingTasks(markdown: Markdown, headings: readonly TaskHeading[])
       { ...heading, body: check < 0 ? heading.body : heading.body.slice(0, check) },
       generateId,
     );
-    if (heading.parent) own.task.parent = indexes.get(heading.parent);
+    // No agent gets a parent, so a heading with steps of its own is a task beside those under it.
+    const parent = indexes.get(heading.parent);
+    if (parent !== undefined && findSteps(found[parent]!.details).length === 0) own.task.parent = parent;
     indexes.set(heading, found.push(own) - 1);
     if (check < 0) continue;
     const [box, ...details] = heading.body.slice(check) as [Entry, ...Entry[]];
@@ -59,7 +85,8 @@ function buildHeadingTasks(markdown: Markdown, headings: readonly TaskHeading[])
   const allMarks = found.flatMap(({ marks = [] }) => marks);
   const ending = findOwnMark(allMarks, 'end') ?? ADDED_MARK;
   const status = findOwnMark(allMarks, 'status');
-  for (const mark of allMarks) if (mark.name === 'status' && status) mark.done = status;
+  for (const mark of allMarks)
+    if (mark.name === 'status' && status && /\p{L}/u.test(mark.done)) mark.done = status;
   const unfinished = new Set<number | undefined>();
   for (const heading of headings.toReversed()) {
     const index = indexes.get(heading)!;
@@ -75,8 +102,11 @@ function buildHeadingTasks(markdown: Markdown, headings: readonly TaskHeading[])
 
 /** How the file itself marks a task as done, unless that says more, such as a date. */
 function findOwnMark(marks: readonly Mark[], name: string): string | undefined {
+  const isPlain = (text: string): boolean =>
+    /^[^\p{L}\d]{0,8}(?:done|completed?)?[^\p{L}\d]{0,4}$/iu.test(text);
   return marks.find(
-    (mark) => mark.name === name && mark.isDone && /^\D{1,16}$/.test(mark.text) && !/✅ \(/.test(mark.text),
+    (mark) =>
+      mark.name === name && mark.isDone && isPlain(mark.text) && (name === 'end' || /\p{L}/u.test(mark.text)),
   )?.text;
 }
 
@@ -90,15 +120,15 @@ function toFound(
   // The status line is a mark, so a tick must not change the task's words.
   const words = body.filter((one) => one !== status?.entry);
   const details = words.slice(0, words.findLastIndex(({ text }) => !RULE.test(text)) + 1);
-  const marks = [...title.marks, ...(status?.marks ?? [])];
   const isSkipped = status?.isSkipped === true || saysSkipped(text);
+  // A line through a skipped task does not say that it is done.
+  const titleMarks = title.marks.filter(({ name }) => !(isSkipped && name.startsWith('struck')));
+  const marks = [...titleMarks, ...(status?.marks ?? [])];
 
   // A checkbox or a status line is kept up with more care than an emoji, so it decides.
   const deciding = marks.find(({ name }) => name === 'box') ?? status?.marks[0];
   const steps = findSteps(details);
-  const isTitleDone = title.marks.some(
-    ({ name, isDone }) => isDone && !(isSkipped && name.startsWith('struck')),
-  );
+  const isTitleDone = titleMarks.some(({ isDone }) => isDone);
   const isDone = deciding?.isDone ?? (isTitleDone || (steps.length > 0 && steps.every(isTicked)));
 
   const task = toTask(id ?? generateId, text, { isDone, phase: phase?.text || null, line: entry.start + 1 });

@@ -13,6 +13,7 @@ import { type TaskRecord, toReading } from '../records/toReading';
 import { type State, toState } from '../statusWords';
 import { type TaskFile, unsupported } from '../TaskFile';
 import type { TaskFormat } from '../TaskFormat';
+import { addWarnings, collectWarnings } from '../warnings';
 
 const FLAGS = ['passes', 'passed', 'done', 'complete', 'completed'];
 const NEEDS = ['dependson', 'dependencies', 'blockedby'];
@@ -23,7 +24,7 @@ export const prd: TaskFormat = {
   name: 'prd',
   // It comes last among the readers of JSON, and says what an unknown file lacks.
   recognises: (file) => file.as(parseJson) !== undefined,
-  read(file) {
+  read(file, first) {
     const root = file.as(parseJson);
     const stories = findStories(file, root);
     const ranks = new Map(
@@ -37,7 +38,19 @@ export const prd: TaskFormat = {
     const about = ['project', 'name', 'description'].flatMap(
       (key) => textOf(file, findField(root, key)) ?? [],
     );
-    return toReading(records, about.join('\n\n'));
+    const reading = toReading(records, first, about.join('\n\n'));
+    const others = fieldsOf(root).filter(
+      ([, array]) => array.children !== stories && itemsOf(array).some((item) => findField(item, ...FLAGS)),
+    );
+    const warnings = collectWarnings((warn) => {
+      for (const [key, { offset }] of others)
+        warn(
+          { line: file.lineAt(offset) + 1 },
+          `the items of "${key}" are left out. Move them among the stories to have them done.`,
+        );
+    });
+    addWarnings(reading.list, warnings);
+    return reading;
   },
 };
 
@@ -82,10 +95,12 @@ function toRecord(file: TaskFile, story: Node, key: string): TaskRecord {
       titleKey,
       'priority',
       'status',
+      'notes',
       'completionnotes',
       ...FLAGS,
       ...NEEDS,
     ]),
+    notes: textOf(file, findField(story, 'notes')),
     needs: itemsOf(findField(story, ...NEEDS)).flatMap((id) => textOf(file, id) ?? []),
     marks: [toFieldMark(file, story, value, { key, isDone: state === 'done', done, open })],
     subtasks: [],
@@ -93,7 +108,7 @@ function toRecord(file: TaskFile, story: Node, key: string): TaskRecord {
 }
 
 function stateOf(file: TaskFile, story: Node, value: Node | undefined): State {
-  const word = textOf(file, value) ?? '';
+  const word = textOf(file, value ?? findField(story, 'status')) ?? '';
   if (value?.value === true || /^true$/i.test(word) || toState(word) === 'done') return 'done';
   if (findField(story, 'skipped', 'skip')?.value === true) return 'skipped';
   const states = [word, textOf(file, findField(story, 'status')) ?? ''].map(toState);

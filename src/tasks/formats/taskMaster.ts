@@ -33,27 +33,36 @@ const NOT_FOR_AGENTS = [
   'expansionprompt',
 ];
 
+/** A prd.json may call its array "tasks" too. */
+const RALPH_KEYS = ['passes', 'passed', 'done', 'complete', 'completed', 'dependson'];
+/** What `task-master update-subtask` appends to the details. */
+const ADDED_INFO = /<info added on [^]*<\/info added on [^>]*>/;
+
 /** Task Master's tasks.json: tasks with subtasks, under tags. Only the tag that is in use runs. */
 export const taskMaster: TaskFormat = {
   name: 'task-master',
   recognises(file) {
     const tasks = findTags(file).flatMap(([, tasks]) => tasks);
-    return (
-      tasks.length > 0 && !tasks.some((task) => findField(task, 'passes', 'done', 'complete', 'completed'))
-    );
+    return tasks.length > 0 && !tasks.some((task) => findField(task, ...RALPH_KEYS));
   },
   read(file, first) {
-    const tags = findTags(file).filter(([, tasks]) => tasks.length > 0);
-    const names = tags.map(([name]) => name);
-    const current = first ? first.find(({ optional }) => !optional)?.phase : findCurrentTag(file, names);
+    const tags = findTags(file);
+    const names = tags.flatMap(([name, tasks]) => (tasks.length > 0 ? [name] : []));
+    const current = first
+      ? first.find(({ optional }) => !optional)?.phase
+      : findCurrentTag(
+          file,
+          tags.map(([name]) => name),
+          names,
+        );
     const records = tags.flatMap(([phase, tasks]) => {
       const optional = phase !== null && current !== null && phase !== current;
       return tasks.map((task) => ({ ...toRecord(file, task, optional ? `${phase}:` : ''), phase, optional }));
     });
-    const reading = toReading(records);
+    const reading = toReading(records, first);
     const others = names.filter((name) => name !== current);
     if (others.length > 0) {
-      const note = `Only the tag ${current} runs, and not ${others.join(', ')}. \`task-master use-tag NAME\` changes that.`;
+      const note = `The tag in use is ${current}, so the tasks of ${others.join(', ')} run only if --only names them. \`task-master use-tag NAME\` changes the tag.`;
       reading.list.warnings = [note, ...(reading.list.warnings ?? [])];
     }
     return reading;
@@ -69,8 +78,12 @@ function findTags(file: TaskFile): [name: string | null, tasks: Node[]][] {
   });
 }
 
-function findCurrentTag({ path }: TaskFile, names: (string | null)[]): string | null | undefined {
-  if (names.length < 2) return names[0];
+function findCurrentTag(
+  { path }: TaskFile,
+  all: (string | null)[],
+  filled: (string | null)[],
+): string | null | undefined {
+  if (all.length < 2) return all[0];
   const readSetting = (name: string, ...keys: string[]): string | undefined => {
     const settings = path && join(path, '../..', name);
     if (!settings || !existsSync(settings)) return undefined;
@@ -80,12 +93,10 @@ function findCurrentTag({ path }: TaskFile, names: (string | null)[]): string | 
       keys.reduce((node, key) => findField(node, key), parseJson(file)),
     );
   };
-  const choices = [
-    readSetting('state.json', 'currenttag'),
-    readSetting('config.json', 'global', 'defaulttag'),
-    'master',
-  ];
-  return choices.find((name) => name !== undefined && names.includes(name)) ?? names[0];
+  const chosen = readSetting('state.json', 'currenttag');
+  if (chosen && all.includes(chosen)) return chosen;
+  const defaults = [readSetting('config.json', 'global', 'defaulttag'), 'master'];
+  return defaults.find((name) => name !== undefined && filled.includes(name)) ?? filled[0];
 }
 
 /** `prefix` sets the ids of other tags apart, since each tag counts from 1. */
@@ -108,15 +119,18 @@ function toRecord(
   const state = toState(textOf(file, status) ?? '');
   const subtasks = itemsOf(findField(task, 'subtasks')).filter(({ type }) => type === 'object');
   const family = { id: id ?? '', subtaskIds: new Set(subtasks.map(idOf)) };
+  const except = [key, ...NOT_FOR_AGENTS.filter((name) => name !== 'subtasks' || subtasks.length > 0)];
+  const text = describeFields(file, task, except);
   return {
     id: id && prefix + id,
     title,
     state,
     line: file.lineAt(task.offset) + 1,
-    details: describeFields(file, task, [
-      key,
-      ...NOT_FOR_AGENTS.filter((name) => name !== 'subtasks' || subtasks.length > 0),
-    ]),
+    details: text
+      .replace(ADDED_INFO, '')
+      .replace(/(?<=^|\n)Details: (?=\n|$)/, '')
+      .trim(),
+    notes: ADDED_INFO.exec(text)?.[0],
     needs: itemsOf(findField(task, 'dependencies'))
       .flatMap((node) => textOf(file, node) ?? [])
       .map((needed) => prefix + resolve(needed)),

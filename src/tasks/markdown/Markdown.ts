@@ -27,12 +27,16 @@ export function findTopBoxes(entries: readonly Entry[]): Entry[] {
 }
 
 /** The entries under the headings that pass a test, with their subheadings and what those hold. */
-export function findUnderHeadings({ lines, entries }: Markdown, fits: (title: string) => boolean): Entry[] {
+export function findUnderHeadings(
+  { lines, entries }: Markdown,
+  fits: (title: string) => boolean,
+  { withHeading = false } = {},
+): Entry[] {
   let level: number | undefined;
   return entries.filter(({ kind, start, text }) => {
     if (kind !== 'heading' || lines[start]!.level! > (level ?? Infinity)) return level !== undefined;
     level = fits(text) ? lines[start]!.level : undefined;
-    return false;
+    return withHeading && level !== undefined;
   });
 }
 

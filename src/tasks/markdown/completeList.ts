@@ -24,6 +24,8 @@ export interface Found {
 /** An open box in a form that is not read: in a table, in a heading, or behind colour codes. */
 const STRAY_BOX = /^(?:[^\p{L}`]{0,40}|\|.{0,400}\| ?)\[ \](?!\()/u;
 
+const FOR_PERSON = /\[(?:manual|human)\](?!\()|\bhuman only\b/i;
+
 /** Adds what all lists in Markdown have: kinds of task, dependencies, prose, marks, and the boxes that are left out. */
 export function completeList(markdown: Markdown, found: readonly Found[]): Reading {
   const { file, lines, entries } = markdown;
@@ -33,6 +35,10 @@ export function completeList(markdown: Markdown, found: readonly Found[]): Readi
   // The tildes of a struck task go with its id, so its description does not show them.
   for (const { task, box } of found)
     task.skipped ||= box?.text.startsWith('~~') === true && saysSkipped(box.text);
+  tasks.forEach((task, at) => {
+    const isNew = at > 0 && layout.sectionOf[at] !== layout.sectionOf[at - 1];
+    if (isNew && task.phase === tasks[at - 1]!.phase) task.startsPhase = true;
+  });
   markSkipped(tasks, layout);
   markManual(tasks, layout);
   markTestFirst(tasks, layout);
@@ -56,9 +62,12 @@ export function completeList(markdown: Markdown, found: readonly Found[]): Readi
   return { list, marks };
 }
 
-/** The boxes among a task's details that its tick changes. */
+/** The boxes among a task's details that its tick changes: not one that is skipped, or marked for a person. */
 export function findSteps(details: readonly Entry[]): Entry[] {
-  return details.filter((entry) => entry.kind === 'box' && (isTicked(entry) || !saysSkipped(entry.text)));
+  return details.filter(
+    (entry) =>
+      entry.kind === 'box' && (isTicked(entry) || !(saysSkipped(entry.text) || FOR_PERSON.test(entry.text))),
+  );
 }
 
 /** `taken` holds the lines, from 0, of the tasks and their steps. */
@@ -69,7 +78,7 @@ export function countLeftOut(
   const others = entries.filter(({ start }) => !taken.has(start));
   const isOpen = (entry: Entry): boolean => {
     if (entry.box) return !isTicked(entry);
-    const isExample = entry.kind === 'code' && lines[entry.start]!.openedAt === undefined;
+    const isExample = entry.kind === 'code' && !lines[entry.start]!.doubt;
     return !isExample && entry.text.includes('[ ]') && STRAY_BOX.test(stripVTControlCharacters(entry.text));
   };
   const openLeftOut = others.filter(isOpen).map(({ start }) => ({ line: start + 1 }));

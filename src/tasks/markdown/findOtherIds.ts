@@ -8,7 +8,8 @@ const LETTERS = /^(\*{0,2})([A-Z]{1,3}\d{0,3}(?:-[A-Z\d]{1,12})?)[.:]?\1[.:]? (.
 const TAG = /^\[[A-Z][^\]]{0,30}\](?!\()/;
 /** These name what a specification asks for, or how urgent it is. */
 const NO_TASK = /^(?:CHK|SC|N?FR|AC|REQ|R(?=-)|US|UC|DOD|EC|P(?=\d\b)|UTF|SHA|ISO|RFC)(?![A-Z])/;
-const CHECKLIST = /checklist|criteria|definition of done|metrics|requirements|coverage|traceability/i;
+const CHECKLIST =
+  /checklist|criteria|definition of done|metrics|requirements|coverage|traceability|questions|risks|assumptions|decisions/i;
 
 /**
  * The top boxes that have a second kind of id, as `V1` is beside `1.1`. A word such as "S3" looks the same, so it

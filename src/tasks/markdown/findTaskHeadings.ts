@@ -2,7 +2,8 @@ import type { TaskFile } from '../TaskFile';
 import { parseLeadingId } from './leadingId';
 import { findTopBoxes, type Markdown, parseMarkdown } from './Markdown';
 import type { Entry } from './outline';
-import { findStatusLine, readTitle, type Title } from './readTitle';
+import { findStatusLine } from './findStatusLine';
+import { readTitle, type Title } from './readTitle';
 
 /** A heading that is a task, with all of its section that is not a task itself. */
 export interface TaskHeading {
@@ -91,7 +92,7 @@ function toCandidate(file: TaskFile, entry: Entry): Candidate | undefined {
   }
   const id = parseLeadingId(title.text);
   if (id?.kind === 'task' && id.isCertain) return found('label', id.id, id.rest);
-  if (/^[*_]{0,2}task[*_]{0,2}:/i.test(title.text) && entry.text.length > 6)
+  if (/^[*_]{0,2}(?:final |last |bonus |extra )?task[*_]{0,2}:/i.test(title.text) && entry.text.length > 6)
     return found('label', undefined, title.text);
   if (hasBox && !/^\P{L}*phase\b/iu.test(title.text)) return found('box', id?.id, id?.rest ?? title.text);
   return id?.kind === 'number' ? found('number', id.id, id.rest) : undefined;
@@ -196,6 +197,11 @@ function areTasks(headings: readonly TaskHeading[], { file, lines, entries }: Ma
     body.some(({ text, indent }) => indent === 0 && FIELD.test(text)),
   );
   if (id.includes('.')) return withFields.length * 2 >= headings.length;
+  if (
+    headings.some(({ text }) => /\bpriority\b|^(?:phase|sprint|milestone)\b/i.test(text)) &&
+    withFields.length === 0
+  )
+    return false;
   const isUnderTitle = !phase || lines[phase.start]!.level === 1;
   return withFields.length > 0 || (isMost && (isUnderTitle || HOLDS_TASKS.test(phase.text)));
 }

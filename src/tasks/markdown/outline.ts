@@ -36,7 +36,7 @@ export function outline(lines: readonly Line[]): Entry[] {
       .trimEnd();
     if (text === '' && line.kind !== 'heading') return;
     // A heredoc at the margin still belongs to the item that holds its fence.
-    const indent = countColumns(line.isMended ? marginOf(lines[line.openedAt!]!) : margin);
+    const indent = countColumns(line.doubt === 'mended' ? marginOf(lines[line.openedAt!]!) : margin);
     const entry: Entry = { kind: line.kind, start, end: start + 1, indent, text };
     if (line.kind === 'text' || line.kind === 'sample') parseListItem(entry);
 

@@ -1,33 +1,30 @@
-import { DONE_WORD, OPEN_WORD, SKIPPED_WORD, WAITING_WORD } from '../statusWords';
+import { DONE_WORD, TICK } from '../statusWords';
 import type { TaskFile } from '../TaskFile';
 import type { Mark } from '../TaskFormat';
-import type { Entry } from './outline';
 
 const { raw } = String;
 
-const TICK = raw`[✅✔✓☑]\uFE0F?`;
 const BLANK = raw`[⬜☐🔲⏳🔄🚧]\uFE0F?`;
 const BOX = /(?<![\w\]`])\[([ xX~-]?)\](?![(\w])/;
-const SAYS_DONE = raw`[(\[]${DONE_WORD}(?:(?:[:,]|\s(?:[\d–—-]|(?:in|on|by)\s))[^)\]]{0,60})?[)\]]`;
+const WHEN = raw`(?:(?:[:,]|\s(?:[\d–—-]|(?:in|on|by)\s))[^)\]]{0,60})?`;
 const LEADING = new RegExp(
   raw`(?<=^[\s#*_~]{0,12}|^[^:]{1,30}:\s)(?:(${TICK}|\[${DONE_WORD}\])|${BLANK})\s?`,
   'iu',
 );
 const ENDINGS = [
+  new RegExp(raw`\s[(\[]${TICK}[^)\]]{0,60}[)\]]$`, 'u'),
   new RegExp(
-    raw`(?:\s[-–—|])?\s?[*_]{0,2}${TICK}(?:\s?[*_]{0,2}${DONE_WORD}[*_]{0,2})?(?:\s\([^)]{0,80}\))?[*_]{0,2}$`,
+    raw`(?:\s[-–—|])?\s?[*_]{0,2}${TICK}(?:[*_]{0,2}|\s?[*_]{0,2}(?:${DONE_WORD}\b|[\d(–—-]).{0,100})$`,
     'iu',
   ),
-  new RegExp(raw`(?:\s[-–—|])?\s[*_]{0,2}${SAYS_DONE}[*_]{0,2}$`, 'iu'),
+  // In small letters, "(completed)" or "(fixed)" may well describe the feature.
+  new RegExp(
+    raw`(?:\s[-–—|])?\s[*_]{0,2}[(\[](?:done|Done|DONE|Completed?|COMPLETED?|IMPLEMENTED|FIXED)${WHEN}[)\]][*_]{0,2}$`,
+  ),
   /\s[-–—|]\s[*_]{0,2}(?:done|completed?)[*_]{0,2}(?:\s\([^)]{0,80}\))?$/i,
   /(?<!\b(?:to|as|is|of|or|and|status|state|on|when)|[,/>→])\s[*_]{0,2}(?:DONE|COMPLETED?)[*_]{0,2}$/,
 ];
 const OPEN_ENDING = new RegExp(raw`\s${BLANK}$`, 'u');
-const STATUS = new RegExp(
-  raw`^(?<field>[\s>]{0,3}(?:[-*+]\s)?[*_]{0,2}status[*_]{0,2}:[*_]{0,2}\s{0,4}[*_\x60]{0,2})(?:\[(?<box>[ xX~-])\]\x60?\s?)?` +
-    raw`(?<value>(?<emoji>[\p{Extended_Pictographic}✓☐]\uFE0F?\s?)?(?:(?<done>${DONE_WORD})|(?<skipped>${SKIPPED_WORD})|${WAITING_WORD}|${OPEN_WORD})?)(?!\p{L})`,
-  'iu',
-);
 // Longer lines are prose, and the patterns above would be slow on them.
 const MAX_TITLE = 2000;
 
@@ -36,14 +33,6 @@ export interface Title {
   /** Without the marks. */
   text: string;
   marks: Mark[];
-}
-
-interface StatusLine {
-  entry: Entry;
-  marks: Mark[];
-  isSkipped: boolean;
-  /** What the line says after the status. */
-  note: string;
 }
 
 export function readTitle(file: TaskFile, line: number): Title {
@@ -91,43 +80,4 @@ function findBox(title: string): RegExpExecArray | undefined {
 
 function endOf(marks: readonly Mark[]): number {
   return Math.max(0, ...marks.map(({ start, text }) => start + text.length));
-}
-
-/** A line such as "**Status**: Pending". One with words that are not known is no mark, and a tick leaves it alone. */
-export function findStatusLine(file: TaskFile, section: readonly Entry[]): StatusLine | undefined {
-  const entry = section.find(
-    ({ kind, text }) => (kind === 'text' || kind === 'bullet') && /^[*_]{0,2}status[*_]{0,2}:/i.test(text),
-  );
-  if (!entry) return undefined;
-  const line = entry.start;
-  const text = file.textOf(line).slice(0, MAX_TITLE);
-  const match = STATUS.exec(text);
-  // A template lists the choices: "Status: Done | Open".
-  if (!match || /^\s?[|/]\s?(?![*_]{1,2}\p{L})/u.test(text.slice(match[0].length))) return undefined;
-  const { field = '', box, value = '', emoji = '', done, skipped } = match.groups!;
-  const start = file.startOf(line);
-  const marks: Mark[] = [];
-  if (box)
-    marks.push({
-      name: 'status box',
-      start: start + field.length + 1,
-      text: box,
-      isDone: /x/i.test(box),
-      done: 'x',
-      open: ' ',
-    });
-  if (value) {
-    const isDone = value === emoji ? new RegExp(TICK, 'u').test(emoji) : done !== undefined;
-    const tick = value === emoji ? emoji.replace(/\S+/, '✅') : `${emoji && '✅ '}Done`;
-    marks.push({
-      name: 'status',
-      start: start + match[0].length - value.length,
-      text: value,
-      isDone,
-      done: tick,
-      open: 'Pending',
-    });
-  }
-  const note = text.slice(match[0].length).replace(/^[\s*_`.,:;–—-]+/, '');
-  return marks.length > 0 ? { entry, marks, isSkipped: skipped !== undefined, note } : undefined;
 }

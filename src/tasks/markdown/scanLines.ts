@@ -10,10 +10,10 @@ export interface Line {
   text: string;
   /** A heading's level, from 1. */
   level?: number;
-  /** For code whose end is a guess, the line that opens it. */
+  /** For code, the line that opens it. */
   openedAt?: number;
-  /** The guess is ours, and not CommonMark's. */
-  isMended?: true;
+  /** Its end is a guess: ours, or CommonMark's in a file whose fences do not pair up. */
+  doubt?: 'mended' | 'unbalanced';
 }
 
 type Token = ReturnType<MarkdownIt['parse']>[number];
@@ -34,7 +34,8 @@ let parser: MarkdownIt | undefined;
 /** Classifies each line, so that examples and comments are never taken for tasks. Release 0.1.0 mended no fence. */
 export function scanLines(markdown: string, name: string, { mendsFences = true } = {}): Line[] {
   FRONT_MATTER.lastIndex = 0;
-  const source = markdown
+  // A no-break space after the hashes is a common slip, which looks like any other heading.
+  const source = (mendsFences ? markdown.replace(/^(#{1,6})\u00A0/gm, '$1 ') : markdown)
     .replace(/^\uFEFF+/, '')
     .replace(/\r\n?/g, '\n')
     .replace(FRONT_MATTER, (matter) => matter.replace(/.+/g, ''));
@@ -45,9 +46,10 @@ export function scanLines(markdown: string, name: string, { mendsFences = true }
   for (const { start, end, openedAt } of blocks) {
     lines
       .slice(start, end)
-      .forEach((line) => Object.assign(line, { kind: 'code', openedAt, isMended: true }));
+      .forEach((line) => Object.assign(line, { kind: 'code', openedAt, doubt: 'mended' }));
     texts.fill('', start, end);
   }
+  const doubt = isUnbalanced ? 'unbalanced' : undefined;
   let unclosed: number | undefined;
 
   for (const { token, before, after } of parseBlocks(
@@ -71,12 +73,14 @@ export function scanLines(markdown: string, name: string, { mendsFences = true }
       const fault = closed ? (token.info ? undefined : unclosed) : (unclosed ?? start);
       if (fault !== undefined) refuseIfHiding(block, name, fault, 'code fence');
       unclosed = closed ? undefined : start;
-      block.forEach((line) => Object.assign(line, { kind: 'code' }, isUnbalanced && { openedAt: start }));
+      block.forEach((line) =>
+        Object.assign(line, { kind: 'code' }, mendsFences && { openedAt: start, doubt }),
+      );
     } else if (/^\s*<pre\b/i.test(token.content)) {
       block.forEach((line) => (line.kind = 'code'));
     }
   }
-  hideLooseExamples(lines, name, isUnbalanced);
+  hideLooseExamples(lines, name, doubt);
   return lines;
 }
 
@@ -116,7 +120,7 @@ function tooManyError(name: string, what: string): HarnessError {
 }
 
 /** Hides comments, and the fences that CommonMark does not see: indented too far, quoted, or inside HTML. */
-function hideLooseExamples(lines: Line[], name: string, isUnbalanced: boolean): void {
+function hideLooseExamples(lines: Line[], name: string, doubt: Line['doubt']): void {
   for (let at = 0; at < lines.length; at++) {
     const line = lines[at]!;
     if (line.kind === 'code') continue;
@@ -124,8 +128,9 @@ function hideLooseExamples(lines: Line[], name: string, isUnbalanced: boolean): 
     if (fence) {
       const end = findLineFrom(lines, at + 1, (text) => closesFence(text, fence));
       if (end === lines.length) refuseIfHiding(lines.slice(at), name, at, 'code fence');
-      const doubt = isUnbalanced && { openedAt: at };
-      lines.slice(at, end + 1).forEach((inside) => Object.assign(inside, { kind: 'code' }, doubt));
+      lines
+        .slice(at, end + 1)
+        .forEach((inside) => Object.assign(inside, { kind: 'code' }, doubt && { openedAt: at, doubt }));
       at = end;
     } else if (line.text.includes('<!--')) {
       hideComments(lines, at, name);
