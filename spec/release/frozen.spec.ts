@@ -4,6 +4,7 @@ import { cpSync, readFileSync, symlinkSync } from 'node:fs';
 import { join } from 'node:path';
 import { bareEnv, exec, filesOf, read, ROOT } from '../support/exec';
 import { folder, git, repository, write } from '../support/folders';
+import { thawJournal } from './thawJournal';
 import { eventsOf } from '../support/unattended';
 
 const V1 = join(__dirname, 'fixtures/v1');
@@ -44,10 +45,7 @@ describe.each([
 
   /** Resumes a frozen journal, and gives the calls and checks that were made live. */
   async function resume(name, cwd) {
-    cpSync(join(V1, name, 'runs'), join(cwd, '.harness/runs'), { recursive: true });
-    write(cwd, { '.harness/runs/.gitignore': '*\n' });
-    const env = bareEnv({ OUT: folder() });
-    cpSync(join(V1, 'agent'), join(env.HOME, '.config/knockout/agent-harnesses/script'));
+    const env = thawJournal(join(V1, name), cwd);
 
     expect(await harness(cwd, ['resume'], env)).toMatchObject({ status: 0, stderr: '' });
     expect(read(env.OUT, 'Reviewer T002').includes(REWORDED)).toBe(isReworded);

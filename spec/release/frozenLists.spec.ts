@@ -1,7 +1,8 @@
 import { cpSync } from 'node:fs';
 import { join } from 'node:path';
-import { bareEnv, harness, read } from '../support/exec';
-import { folder, repository, write } from '../support/folders';
+import { harness, read } from '../support/exec';
+import { folder, repository } from '../support/folders';
+import { thawJournal } from './thawJournal';
 
 const FIXTURES = join(__dirname, 'fixtures/v1-lists');
 
@@ -17,10 +18,7 @@ it("replays a person's tasks, and a dependency on a later task, as the first rel
 it('resumes such a list in file order, with no red check allowed and no work set aside', async () => {
   const cwd = repository();
   cpSync(join(FIXTURES, 'journal/project'), cwd, { recursive: true });
-  cpSync(join(FIXTURES, 'journal/runs'), join(cwd, '.harness/runs'), { recursive: true });
-  write(cwd, { '.harness/runs/.gitignore': '*\n' });
-  const env = bareEnv({ OUT: folder() });
-  cpSync(join(FIXTURES, '../v1/agent'), join(env.HOME, '.config/knockout/agent-harnesses/script'));
+  const env = thawJournal(join(FIXTURES, 'journal'), cwd);
 
   // A second resume must still know which release began the run.
   await harness(cwd, ['resume', '--max-calls', '4'], env);

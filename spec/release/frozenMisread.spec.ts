@@ -1,7 +1,8 @@
 import { cpSync } from 'node:fs';
 import { join } from 'node:path';
-import { bareEnv, harness, read } from '../support/exec';
-import { folder, repository, write } from '../support/folders';
+import { harness, read } from '../support/exec';
+import { folder, repository } from '../support/folders';
+import { thawJournal } from './thawJournal';
 
 const FIXTURES = join(__dirname, 'fixtures/v1-misread');
 const ALL_TICKED = read(FIXTURES, 'recording/project/tasks.md').replaceAll('[ ]', '[x]');
@@ -24,10 +25,7 @@ it('replays a list as the first release misread it, with the ids that it gave', 
 it('resumes it with its steps as tasks', async () => {
   const cwd = repository();
   cpSync(join(FIXTURES, 'journal/project'), cwd, { recursive: true });
-  cpSync(join(FIXTURES, 'journal/runs'), join(cwd, '.harness/runs'), { recursive: true });
-  write(cwd, { '.harness/runs/.gitignore': '*\n' });
-  const env = bareEnv({ OUT: folder() });
-  cpSync(join(FIXTURES, '../v1/agent'), join(env.HOME, '.config/knockout/agent-harnesses/script'));
+  const env = thawJournal(join(FIXTURES, 'journal'), cwd);
 
   const { status } = await harness(cwd, ['resume', '--max-calls', '99'], env);
   expect(read(env.OUT, 'calls').match(/(?<=Coder ).+/g)).toEqual(['t-7d52', 't-c6db']);

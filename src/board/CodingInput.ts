@@ -3,7 +3,7 @@ import { refuse, refuseUnknown, type Rule, rule, validate } from '../options/val
 import { COMMIT_TEMPLATE } from './commitMessage';
 
 export interface Selection {
-  /** Only these tasks, and those under them. This is the one way to hand an optional task, a skipped one or a person's to an agent. */
+  /** Only these tasks and those under them. Nothing else hands an optional, skipped or person's task to an agent. */
   only?: readonly string[];
   /** Not these tasks, nor those under them. */
   skip?: readonly string[];

@@ -71,7 +71,10 @@ export interface Rejection {
   isTolerated?: boolean;
 }
 
-/** A task is `held` if one that it needs has failed, or it has been given subtasks, and `waiting` or `skipped` if an edit of the list has made it so. */
+/**
+ * A task is `held` if one that it needs has failed, or it has been given subtasks. It is `waiting` or `skipped` if an
+ * edit of the list has made it so.
+ */
 export type TaskOutcome =
   | { status: 'passed'; summary: string }
   | { status: 'failed' | 'held' | 'waiting' | 'cancelled' | 'deleted' | 'skipped' };

@@ -3,7 +3,8 @@ import { requireScope } from '../scope/findScope';
 import { status } from '../scope/publish';
 import { memo, type Memo } from '../steps/Memo';
 import { resumedRunIds } from '../steps/Recording';
-import { type BoxStatus, pathOf, type TaskMarks } from '../tasks/TaskMarks';
+import { pathOfTask } from '../tasks/listPaths';
+import type { BoxStatus, TaskMarks } from '../tasks/TaskMarks';
 import type { LiveList } from './LiveList';
 import type { TaskTree } from './TaskTree';
 
@@ -26,7 +27,7 @@ export class Ticks {
     private readonly list: LiveList,
     private readonly file?: TaskMarks,
   ) {
-    this.paths = new Set(tree.tasks.map((task) => pathOf(path, task)));
+    this.paths = new Set(tree.tasks.map((task) => pathOfTask(path, task)));
     const indexes = [...tree.tasks.keys(), ...tree.groups.keys()];
     const isTicked = (at: number): boolean =>
       this.isTickReused(at) &&
@@ -44,7 +45,7 @@ export class Ticks {
   findPaths(index: number): readonly string[] {
     const present = this.paths.has(this.path) ? [] : this.list.findAll();
     const tasks = this.findAffected(index);
-    const paths = tasks.map((at) => pathOf(this.path, present[at] ?? this.tree.at(at)));
+    const paths = tasks.map((at) => pathOfTask(this.path, present[at] ?? this.tree.at(at)));
     for (const path of paths) this.paths.add(path);
     return paths;
   }

@@ -8,8 +8,8 @@ const DOCUMENT =
   /^((spec|specification|plan|design|requirements|proposal|research|data-model|quickstart|prd|architecture|bugfix)\.(md|markdown|txt)|contracts)$/i;
 
 /**
- * The paths of the `context` files, then of the list if it is a document itself, and of those beside it. A path inside `cwd` is relative to it, so
- * that it holds in a worktree too.
+ * The paths of the `context` files, then of the list if it is a document itself, and of those beside it. A path
+ * inside `cwd` is relative to it, so that it holds in a worktree too.
  */
 export function findDocuments(
   cwd: string,

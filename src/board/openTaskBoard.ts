@@ -1,9 +1,10 @@
-import { isAbsolute, join, resolve } from 'node:path';
+import { isAbsolute, resolve } from 'node:path';
 import { requireScope } from '../scope/findScope';
 import { status } from '../scope/publish';
 import { memo } from '../steps/Memo';
 import { mayChangeFiles, resumedRunIds } from '../steps/Recording';
 import { unlessReplaying } from '../steps/step';
+import { pathOfList } from '../tasks/listPaths';
 import { TaskMarks } from '../tasks/TaskMarks';
 import type { ParsedTask, TaskList } from '../tasks/ParsedTask';
 import { PendingCommit } from '../workspace/PendingCommit';
@@ -35,7 +36,7 @@ const NOTHING_OPEN =
 /** Plans the run of a list, and takes up what the run that this one resumes has done. */
 export async function openTaskBoard(list: TaskList, given: CodingInput): Promise<TaskBoard> {
   const { cwd } = requireScope();
-  const tasksPath = list.path === undefined ? given.tasksPath : join(given.tasksPath, list.path);
+  const tasksPath = pathOfList(given.tasksPath, list);
   const input = { ...given, tasksPath, keepGoing: given.keepGoing ?? given.maxFailures !== undefined };
   const first = new TaskTree(list.tasks);
   for (const index of first.tasks.keys()) {
@@ -68,7 +69,7 @@ export async function openTaskBoard(list: TaskList, given: CodingInput): Promise
   const planned = leaves.map((leaf): typeof leaf =>
     byHand.has(leaf.index) ? { ...leaf, plan: 'none' } : leaf,
   );
-  // A resume keeps the groups that have begun, and a replay knows no others.
+  // A task or a group that the recorded run began is not grouped anew.
   const grouped = new Set([...first.groups.values()].flatMap(({ members }) => members));
   const isSettled = (index: number): boolean => hasBegun(index) || grouped.has(index);
   for (const group of planGroups(tree, planned, input.group, isSettled)) first.addGroup(group);

@@ -3,7 +3,7 @@ import type { PlannedLeaf } from './planTasks';
 import type { Group, TaskTree } from './TaskTree';
 
 /**
- * Gathers neighbours among `leaves`, which are those that are to run. Tasks that write failing tests stay apart from
+ * Gathers neighbours among the leaves that are to run. Tasks that write failing tests stay apart from
  * the others, as their checks may be red. A task that `isSettled` joins no group, and parts its neighbours.
  */
 export function planGroups(

@@ -1,12 +1,12 @@
 import { existsSync } from 'node:fs';
-import { join } from 'node:path';
 import { Command } from 'commander';
 import { planTasks } from '../board/planTasks';
 import { TaskTree } from '../board/TaskTree';
 import { codeOf } from '../events/HarnessError';
 import { printable } from '../sinks/printable';
+import { pathOfList, pathOfTask } from '../tasks/listPaths';
 import { readTasks } from '../tasks/readTasks';
-import { assertTickable, pathOf } from '../tasks/TaskMarks';
+import { assertTickable } from '../tasks/TaskMarks';
 import { launch } from './launch';
 import { type RunFlags, withRunFlags } from './runFlags';
 
@@ -32,9 +32,9 @@ async function run(given: string, flags: RunFlags): Promise<void> {
 function inspect(given: string, flags: RunFlags, asFirstRelease = false): { path: string; hasWork: boolean } {
   try {
     const list = readTasks(given, { asFirstRelease });
-    const path = list.path === undefined ? given : join(given, list.path);
+    const path = pathOfList(given, list);
     const open = planTasks(new TaskTree(list.tasks), flags).filter(({ plan }) => plan === 'run');
-    for (const file of new Set(open.map(({ index }) => pathOf(path, list.tasks[index]!))))
+    for (const file of new Set(open.map(({ index }) => pathOfTask(path, list.tasks[index]!))))
       assertTickable(file);
     return { path, hasWork: open.length > 0 };
   } catch (error) {

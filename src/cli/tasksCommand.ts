@@ -1,10 +1,10 @@
-import { join } from 'node:path';
 import { Command } from 'commander';
 import type { CodingSettings } from '../board/CodingInput';
 import { planGroups } from '../board/planGroups';
 import { type PlannedLeaf, planTasks } from '../board/planTasks';
 import { TaskTree } from '../board/TaskTree';
 import { excerpt, printable } from '../sinks/printable';
+import { pathOfList } from '../tasks/listPaths';
 import type { ParsedTask } from '../tasks/ParsedTask';
 import { readTasks } from '../tasks/readTasks';
 import { describeLeftOut } from '../tasks/warnings';
@@ -28,7 +28,7 @@ export function tasksCommand(): Command {
 function show(path: string, flags: CodingSettings & { json?: boolean }): void {
   const list = readTasks(path);
   const { format, tasks, leftOut, openLeftOut = [], warnings = [] } = list;
-  const found = list.path === undefined ? path : join(path, list.path);
+  const found = pathOfList(path, list);
   const tree = new TaskTree(tasks);
   const leaves = planTasks(tree, flags);
   const plans = new Map(leaves.map(({ index, plan }) => [index, plan]));

@@ -6,6 +6,7 @@ import { template } from '../runners/template';
 import { status } from '../scope/publish';
 import { memo } from '../steps/Memo';
 import { unlessReplaying } from '../steps/step';
+import type { TaskList } from '../tasks/ParsedTask';
 import { parseTasks } from '../tasks/parseTasks';
 import type { TasksDone } from '../board/CodingInput';
 import { executeTasks } from '../workflows/executeTasks';
@@ -44,11 +45,7 @@ export async function implementRequest(context: RequestContext, input: RequestIn
   await phase('Execute', async () => {
     const list = parseTasks(folder.texts.tasks ?? '', undefined, { asFirstRelease: isFromFirstRelease() });
     done = await executeTasks(context, list, codingInput);
-    const isSkipped = (index: number): boolean =>
-      !done.passed.includes(list.tasks[index]!.id) &&
-      list.format !== undefined &&
-      list.tasks[index]!.skipped === true;
-    open = new TaskTree(list.tasks).select().filter((index) => !isSkipped(index)).length;
+    open = countToDo(list, done);
     return done.passed;
   });
 
@@ -61,6 +58,12 @@ export async function implementRequest(context: RequestContext, input: RequestIn
   }
   await phase('Verify', () => retryOnResume('verification', () => verify(agents.verifier, request, folder)));
   return { ...result, verified: true };
+}
+
+/** The open tasks that verification waits for. Release 0.1.0, whose lists have no format, skipped none. */
+function countToDo({ format, tasks }: TaskList, { passed }: TasksDone): number {
+  const open = new TaskTree(tasks).select().map((index) => tasks[index]!);
+  return open.filter(({ id, skipped }) => !skipped || format === undefined || passed.includes(id)).length;
 }
 
 /** A worktree lacks the folder when git ignores it, so parallel work gets the documents whole. */

@@ -1,5 +1,5 @@
-import { join } from 'node:path';
 import { HarnessError, toError } from '../events/HarnessError';
+import { pathOfTask } from './listPaths';
 import { matchTasks } from './matchTasks';
 import type { ParsedTask, TaskList } from './ParsedTask';
 import { readAgain } from './parseTasks';
@@ -115,14 +115,17 @@ export class TaskMarks {
   ): ParsedTask[] {
     const texts = new Map<Mark, string>();
     const paths = new Set<string>();
+    let spellings: Map<string, string> | undefined;
+    const respell = (text: string): string =>
+      (spellings ??= findSpellings(located)).get(text.toLowerCase()) ?? text;
     const changed = indexes.filter((index) => {
       const [present, status] = [located.matches[index], wanted(index)];
       if (!present || !status) return false;
-      const edits = this.findEdits(index, located, status, active?.has(index)).filter(
+      const edits = this.findEdits(index, located, status, respell, active?.has(index)).filter(
         ([mark, text]) => mark.text !== text,
       );
       for (const [mark, text] of edits) texts.set(mark, text);
-      if (edits.length > 0) paths.add(pathOf(this.path, present));
+      if (edits.length > 0) paths.add(pathOfTask(this.path, present));
       if (status === 'complete' && present.status !== status)
         Object.assign(present, { status, skipped: false });
       return edits.length > 0;
@@ -136,15 +139,20 @@ export class TaskMarks {
   }
 
   /** Puts back what the marks held earlier where that is known, as for a status "In Progress" or a ticked step. */
-  private findEdits(index: number, located: Located, wanted: Status, isActive = false): [Mark, string][] {
+  private findEdits(
+    index: number,
+    located: Located,
+    wanted: Status,
+    respell: (text: string) => string,
+    isActive = false,
+  ): [Mark, string][] {
     const [task, present] = [this.first.tasks[index]!, located.matches[index]!];
     const marks = located.marks.get(present)!;
     const seen = this.earlier![index];
     const earlier = seen?.status === wanted ? seen.texts : undefined;
     if (wanted === 'complete') {
       if (present.status === 'complete') return [];
-      const toTick = (mark: Mark): string =>
-        task.status === 'complete' ? findSpelling(mark, located) : mark.done;
+      const toTick = (mark: Mark): string => (task.status === 'complete' ? respell(mark.done) : mark.done);
       // Marks that said so have been deleted, and the others as they were would not say that it is done.
       const texts = earlier?.size === marks.length ? earlier : undefined;
       return marks.map((mark) => [mark, texts?.get(mark.name) ?? (mark.isDone ? mark.text : toTick(mark))]);
@@ -163,7 +171,7 @@ export class TaskMarks {
   /** Writes the new texts, and moves the marks with them, which spares reading the file again. */
   private write(file: TextFile, located: Located, texts: ReadonlyMap<Mark, string>): TextFile {
     const marks = [...located.marks].flatMap(([task, own]) =>
-      pathOf(this.path, task) === file.path ? own : [],
+      pathOfTask(this.path, task) === file.path ? own : [],
     );
     marks.sort((a, b) => a.start - b.start);
     const edits = marks.flatMap((mark) =>
@@ -184,18 +192,10 @@ export class TaskMarks {
   }
 }
 
-/** The file that a task of the list at `path` is in. */
-export function pathOf(path: string, { file }: ParsedTask): string {
-  return file ? join(path, file) : path;
-}
-
-/** A tick that is put back is written as the file writes its others: x or X. */
-function findSpelling({ done }: Mark, { marks }: Located): string {
-  for (const own of marks.values()) {
-    const other = own.find(({ text }) => text.toLowerCase() === done.toLowerCase());
-    if (other) return other.text;
-  }
-  return done;
+/** By its text in lower case, how the list first writes each mark. A tick that is put back follows that: x or X. */
+function findSpellings({ marks }: Located): Map<string, string> {
+  const texts = [...marks.values()].flat().map(({ text }) => text);
+  return new Map(texts.reverse().map((text) => [text.toLowerCase(), text]));
 }
 
 /** Refuses a file whose boxes could not be ticked, before any call is paid for. */

@@ -15,7 +15,8 @@ import { type TaskFile, unsupported } from '../TaskFile';
 import type { TaskFormat } from '../TaskFormat';
 import { addWarnings, collectWarnings } from '../warnings';
 
-const FLAGS = ['passes', 'passed', 'done', 'complete', 'completed'];
+/** The keys under which a story says that it is done. */
+export const FLAGS = ['passes', 'passed', 'done', 'complete', 'completed'];
 const NEEDS = ['dependson', 'dependencies', 'blockedby'];
 const PRIORITIES = ['critical', 'high', 'medium', 'low'];
 

@@ -16,6 +16,7 @@ import { toState } from '../statusWords';
 import { TaskFile } from '../TaskFile';
 import type { TaskFormat } from '../TaskFormat';
 import { readTextFile } from '../textFiles';
+import { FLAGS } from './prd';
 
 const NOT_FOR_AGENTS = [
   'id',
@@ -34,7 +35,7 @@ const NOT_FOR_AGENTS = [
 ];
 
 /** A prd.json may call its array "tasks" too. */
-const RALPH_KEYS = ['passes', 'passed', 'done', 'complete', 'completed', 'dependson'];
+const RALPH_KEYS = [...FLAGS, 'dependson'];
 /** What `task-master update-subtask` appends to the details. */
 const ADDED_INFO = /<info added on [^]*<\/info added on [^>]*>/;
 

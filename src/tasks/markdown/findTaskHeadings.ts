@@ -122,6 +122,11 @@ function arrange({ lines, entries }: Markdown, candidates: readonly Candidate[])
   const seen = new Set<string | undefined>();
   const open: TaskHeading[] = [];
   const above: Entry[] = [];
+  const isRepeat = (candidate: Candidate): boolean => {
+    if (!candidate.id || !seen.has(candidate.id)) return false;
+    const belowTitle = above.filter((one) => levelOf(one) > 1);
+    return isRecap(candidate, belowTitle, open);
+  };
 
   for (const entry of entries) {
     // Some plans put "### Step 1" beside "### Task 1", and not under it.
@@ -132,18 +137,7 @@ function arrange({ lines, entries }: Markdown, candidates: readonly Candidate[])
     }
     const candidate = byEntry.get(entry);
     const phase = above.at(-1);
-    if (
-      candidate &&
-      !(
-        candidate.id &&
-        seen.has(candidate.id) &&
-        isRecap(
-          candidate,
-          above.filter((one) => levelOf(one) > 1),
-          open,
-        )
-      )
-    ) {
+    if (candidate && !isRepeat(candidate)) {
       const task = { ...candidate, phase, parent: open.at(-1), body: [] };
       seen.add(task.id);
       tasks.push(task);
