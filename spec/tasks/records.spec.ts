@@ -211,6 +211,17 @@ describe('Backlog.md', () => {
     expect(pick(list, 'status')).toEqual(['pending', 'complete']);
   });
 
+  it('advises naming the folder only when one file is named', () => {
+    const text = item('task-2', 'dependencies: [task-1]');
+    expect(parseTasks(text).warnings).toEqual([expect.stringContaining('name the whole folder')]);
+    const others = [
+      readTasks(folder({ 'task-2.md': text })),
+      parse([{ title: 'A', passes: false, dependsOn: ['task-1'] }]),
+    ];
+    for (const { warnings } of others)
+      expect(warnings).toEqual([expect.stringContaining('no task has the id task-1')]);
+  });
+
   it('refuses front matter that it would misread', () => {
     const text = item('task-1').replace('Work', 'Lamp: dim it');
     expect(() => parseTasks(text, 'a.md')).toThrow(refusal(/^a.md, line 3: .*double quotes/));

@@ -12,7 +12,7 @@ import { TaskFile, unsupported } from '../TaskFile';
 import type { Reading, TaskFormat } from '../TaskFormat';
 import { toSortKey } from '../TaskIds';
 import { listMarkdown, readTextFile } from '../textFiles';
-import { addWarnings } from '../warnings';
+import { addWarnings, collectWarnings } from '../warnings';
 
 /** The statuses that a project writes for a task that is done, and for a new one. */
 type Statuses = { done: string; open: string };
@@ -78,7 +78,10 @@ function readFiles(
     .map((file) => ({ ...toItem(file, statuses), ...(isFolder && { file: basename(file.name) }) }))
     .sort((a, b) => a.ordinal - b.ordinal || toSortKey(a.id).localeCompare(toSortKey(b.id)));
 
-  const reading = toReading(link(items, folder), first);
+  const reading = toReading(link(items, folder), {
+    first,
+    describeUnknown: isFolder ? undefined : describeOutside,
+  });
   const { list } = reading;
   list.leftOut = items.reduce((sum, { leftOut }) => sum + leftOut, 0);
   const open = items.flatMap(({ openLeftOut = [], file }) =>
@@ -87,11 +90,13 @@ function readFiles(
   if (open.length > 0) list.openLeftOut = open;
   const unread = others.map(({ name }) => basename(name)).filter((name) => !/^readme\./i.test(name));
   const problem = 'it lacks an id, a title or a status in its front matter, so it is left out.';
-  addWarnings(
-    list,
-    unread.map((name) => `${name}, line 1: ${problem}`),
-  );
+  const warnings = collectWarnings((warn) => unread.forEach((file) => warn({ file, line: 1 }, problem)));
+  addWarnings(list, warnings);
   return reading;
+}
+
+function describeOutside(id: string): string {
+  return `it depends on ${id}, which is not in this list. Make sure that it is done, or name the whole folder.`;
 }
 
 /** Backlog.md takes the last of a project's statuses for done. Some projects put "Blocked" after "Done". */

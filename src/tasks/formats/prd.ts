@@ -39,7 +39,7 @@ export const prd: TaskFormat = {
     const about = ['project', 'name', 'description'].flatMap(
       (key) => textOf(file, findField(root, key)) ?? [],
     );
-    const reading = toReading(records, first, about.join('\n\n'));
+    const reading = toReading(records, { first, preamble: about.join('\n\n') });
     const others = fieldsOf(root).filter(
       ([, array]) => array.children !== stories && itemsOf(array).some((item) => findField(item, ...FLAGS)),
     );

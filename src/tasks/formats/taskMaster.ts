@@ -60,7 +60,7 @@ export const taskMaster: TaskFormat = {
       const optional = phase !== null && current !== null && phase !== current;
       return tasks.map((task) => ({ ...toRecord(file, task, optional ? `${phase}:` : ''), phase, optional }));
     });
-    const reading = toReading(records, first);
+    const reading = toReading(records, { first });
     const others = names.filter((name) => name !== current);
     if (others.length > 0) {
       const note = `The tag in use is ${current}, so the tasks of ${others.join(', ')} run only if --only names them. \`task-master use-tag NAME\` changes the tag.`;

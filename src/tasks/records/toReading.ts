@@ -29,14 +29,20 @@ export interface TaskRecord
   hasOwnWork?: boolean;
 }
 
+interface Options {
+  first?: readonly ParsedTask[];
+  preamble?: string;
+  /** The warning for a dependency on an id that no record has. */
+  describeUnknown?: (id: string) => string;
+}
+
 // Each level sorts all that is under it.
 const MAX_DEPTH = 20;
 
 /** Makes a list of records. They keep their order, except that each follows those that it depends on. */
 export function toReading(
   records: readonly TaskRecord[],
-  first?: readonly ParsedTask[],
-  preamble?: string,
+  { first, preamble, describeUnknown = unknownId }: Options,
 ): Reading {
   const wasSkipped = first && new Set(first.flatMap(({ id, skipped }) => (skipped ? id : [])));
   const sections: string[] = [];
@@ -69,7 +75,7 @@ export function toReading(
   tasks.forEach((task, at) => (task.details = ordered[at]!.details));
   markManual(tasks, layout, (index) => ordered[index]!.state === 'waiting');
   markTestFirst(tasks, layout);
-  const warnings = addDependencies(tasks, ordered);
+  const warnings = addDependencies(tasks, ordered, describeUnknown);
   const list = {
     tasks,
     leftOut: 0,
@@ -120,19 +126,17 @@ function withDescendants(record: TaskRecord): TaskRecord[] {
   return [record, ...record.subtasks.flatMap(withDescendants)];
 }
 
-function addDependencies(tasks: ParsedTask[], records: readonly TaskRecord[]): string[] {
+function addDependencies(
+  tasks: ParsedTask[],
+  records: readonly TaskRecord[],
+  describeUnknown: (id: string) => string,
+): string[] {
   const order = new TaskOrder(tasks);
   return collectWarnings((warn) => {
     const dependencies = records.flatMap((record, task) =>
       record.needs.flatMap((id): Dependency | [] => {
         const needed = order.find(id, task);
-        if (needed === undefined && tasks[task]!.status === 'pending')
-          warn(
-            record,
-            tasks.length > 1
-              ? unknownId(id)
-              : `it depends on ${id}, which is not in this list. Make sure that it is done, or name the whole folder.`,
-          );
+        if (needed === undefined && tasks[task]!.status === 'pending') warn(record, describeUnknown(id));
         // A parent waits for its subtasks anyway.
         const isOwn =
           needed === undefined ||
