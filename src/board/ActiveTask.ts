@@ -1,6 +1,7 @@
 import { codeOf } from '../events/HarnessError';
 import { requireScope } from '../scope/findScope';
 import { memo } from '../steps/Memo';
+import type { SharedWorktrees } from '../workspace/inWorktree';
 import { PendingCommit } from '../workspace/PendingCommit';
 import type { CodingInput } from './CodingInput';
 import { formatCommitMessage } from './commitMessage';
@@ -27,6 +28,7 @@ export interface Shared {
   ticks: Ticks;
   list: LiveList;
   install: Install;
+  worktrees: SharedWorktrees;
   guard?: WorkGuard;
   /** The ignored files that worktrees get. */
   copy: readonly string[];
@@ -66,7 +68,12 @@ export class ActiveTask {
   }
 
   async addToCommit<T>(change: () => T | Promise<T>, only?: readonly string[]): Promise<T> {
-    return this.commit ? this.commit.during(change, only) : change();
+    const { work } = this;
+    const start = (): T | Promise<T> => {
+      work.quietSince = undefined;
+      return change();
+    };
+    return this.commit ? this.commit.during(start, { only, quietSince: () => work.quietSince }) : start();
   }
 
   async assertCanCommit(): Promise<void> {

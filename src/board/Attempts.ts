@@ -45,7 +45,7 @@ export class Attempts {
     for (;;) {
       let rejection: Rejection | 'redo' | undefined;
       const { skipsTo } = this;
-      this.skipsTo = undefined;
+      this.skipsTo = this.task.work.quietSince = undefined;
       try {
         const result = await this.thenRestoreBoxes(this.code(skipsTo && this.result));
         rejection = (await this.judge(result, skipsTo !== 'checks')) ?? (await this.confirm());
@@ -65,10 +65,10 @@ export class Attempts {
     }
   }
 
-  /** Runs the checks. In the user's folder, a failure that a missing install could explain gets a setup first. */
+  /** Runs the checks. A failure that a missing install could explain gets a setup first. */
   async check(): Promise<Rejection | undefined> {
     let rejection = await this.steps.check();
-    if (rejection && !requireScope().get(enclosingWorktreeKey)) {
+    if (rejection) {
       const setup = await this.task.shared.install.renew(this.task.isRepeat);
       if (setup?.passed) rejection = await this.steps.check();
       else if (setup) return { problem: `${rejection.problem}\nThe setup failed too:\n${setup.output}` };

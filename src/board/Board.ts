@@ -13,6 +13,7 @@ import type { TasksDone } from './CodingInput';
 import { doInPlace } from './doInPlace';
 import { doInWorktree } from './doInWorktree';
 import { ActiveTask, type Shared, type TaskMode } from './ActiveTask';
+import type { SharedFiles } from './findSharedFiles';
 import { findWithheld } from './planTasks';
 import { RunStoppingFailure } from './Retries';
 import type { BoardTask, TaskBoard, TaskOutcome, TaskSteps } from './TaskBoard';
@@ -45,6 +46,7 @@ export class Board implements TaskBoard {
   private readonly scope = requireScope();
   /** The indexes of the tasks that the run took on, those that the user then ticked included. */
   private readonly taken: readonly number[];
+  private readonly sharedFiles: SharedFiles;
   private readonly statuses = new Map<BoardTask, Status>();
   private readonly errors: unknown[] = [];
   private readonly isForPerson: ReturnType<typeof findWithheld>;
@@ -53,9 +55,14 @@ export class Board implements TaskBoard {
   constructor(
     private readonly shared: Shared,
     private readonly tree: TaskTree,
-    plan: Pick<TaskBoard, 'tasks' | 'documents'> & { taken: readonly number[] },
+    plan: Pick<TaskBoard, 'tasks' | 'documents'> & { taken: readonly number[]; sharedFiles: SharedFiles },
   ) {
-    ({ tasks: this.tasks, taken: this.taken, documents: this.documents } = plan);
+    ({
+      tasks: this.tasks,
+      taken: this.taken,
+      documents: this.documents,
+      sharedFiles: this.sharedFiles,
+    } = plan);
     this.isForPerson = findWithheld(tree, 'manual', shared.input.only);
     this.isMarkedSkipped = findWithheld(tree, 'skipped', shared.input.only);
     for (const task of this.tasks) if (task.plan === 'wait') this.statuses.set(task, 'waiting');
@@ -75,6 +82,10 @@ export class Board implements TaskBoard {
 
   isListed({ index }: BoardTask): boolean {
     return this.shared.list.find(index) !== undefined;
+  }
+
+  sharesFilesWith(task: BoardTask): readonly BoardTask[] {
+    return this.sharedFiles.get(task) ?? [];
   }
 
   async work(task: BoardTask, steps: TaskSteps): Promise<TaskOutcome> {

@@ -1,14 +1,15 @@
 import { defer } from 'rxjs';
 import { requireScope } from '../scope/findScope';
 import { status } from '../scope/publish';
-import { isChanges, withChanges } from '../steps/files';
+import { enclosingWorktreeKey, isChanges, withChanges } from '../steps/files';
 import { memo } from '../steps/Memo';
 import { unlessReplaying } from '../steps/step';
 import type { CheckResult } from '../workspace/runShell';
 import { setUpProject } from '../workspace/setUpProject';
+import { Worktree } from '../workspace/Worktree';
 import type { CodingSettings } from './CodingInput';
 
-/** What the setup installs in the user's own folder. A merge brings a task's new packages no further than their list. */
+/** What the setup has installed. A merge brings a task's new packages no further than their list. */
 export class Install {
   /** A merge has come or gone since the setup last ran here. */
   private isStale = false;
@@ -26,11 +27,16 @@ export class Install {
     this.isStale = true;
   }
 
-  /** For a check that has failed in the user's folder. Runs the setup if a merge may be why, and returns its result. */
+  /** For a check that has failed. Runs the setup if a merge or a reused worktree may be why, and returns its result. */
   async renew(isRepeat: boolean): Promise<CheckResult | undefined> {
     const { setup } = this.settings;
     // The recorded run went on from this failure without a setup, so a resume must too.
     const isPast = isRepeat || memo('undo').action === 'reuse' || memo('attempts').action === 'reuse';
+    const scope = requireScope();
+    if (scope.get(enclosingWorktreeKey)) {
+      const step = memo<CheckResult | undefined>('set up again', 'in a worktree');
+      return step.run(() => (isPast ? undefined : Worktree.of(scope)?.setUpAgain()));
+    }
     const result = await memo<CheckResult | undefined>('set up again').run((attachPatch) =>
       setup && this.isStale && !isPast ? unlessReplaying(() => this.setUp(setup, attachPatch)) : undefined,
     );

@@ -19,6 +19,8 @@ export interface TaskBoard {
   isDone(task: BoardTask): boolean;
   /** Whether the task is still in the file. */
   isListed(task: BoardTask): boolean;
+  /** Earlier `isolated` tasks that name a file which this one names. To run beside them would risk a conflict. */
+  sharesFilesWith(task: BoardTask): readonly BoardTask[];
   /** Takes a task from its first attempt to its tick and its commit. Only `isolated` tasks may overlap. Never rejects. */
   work(task: BoardTask, steps: TaskSteps): Promise<TaskOutcome>;
   /** Call once all work has ended. It reports what is left, and rejects if anything failed. */

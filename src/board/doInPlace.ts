@@ -75,6 +75,7 @@ export async function doInPlace(
       if (!ticks.isTickRecorded(index)) stopIfCancelled(scope);
       return result;
     } catch (error) {
+      work.quietSince = undefined;
       const hasFailed = codeOf(error) === 'TASK_FAILED';
       if (hasFailed && !isCancelled(scope)) await aside.takeOut(willOthersFollow(error));
       if (hasFailed ? !isCancelled(scope) : !hasLeftovers(scope)) throw error;

@@ -1,6 +1,10 @@
 import { relative } from 'node:path';
+import { formatDiff } from '../agents/formatDiff';
 import { codeOf, toError } from '../events/HarnessError';
+import { formatPaths, toLatin1 } from '../git/gitPaths';
 import type { Change } from '../git/trees';
+import { template } from '../runners/template';
+import { memo } from '../steps/Memo';
 import { despiteCancel, isCancelled } from '../workspace/afterCancel';
 import {
   inWorktree,
@@ -14,6 +18,11 @@ import { Attempts, type Passed } from './Attempts';
 import type { ActiveTask } from './ActiveTask';
 import { CHANGES_GONE, SetAside } from './SetAside';
 import type { Rejection, TaskSteps } from './TaskBoard';
+
+/** In bytes. It must fit in the Coder's feedback. */
+const MAX_EARLIER_DIFF = 28_000;
+
+const conflictPrompt = template(__dirname, 'conflict');
 
 /** Undoes a merge. Only a failed check is taken as a reason to start afresh: otherwise the work is given back. */
 class MergeRejected extends Error {
@@ -34,12 +43,19 @@ export async function doInWorktree(task: ActiveTask, steps: TaskSteps): Promise<
   /** The patch of the last worktree that failed. */
   let saved: string | undefined;
   let refusal: Rejection | undefined;
+  let earlierDiff: string | undefined;
 
   const options: WorktreeOptions<unknown> = {
     setup: input.setup,
     timeoutMs: input.timeoutMs,
     copy: shared.copy,
     exclude: [...shared.ticks.paths].map((path) => relative(scope.run.cwd, path)),
+    shared: shared.worktrees,
+    quietSince: () => work.quietSince,
+    async onConflict(patch) {
+      const format = (): string | undefined => (patch ? formatDiff(patch, MAX_EARLIER_DIFF).diff : undefined);
+      earlierDiff = await memo<string | undefined>('earlier diff').run(format);
+    },
     wasAccepted: () => task.isRepeat,
     onSaved: (path) => (saved = path),
     isTakenUp: (error) =>
@@ -100,7 +116,8 @@ export async function doInWorktree(task: ActiveTask, steps: TaskSteps): Promise<
   }
 
   async function attempt({ conflicts }: WorktreeContext): Promise<Passed> {
-    if (conflicts) attempts.feedback = undefined;
+    if (conflicts)
+      attempts.feedback = conflictPrompt({ files: formatPaths(conflicts.map(toLatin1)), diff: earlierDiff });
     else if (!(await aside.giveBack())) attempts.feedback &&= `${CHANGES_GONE}\n${attempts.feedback}`;
     return attempts.untilPassed();
   }

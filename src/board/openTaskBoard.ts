@@ -10,9 +10,12 @@ import type { ParsedTask, TaskList } from '../tasks/ParsedTask';
 import { PendingCommit } from '../workspace/PendingCommit';
 import { Project } from '../workspace/Project';
 import { assertCopyable } from '../workspace/copyIgnored';
+import { Turns } from '../workspace/Turns';
+import { WorktreePool } from '../workspace/WorktreePool';
 import { beginMemo, Board } from './Board';
 import type { CodingInput, CodingSettings } from './CodingInput';
 import { assertContextExists, findDocuments } from './findDocuments';
+import { findSharedFiles } from './findSharedFiles';
 import { WorkGuard } from './guard/WorkGuard';
 import { Install } from './Install';
 import type { Shared } from './ActiveTask';
@@ -35,7 +38,7 @@ const NOTHING_OPEN =
 
 /** Plans the run of a list, and takes up what the run that this one resumes has done. */
 export async function openTaskBoard(list: TaskList, given: CodingInput): Promise<TaskBoard> {
-  const { cwd } = requireScope();
+  const { cwd, run } = requireScope();
   const tasksPath = pathOfList(given.tasksPath, list);
   const input = { ...given, tasksPath, keepGoing: given.keepGoing ?? given.maxFailures !== undefined };
   const first = new TaskTree(list.tasks);
@@ -82,6 +85,7 @@ export async function openTaskBoard(list: TaskList, given: CodingInput): Promise
     ticks,
     list: live,
     install: new Install(input),
+    worktrees: { pool: new WorktreePool(run), turns: new Turns(), waiting: new Set(), failed: new WeakSet() },
     guard,
     copy,
     round,
@@ -91,7 +95,8 @@ export async function openTaskBoard(list: TaskList, given: CodingInput): Promise
   const tasks = toBoardTasks(tree, planned, shared);
 
   for (const index of tree.matching(input.only)) ticks.tickIfSubtasksDone(index);
-  const board = new Board(shared, tree, { tasks, taken, documents });
+  const sharedFiles = await findSharedFiles(tasks, [...documents, ...ticks.paths]);
+  const board = new Board(shared, tree, { tasks, taken, documents, sharedFiles });
   await board.leaveSkippedTasks();
   return board;
 }

@@ -3,7 +3,7 @@ import { Disk } from './Disk';
 import type { Git } from './git';
 import { quotePath } from './gitPaths';
 import type { PrivateGit } from './PrivateGit';
-import { type FileChange, objectId, readTree } from './trees';
+import { changesBetween, type FileChange, objectId, readSizes, readTree } from './trees';
 
 /** How many bytes of untracked files the first snapshot copies. */
 const BUDGET = 8 * 2 ** 20;
@@ -87,8 +87,17 @@ export class LargeFiles {
 
 /** The files of `tree` whose content is not stored, each as a deletion. `complete` is a tree that lacks none. */
 export async function findUnstored(git: Git, tree: string, complete?: string): Promise<FileChange[]> {
-  const range = complete ? [tree, `^${complete}`] : [tree];
-  const listing = await git(['rev-list', '--objects', '--missing=print', '--quiet', ...range, '--']);
+  if (complete) {
+    const added = (await changesBetween(git, complete, tree)).flatMap(({ path, after }) =>
+      after ? { path, before: after } : [],
+    );
+    const stored = await readSizes(
+      git,
+      added.map(({ before }) => before),
+    );
+    return added.filter(({ before }) => !stored.has(before));
+  }
+  const listing = await git(['rev-list', '--objects', '--missing=print', '--quiet', tree, '--']);
   const missing = new Set(String(listing).match(/\w+/g));
   if (missing.size === 0) return [];
   return [...(await readTree(git, tree))].flatMap(([path, before]) =>

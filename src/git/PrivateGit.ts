@@ -1,4 +1,4 @@
-import { mkdirSync, mkdtempSync, realpathSync, rmSync, writeFileSync } from 'node:fs';
+import { appendFileSync, mkdirSync, mkdtempSync, realpathSync, rmSync, writeFileSync } from 'node:fs';
 import { devNull } from 'node:os';
 import { join } from 'node:path';
 import { gitMarker } from '../process/clearLeftovers';
@@ -22,6 +22,8 @@ export class PrivateGit {
   objects?: string;
   /** Another place to read objects from. */
   alternate?: string;
+  /** Another git directory that reads the same objects, and so can answer the queries of this one. */
+  twin?: PrivateGit;
 
   private constructor(
     readonly gitDir: string,
@@ -75,7 +77,12 @@ export class PrivateGit {
 
   /** Runs git as if there were no index, so that the answer cannot come from it. */
   readonly runWithoutIndex: Git = (args, options) =>
-    this.run(args, { ...options, env: { ...options?.env, GIT_INDEX_FILE: join(this.gitDir, 'no-index') } });
+    options?.isQuery && this.twin
+      ? this.twin.runWithoutIndex(args, options)
+      : this.run(args, {
+          ...options,
+          env: { ...options?.env, GIT_INDEX_FILE: join(this.gitDir, 'no-index') },
+        });
 
   /** Runs git without the alternate, since git skips writing an object that it finds there. */
   readonly runWithoutAlternate: Git = (args, options) =>
@@ -86,10 +93,10 @@ export class PrivateGit {
     return String(await this.runWithoutAlternate(['write-tree', '--missing-ok'], { env })).trim();
   }
 
-  /** Runs `work` with these lines as `info/attributes`, and so with conversions on. */
+  /** Runs `work` with these lines as `info/attributes`, and so with conversions on. Their other attributes stay. */
   async withAttributes<T>(attributes: Buffer | string, work: () => Promise<T>): Promise<T> {
     this.write('info/attributes', attributes);
-    return work().finally(() => this.write('info/attributes', NO_CONVERSIONS));
+    return work().finally(() => appendFileSync(join(this.gitDir, 'info/attributes'), `\n${NO_CONVERSIONS}`));
   }
 
   write(name: string, content: Buffer | string): void {

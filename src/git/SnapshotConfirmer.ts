@@ -4,6 +4,7 @@ import { setImmediate } from 'node:timers/promises';
 import { codeOf } from '../events/HarnessError';
 import { assertNoMismatch, MAX_PATCH_BYTES } from './assertions';
 import { Disk, isOwnOutput } from './Disk';
+import { allOrFirstError } from './git';
 import { fromLatin1, isUnder, splitRecords, toFsPath } from './gitPaths';
 import type { PrivateGit } from './PrivateGit';
 import { filterIgnored, isEnabled } from './repository';
@@ -27,12 +28,15 @@ interface Expected {
 export class SnapshotConfirmer {
   /** The last confirmed snapshot. Its files stay in the next one unless they are deleted, even if now ignored. */
   private last?: Entries;
-  private expected = new Map<string, Expected>();
+  private confirmed?: { tree: string; at: number };
+  private expected: ReadonlyMap<string, Expected>;
 
   constructor(
     private readonly git: PrivateGit,
     private readonly index: SnapshotIndex,
+    previous?: SnapshotConfirmer,
   ) {
+    this.expected = previous?.expected ?? new Map<string, Expected>();
     this.last = index.rules.checkedOut?.files;
   }
 
@@ -40,14 +44,19 @@ export class SnapshotConfirmer {
    * Takes a snapshot that matches the disk, or fails with `SNAPSHOT_MISMATCH`. A difference may only mean that someone
    * is writing the file, so the index gets a second try.
    */
-  async take(): Promise<string> {
+  async take(quietSince = Infinity): Promise<string> {
     const { checkedOut } = this.index.rules;
+    if (this.confirmed && this.confirmed.at > quietSince) return this.confirmed.tree;
     for (let isSecondTry = false; ; isSecondTry = true) {
+      const at = performance.now();
       await this.index.add(this.findReappeared());
-      const tree = await this.index.writeTree();
+      const [tree, onDisk] = await allOrFirstError([
+        this.index.writeTree(isSecondTry ? undefined : quietSince),
+        listFolder(this.git, ''),
+      ]);
       const snapshot = await readTree(this.git.runWithoutIndex, tree);
       const earlier = this.expected;
-      this.expected = await this.readDisk(snapshot, this.last ?? snapshot);
+      this.expected = await this.readDisk(onDisk, snapshot, this.last ?? snapshot);
       const differing = [...this.expected].filter(([path, { entry }]) => entry !== snapshot.get(path));
 
       const disk = new Disk(this.git.workTree);
@@ -65,6 +74,7 @@ export class SnapshotConfirmer {
       assertNoMismatch(`Git's snapshot of ${checkedOut ? 'the worktree' : this.git.workTree}`, wrong);
       if (differing.length === 0 || isSecondTry) {
         this.last = snapshot;
+        this.confirmed = { tree, at };
         this.index.removed.clear();
         return tree;
       }
@@ -77,7 +87,11 @@ export class SnapshotConfirmer {
     const earlier = await readTree(this.git.runWithoutIndex, since);
     const disk = new Disk(this.git.workTree);
     const entries = new Map<string, string>();
-    for (const [path, { entry, stamp }] of await this.readDisk(earlier, earlier)) {
+    for (const [path, { entry, stamp }] of await this.readDisk(
+      await listFolder(this.git, ''),
+      earlier,
+      earlier,
+    )) {
       const stats = stamp !== undefined && entry !== earlier.get(path) && disk.file(path);
       // No patch can hold such a file, and the rest of the work is still worth saving.
       if (stats && stats.size > MAX_PATCH_BYTES) {
@@ -101,7 +115,11 @@ export class SnapshotConfirmer {
   }
 
   /** What `snapshot` must hold, for each path in it, in an earlier one, or on disk. */
-  private async readDisk(snapshot: Entries, earlier: Entries): Promise<Map<string, Expected>> {
+  private async readDisk(
+    onDisk: readonly string[],
+    snapshot: Entries,
+    earlier: Entries,
+  ): Promise<Map<string, Expected>> {
     const { excluded, tracked = [], checkedOut, ignored } = this.index.rules;
     const atStart = checkedOut?.files.keys() ?? (this.last ? [] : tracked);
     const known = new Set([...snapshot.keys(), ...earlier.keys(), ...atStart]);
@@ -113,7 +131,7 @@ export class SnapshotConfirmer {
     const isFollowed = (path: string): boolean =>
       !this.index.hidden.has(path) && !unfollowed.some((folder) => isUnder(folder, path));
     const isNew = (path: string): boolean => !known.has(path) && isFollowed(path) && !ignored.withholds(path);
-    const others = await listFiles(this.git, isNew);
+    const others = await selectFiles(this.git, onDisk, isNew);
 
     const isHeld = this.pathMatcher(snapshot);
     const expected = new Map<string, Expected>();
@@ -154,24 +172,34 @@ export class SnapshotConfirmer {
   }
 }
 
-/** Lists the wanted files that git does not ignore, with no index. It enters only wanted nested repositories. */
-async function listFiles(git: PrivateGit, isWanted: (path: string) => boolean): Promise<string[]> {
-  const paths = await walk(git, '', isWanted);
+/** What git does not ignore in a folder, found with no index. A nested repository is listed as a folder. */
+async function listFolder(git: PrivateGit, folder: string): Promise<string[]> {
+  const inFolder = git.withWorkTree(join(git.workTree, fromLatin1(folder)));
+  const listing = await inFolder.runWithoutIndex(['ls-files', '-z', '--others', '--exclude-standard']);
+  return splitRecords(listing).map((name) => folder + name);
+}
+
+/** The wanted files of a listing, and those of the wanted nested repositories in it. */
+async function selectFiles(
+  git: PrivateGit,
+  listed: readonly string[],
+  isWanted: (path: string) => boolean,
+): Promise<string[]> {
+  const paths = await walk(git, listed, isWanted);
   // The walk of a nested repository has not seen the ignore rules above it.
   const ignored = await filterIgnored(git.runWithoutIndex, paths, '--no-index');
   return paths.filter((path) => !ignored.has(path));
 }
 
-async function walk(git: PrivateGit, folder: string, isWanted: (path: string) => boolean): Promise<string[]> {
-  const inFolder = git.withWorkTree(join(git.workTree, fromLatin1(folder)));
-  const listing = await inFolder.runWithoutIndex(['ls-files', '-z', '--others', '--exclude-standard']);
-  const paths = splitRecords(listing)
-    .map((name) => folder + name)
-    .filter(isWanted);
-
-  // Git lists a nested repository as a folder, and can be started there only if the name is valid UTF-8.
+async function walk(
+  git: PrivateGit,
+  listed: readonly string[],
+  isWanted: (path: string) => boolean,
+): Promise<string[]> {
+  const paths = listed.filter(isWanted);
+  // Git can be started in a nested repository only if its name is valid UTF-8.
   let files = paths.filter((path) => !path.endsWith('/'));
   for (const nested of paths.filter((path) => path.endsWith('/') && isUtf8(Buffer.from(path, 'latin1'))))
-    files = files.concat(await walk(git, nested, isWanted));
+    files = files.concat(await walk(git, await listFolder(git, nested), isWanted));
   return files;
 }

@@ -45,6 +45,7 @@ export class SnapshotIndex {
   /** The files that left the index because they were deleted. */
   readonly removed = new Set<string>();
   private tree?: string;
+  private refreshedAt = -Infinity;
   /** Whether the next update is the first of the user's own folder, and so adds only preexisting files. */
   private isFirst: boolean;
 
@@ -56,9 +57,16 @@ export class SnapshotIndex {
     this.isFirst = !rules.checkedOut;
   }
 
-  /** Updates the index, and returns its tree. When nothing has changed, this costs one `git status`. */
-  async writeTree(): Promise<string> {
-    await this.refresh(new Set());
+  /**
+   * Updates the index, unless that was done after `quietSince`, and returns its tree. When nothing has changed, an
+   * update costs one `git status`.
+   */
+  async writeTree(quietSince = Infinity): Promise<string> {
+    if (this.refreshedAt <= quietSince) {
+      const now = performance.now();
+      await this.refresh(new Set());
+      this.refreshedAt = now;
+    }
     this.isFirst = false;
     return (this.tree ??= await this.git.writeTree());
   }

@@ -8,6 +8,7 @@ import { IgnoredFiles } from './IgnoredFiles';
 import { findUnstored, LargeFiles } from './LargeFiles';
 import { makePatch } from './makePatch';
 import { mergePatch } from './merge';
+import { findObjects } from './objects';
 import type { PrivateGit } from './PrivateGit';
 import { SnapshotConfirmer } from './SnapshotConfirmer';
 import { type CheckedOut, SnapshotIndex } from './SnapshotIndex';
@@ -27,6 +28,8 @@ interface SnapshotsOptions {
   borrowed?: BorrowedIndex;
   /** For a fresh checkout, whose tree the index holds. */
   checkedOut?: CheckedOut;
+  /** Earlier snapshots of the same work tree. Files that have not changed since need not be read again. */
+  previous?: Snapshots;
 }
 
 export interface TakeOptions {
@@ -34,6 +37,11 @@ export interface TakeOptions {
   isConfirmed?: boolean;
   /** Keeps the files that git ignores now out of all later snapshots. Off while an agent may have created them. */
   protectsIgnored?: boolean;
+  /**
+   * A time by `performance.now()`, since which the caller has run nothing that could change a file. A snapshot that
+   * was taken after it is used again.
+   */
+  quietSince?: number;
 }
 
 /** Takes snapshots of a work tree, as git trees. Call `close()` afterwards. */
@@ -45,11 +53,19 @@ export class Snapshots {
   private readonly large: LargeFiles;
   private readonly index: SnapshotIndex;
   private readonly confirmer: SnapshotConfirmer;
-  private readonly defaults: Required<TakeOptions>;
+  private readonly defaults: TakeOptions;
   private readonly lock = new Mutex();
   private lastDiff?: { key: string; patch: string };
 
-  constructor({ git, folder = '', isFolderOnly, exclude = [], borrowed, checkedOut }: SnapshotsOptions) {
+  constructor({
+    git,
+    folder = '',
+    isFolderOnly,
+    exclude = [],
+    borrowed,
+    checkedOut,
+    previous,
+  }: SnapshotsOptions) {
     this.git = git;
     this.ignored = new IgnoredFiles(git.workTree);
     this.large = new LargeFiles(git, borrowed);
@@ -64,17 +80,18 @@ export class Snapshots {
       large: this.large,
       checkedOut,
     });
-    this.confirmer = new SnapshotConfirmer(git, this.index);
+    this.confirmer = new SnapshotConfirmer(git, this.index, previous?.confirmer);
     this.defaults = { isConfirmed: !isFolderOnly, protectsIgnored: !checkedOut };
   }
 
   /** The id of a tree of the whole repository, in which the folder is as it is now. */
   take(options?: TakeOptions): Promise<string> {
-    const { isConfirmed, protectsIgnored } = { ...this.defaults, ...options };
+    const { isConfirmed, protectsIgnored, quietSince } = { ...this.defaults, ...options };
     return this.lock.runExclusive(async () => {
       for (let attempt = 1; ; attempt++) {
         try {
-          const tree = await (isConfirmed ? this.confirmer.take() : this.index.writeTree());
+          const since = attempt === 1 ? quietSince : undefined;
+          const tree = await (isConfirmed ? this.confirmer.take(since) : this.index.writeTree(since));
           if (this.ignored.current.length > 0) this.omitted.add('ignored files');
           if (protectsIgnored) this.ignored.protect();
           return tree;
@@ -141,9 +158,8 @@ export class Snapshots {
 
   /** Packs the objects of `tree`, except those of the `known` trees. Skips any known tree that is not stored. */
   async pack(tree: string, known: readonly string[]): Promise<Buffer> {
-    const found =
-      known.length > 0 ? await this.git.run(['cat-file', '--batch-check'], { input: known.join('\n') }) : '';
-    const without = [...String(found).matchAll(/^(\w+) tree /gm)].map(([, id]) => `^${id}\n`);
+    const found = await findObjects(this.git.runWithoutIndex, known);
+    const without = found.flatMap((object) => (object?.type === 'tree' ? `^${object.id}\n` : []));
     return this.git.run(['pack-objects', '--revs', '--stdout', '--quiet'], {
       input: `${await this.withLargeFiles(tree)}\n${without.join('')}`,
     });

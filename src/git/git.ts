@@ -2,6 +2,7 @@ import { resolve } from 'node:path';
 import { defer, lastValueFrom, type Observable, retry, timer } from 'rxjs';
 import { HarnessError, toError } from '../events/HarnessError';
 import { NO_FOLDER, runToEnd } from '../process/Launcher';
+import { askResponder } from '../process/Responder';
 
 export interface GitOptions {
   input?: Buffer | string;
@@ -10,6 +11,11 @@ export interface GitOptions {
   config?: Record<string, string>;
   /** An exit code that is an answer, not a failure. */
   tolerate?: number;
+  /**
+   * The command answers each line of `input` and remembers nothing that can change, so one process can serve the
+   * whole run. Each line must end in a newline.
+   */
+  isQuery?: boolean;
 }
 
 /** Runs git in one repository, with one index. */
@@ -27,14 +33,15 @@ export function gitEnv(more: NodeJS.ProcessEnv): NodeJS.ProcessEnv {
 
 /** Runs git in `cwd` and returns its output. A failure is `GIT_FAILED`, with git's own message. */
 export async function git(cwd: string, args: readonly string[], options: GitOptions = {}): Promise<Buffer> {
-  const { config = {}, env, input, tolerate } = options;
+  const { config = {}, env, input, tolerate, isQuery } = options;
   const settings = Object.entries(config).flatMap(([key, value]) => ['-c', `${key}=${value}`]);
   const launch = { cwd: resolve(cwd), command: ['git', ...settings, ...args], env, input };
-  const { code, stdout, stderr } = await runToEnd(launch, () => gitEnv({ LC_ALL: 'C' })).catch(
-    (cause: unknown) => {
-      throw new HarnessError('GIT_FAILED', toError(cause).message, { cause });
-    },
-  );
+  const baseEnv = (): NodeJS.ProcessEnv => gitEnv({ LC_ALL: 'C' });
+  const answer = isQuery && (await askResponder(launch, baseEnv));
+  if (answer) return answer;
+  const { code, stdout, stderr } = await runToEnd(launch, baseEnv).catch((cause: unknown) => {
+    throw new HarnessError('GIT_FAILED', toError(cause).message, { cause });
+  });
   if (code === 0 || code === tolerate) return stdout;
 
   const cause = new Error(`git ${args[0]} ended with exit code ${code}`);
@@ -49,6 +56,14 @@ export async function git(cwd: string, args: readonly string[], options: GitOpti
     .filter((line) => line.trim() && !/^(warning|hint):/.test(line));
   const message = lines.map((line) => line.trim().replace(/^(fatal|error): /, '')).join('; ');
   throw new HarnessError('GIT_FAILED', message || cause.message, { cause });
+}
+
+/** `Promise.all`, but it rejects only once every command has ended, so that none is still at work on a retry. */
+export async function allOrFirstError<T extends readonly unknown[] | []>(
+  commands: T,
+): Promise<{ -readonly [K in keyof T]: Awaited<T[K]> }> {
+  await Promise.allSettled(commands);
+  return Promise.all(commands);
 }
 
 export function succeeds(command: Promise<Buffer>): Promise<boolean> {

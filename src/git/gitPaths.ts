@@ -14,7 +14,9 @@ export function fromLatin1(path: string): string {
 }
 
 /** The absolute form of a latin1 path under `dir`, for `node:fs`. */
-export function toFsPath(dir: string, path: string): Buffer {
+export function toFsPath(dir: string, path: string): Buffer | string {
+  // Most paths are ASCII, and a snapshot converts every one.
+  if (!/[\x80-\xff]/.test(path)) return `${dir}/${path}`;
   return Buffer.from(`${toLatin1(dir)}/${path}`, 'latin1');
 }
 

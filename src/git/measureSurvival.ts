@@ -1,4 +1,5 @@
 import type { Git } from './git';
+import { readObjects } from './objects';
 import { type FileChange, objectId, readSizes } from './trees';
 
 /** Larger files are compared only by their ids. */
@@ -96,16 +97,11 @@ async function readLineCounts(
   filters: ReadonlyMap<string | undefined, Filter | undefined>,
 ): Promise<void> {
   const sizes = await readSizes(git, [...new Set(entries)]);
-  const smallFiles = [...sizes].filter(([, size]) => size <= MAX_READ);
-  if (smallFiles.length === 0) return;
-  const input = smallFiles.map(([entry]) => `${objectId(entry)}\n`).join('');
-  const output = await git(['cat-file', '--batch'], { input });
-  let at = 0;
-  for (const [entry, size] of smallFiles) {
-    const start = output.indexOf('\n', at) + 1;
-    const text = output.toString('latin1', start, start + size);
-    into.set(entry, countLines(filters.get(entry)?.(text) ?? text));
-    at = start + size + 1;
+  const smallFiles = [...sizes].flatMap(([entry, size]) => (size <= MAX_READ ? entry : []));
+  const contents = await readObjects(git, smallFiles.map(objectId));
+  for (const [at, entry] of smallFiles.entries()) {
+    const text = contents[at]?.toString('latin1');
+    if (text !== undefined) into.set(entry, countLines(filters.get(entry)?.(text) ?? text));
   }
 }
 

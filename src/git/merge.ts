@@ -4,9 +4,10 @@ import { join } from 'node:path';
 import { toError } from '../events/HarnessError';
 import { assertNoMismatch } from './assertions';
 import { succeeds } from './git';
+import { readObjects } from './objects';
 import type { PrivateGit } from './PrivateGit';
 import { changedFileNames, type FilePatch, splitPatch } from './splitPatch';
-import { type Entries, type FileChange, isRegularFile, objectId, readTree } from './trees';
+import { type Entries, type FileChange, findDifferences, isRegularFile, objectId, readTree } from './trees';
 
 const DOES_NOT_APPLY =
   /does not (apply|exist)|already exists|conflicts|both a file and|wrong type|beyond a symbolic link/;
@@ -20,9 +21,6 @@ export async function mergePatch(
   if (patch === '') return tree;
   const env = { GIT_INDEX_FILE: join(git.gitDir, 'merge-index') };
   await git.run(['read-tree', tree], { env });
-  // An index that has lost files would look like a conflict.
-  const start = await git.writeTree(env);
-  if (start !== tree) await confirmMerge(git, tree, '', start);
   const apply = (...flags: string[]): Promise<Buffer> =>
     git.run(['apply', '--cached', '--whitespace=nowarn', ...flags], { env, input: patch });
   try {
@@ -32,10 +30,11 @@ export async function mergePatch(
     const paths = [...unmerged.toString().matchAll(/\t([^\0]+)/g)].map(([, path = '']) => path);
     const { message } = toError(error);
     if (paths.length === 0 && !DOES_NOT_APPLY.test(message)) throw error;
+    // An index that has lost files would look like a conflict.
+    await git.run(['read-tree', tree], { env });
+    await confirmMerge(git, tree, '', await git.writeTree(env));
     // Git up to 2.33 reports any change of a binary file as a conflict, even where the patch applies cleanly.
-    const fits =
-      patch.includes('\nGIT binary patch\n') &&
-      (await succeeds(git.run(['read-tree', tree], { env }).then(() => apply())));
+    const fits = patch.includes('\nGIT binary patch\n') && (await succeeds(apply()));
     const named = changedFileNames(patch).filter((path) => message.includes(path));
     if (!fits) return { conflicts: [...new Set(paths.length > 0 ? paths : named)] };
   }
@@ -46,15 +45,11 @@ export async function mergePatch(
 
 /** Fails with `SNAPSHOT_MISMATCH` unless `result` is `tree` with the changes of the patch, and no others. */
 async function confirmMerge(git: PrivateGit, tree: string, patch: string, result: string): Promise<void> {
-  const [before, after] = await Promise.all([
-    readTree(git.runWithoutIndex, tree),
-    readTree(git.runWithoutIndex, result),
-  ]);
+  const before = await readTree(git.runWithoutIndex, tree);
+  const after = await readTree(git.runWithoutIndex, result);
   // A file that becomes a link has two parts, and the last one says how it ends.
   const parts = new Map(splitPatch(patch).map((part) => [part.path, part]));
-  const wrong = [...new Set([...before.keys(), ...after.keys()])].filter(
-    (path) => !parts.has(path) && before.get(path) !== after.get(path),
-  );
+  const wrong = findDifferences(before, after).filter((path) => !parts.has(path));
   for (const [path, part] of parts)
     if (!(await isResultOf(git, part, before.get(path), after.get(path)))) wrong.push(path);
   assertNoMismatch("Git's merge", wrong);
@@ -106,8 +101,10 @@ async function mergeBlobs(git: PrivateGit, ids: readonly string[]): Promise<stri
   const files = ids.map(() => join(git.gitDir, `version-${randomUUID()}`));
   let input: Buffer;
   try {
-    for (const [at, id] of ids.entries())
-      writeFileSync(files[at] as string, await git.runWithoutIndex(['cat-file', 'blob', id]));
+    for (const [at, content] of (await readObjects(git.runWithoutIndex, ids)).entries()) {
+      if (!content) return undefined;
+      writeFileSync(files[at] as string, content);
+    }
     input = await git.runWithoutIndex(['merge-file', '--stdout', ...files]);
   } catch {
     return undefined;

@@ -5,6 +5,7 @@ import { HarnessError } from '../events/HarnessError';
 import { Disk } from './Disk';
 import { git, type Git, succeeds } from './git';
 import { joinRecords, splitRecords } from './gitPaths';
+import { findObjects } from './objects';
 
 /** The user's repository. All paths are real and absolute. */
 export interface Repository {
@@ -58,7 +59,7 @@ export async function findRepository(dir: string): Promise<Repository> {
 
 /** The id that a revision names, or an empty string if there is none. */
 export async function resolveRevision(git: Git, revision: string): Promise<string> {
-  return String(await git(['rev-parse', '--quiet', '--verify', revision], { tolerate: 1 })).trim();
+  return (await findObjects(git, [revision]))[0]?.id ?? '';
 }
 
 /** The commit at HEAD, or the empty tree where there is none yet. */
@@ -136,9 +137,8 @@ const OPERATION_REFS = { CHERRY_PICK_HEAD: 'a cherry-pick', REVERT_HEAD: 'a reve
 export async function findUnfinishedOperation({ git, gitDir }: Repository): Promise<string | undefined> {
   for (const [name, operation] of Object.entries(OPERATION_FILES))
     if (existsSync(join(gitDir, name))) return operation;
-  const input = `${Object.keys(OPERATION_REFS).join('\n')}\n`;
-  const lines = String(await git(['cat-file', '--batch-check'], { input })).split('\n');
-  const picking = Object.values(OPERATION_REFS).find((_, at) => lines[at]?.includes(' commit '));
+  const objects = await findObjects(git, Object.keys(OPERATION_REFS));
+  const picking = Object.values(OPERATION_REFS).find((_, at) => objects[at]?.type === 'commit');
   if (picking) return picking;
   // Between two commits of a series, only its list is left.
   return existsSync(join(gitDir, 'sequencer/todo')) ? 'a cherry-pick or a revert' : undefined;

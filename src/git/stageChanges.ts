@@ -12,17 +12,17 @@ import {
   changesBetween,
   type Entries,
   type FileChange,
+  findDifferences,
   formatIndexInfo,
   isSubmodule,
-  listChangedPaths,
   objectId,
   readIndex,
   readTree,
 } from './trees';
 
 /**
- * Fills the index of `commitGit` with `head` and the files that `changes` touched, as they are on disk now, but without
- * the user's uncommitted edits. `mixed` has the latin1 paths in which those edits could not be left out.
+ * Adds to the index of `commitGit`, which holds `head`, the files that `changes` touched, as they are on disk now, but
+ * without the user's uncommitted edits. `mixed` has the latin1 paths in which those edits could not be left out.
  */
 export async function stageChanges(
   project: OpenFolder,
@@ -37,15 +37,15 @@ export async function stageChanges(
   const uncommitted = await filterUncommitted(userGit, edits);
   const paths = [...files.map(({ path }) => path), ...submodules];
 
-  await commitGit(['read-tree', head]);
   const disk = new Disk(top);
   const stamps = new Map(paths.map((path) => [path, disk.stamp(path)]));
   await stageFromDisk(commitGit, top, paths, submodules);
   const mixed = await unstageEdits(project.snapshots.git, commitGit, committed, uncommitted);
 
-  const changed = await listChangedPaths(commitGit, 'diff-index', '--cached', head);
+  const staged = await readIndex(commitGit);
+  const changed = new Set(findDifferences(committed, staged));
   const partial = new Set(uncommitted.map(({ path }) => path));
-  await confirmStaging(commitGit, { top, stamps, partial, changed });
+  await confirmStaging(commitGit, { top, stamps, partial, staged, changed });
   return { isEmpty: changed.size === 0, mixed };
 }
 
@@ -87,7 +87,7 @@ async function selectFiles(
   committed: Entries,
 ): Promise<{ files: FileChange[]; submodules: string[] }> {
   const disk = new Disk(top);
-  const changed = await netChanges(snapshots.git.runWithoutIndex, top, changes);
+  const changed = await netChanges(snapshots.git, changes);
 
   // Snapshots hold a new submodule as plain files.
   const declared = await declaredSubmodules(top);
@@ -120,17 +120,30 @@ async function selectFiles(
   return { files, submodules: [...submodules] };
 }
 
-/** The difference from the first snapshot to the last, limited to the files that one of the changes touched. */
-async function netChanges(run: Git, top: string, changes: readonly Change[]): Promise<FileChange[]> {
+/**
+ * The difference from the first snapshot to the last, limited to the files that one of the changes touched. The files
+ * of a change with `only` are read from the disk instead.
+ */
+async function netChanges(git: PrivateGit, changes: readonly Change[]): Promise<FileChange[]> {
+  const { runWithoutIndex: run, workTree: top } = git;
   const [first, last] = [changes[0], changes.at(-1)];
   if (!first || !last) return [];
   const touched = new Set<string>();
-  for (const { from, to, only } of changes) {
-    const files = only?.map((path) => toGitPath(top, path));
-    for (const { path } of await changesBetween(run, from, to))
-      if (!files || files.includes(path)) touched.add(path);
+  for (const { from, to } of changes.filter(({ only }) => !only))
+    for (const { path } of await changesBetween(run, from, to)) touched.add(path);
+  const named = new Set(
+    changes.flatMap(({ only = [] }) => only.flatMap((path) => toGitPath(top, path) ?? [])),
+  );
+  const all = await changesBetween(run, first.from, last.to);
+  const net = all.filter(({ path }) => touched.has(path) && !named.has(path));
+
+  const [disk, files] = [new Disk(top), await readTree(run, first.from)];
+  for (const path of named) {
+    const [stats, before] = [disk.file(path), files.get(path)];
+    const after = stats && (await disk.entry(path, stats, git.idLength));
+    if (after !== before) net.push({ path, before, after });
   }
-  return (await changesBetween(run, first.from, last.to)).filter(({ path }) => touched.has(path));
+  return net;
 }
 
 /** What `stageChanges` has staged. */
@@ -140,6 +153,7 @@ interface Staging {
   stamps: ReadonlyMap<string, string>;
   /** The paths that also have uncommitted edits, and so are not staged as they are on disk. */
   partial: ReadonlySet<string>;
+  staged: Entries;
   /** The paths in which the index differs from HEAD. */
   changed: ReadonlySet<string>;
 }
@@ -148,27 +162,28 @@ interface Staging {
  * Fails with `SNAPSHOT_MISMATCH` if the commit would change an unrelated file, or leave out a change that is on disk.
  * It only reads the index, since a write could corrupt it again.
  */
-async function confirmStaging(commitGit: Git, { top, stamps, partial, changed }: Staging): Promise<void> {
-  const staged = await readIndex(commitGit);
+async function confirmStaging(
+  commitGit: Git,
+  { top, stamps, partial, staged, changed }: Staging,
+): Promise<void> {
   const paths = [...stamps.keys()];
-  const ids = new Map([...staged].map(([path, entry]) => [path, objectId(entry)]));
   const disk = new Disk(top);
   // A folder takes the place of a file of that name. A file or a submodule takes the place of a folder.
   const isReplaced = (path: string): boolean =>
-    !ids.has(path) &&
+    !staged.has(path) &&
     paths.some(
-      (other) => (isUnder(path, other) && !disk.file(path)) || (isUnder(other, path) && ids.has(other)),
+      (other) => (isUnder(path, other) && !disk.file(path)) || (isUnder(other, path) && staged.has(other)),
     );
   const wrong = [...changed].filter((path) => !stamps.has(path) && !isReplaced(path));
 
   const isStaged = async (path: string): Promise<boolean> => {
-    const [stats, id] = [disk.file(path), ids.get(path)];
-    if (!id) return !stats;
+    const [stats, entry] = [disk.file(path), staged.get(path)];
+    if (!entry) return !stats;
     if (partial.has(path)) return true;
     if (!stats) return disk.isFolder(path);
     if (changed.has(path)) return true;
     // The commit keeps this file as at HEAD, so the disk must match HEAD, either raw or converted.
-    const input = disk.content(path, stats);
+    const [input, id] = [disk.content(path, stats), objectId(entry)];
     const hash = async (how: string): Promise<string> =>
       String(await commitGit(['hash-object', '--stdin', how], { input })).trim();
     return (await hash('--no-filters')) === id || (await hash(`--path=${fromLatin1(path)}`)) === id;

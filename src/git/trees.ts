@@ -1,10 +1,22 @@
 import { randomUUID } from 'node:crypto';
 import { rmSync } from 'node:fs';
 import { join } from 'node:path';
+import { HarnessError } from '../events/HarnessError';
 import { assertNoMismatch } from './assertions';
 import type { Git } from './git';
 import { isUnder, joinRecords, splitRecords } from './gitPaths';
+import { findObjects } from './objects';
 import type { PrivateGit } from './PrivateGit';
+
+const DIFF_TREES = [
+  'diff-tree',
+  '--stdin',
+  '-r',
+  '-z',
+  '--no-renames',
+  '--no-abbrev',
+  '--ignore-submodules=none',
+];
 
 /** The files of a git tree, by their latin1 paths. An entry is a mode and an object id: `100644 e69de29…`. */
 export type Entries = ReadonlyMap<string, string>;
@@ -20,7 +32,7 @@ export interface FileChange {
 export interface Change {
   from: string;
   to: string;
-  /** If set, the absolute paths of the files that count. Changes to other files are someone else's. */
+  /** If set, the absolute paths of the files that count, as they are on disk. The snapshots then say nothing. */
   only?: readonly string[];
 }
 
@@ -42,8 +54,37 @@ export function isSubmodule(entry: string | undefined): boolean {
   return entry?.startsWith('160000') === true;
 }
 
+/** The tree that each git has read last. Successive trees differ in few files. */
+const lastRead = new WeakMap<Git, { tree: string; entries: Entries }>();
+
+/** The files of the tree or commit with this id, in no particular order. */
 export async function readTree(git: Git, tree: string): Promise<Entries> {
-  return parseEntries(await git(['ls-tree', '-r', '-z', tree]), / [a-z]+(?= )/);
+  const last = lastRead.get(git);
+  if (last?.tree === tree) return last.entries;
+  // `git gc` may have removed the last one.
+  const changes = last && (await allChangesBetween(git, last.tree, tree).catch(() => undefined));
+  const entries = changes
+    ? withChanges(last.entries, changes)
+    : parseEntries(await git(['ls-tree', '-r', '-z', tree]), / [a-z]+(?= )/);
+  lastRead.set(git, { tree, entries });
+  return entries;
+}
+
+function withChanges(entries: Entries, changes: readonly FileChange[]): Entries {
+  const result = new Map(entries);
+  for (const { path, after } of changes) {
+    if (after) result.set(path, after);
+    else result.delete(path);
+  }
+  return result;
+}
+
+/** The paths whose entries differ, or that only one side has. */
+export function findDifferences(before: Entries, after: Entries): string[] {
+  const paths: string[] = [];
+  for (const [path, entry] of before) if (after.get(path) !== entry) paths.push(path);
+  for (const path of after.keys()) if (!before.has(path)) paths.push(path);
+  return paths;
 }
 
 /** The files of the index that `git` uses. */
@@ -78,17 +119,33 @@ export async function writeTree(git: Git, entries: Entries): Promise<string> {
 
 /** The files and links that differ between two trees. It reads no content, and leaves out submodules. */
 export async function changesBetween(git: Git, from: string, to: string): Promise<FileChange[]> {
+  const unlessSubmodule = (entry?: string): string | undefined => (isSubmodule(entry) ? undefined : entry);
+  return (await allChangesBetween(git, from, to))
+    .map(({ path, before, after }) => ({
+      path,
+      before: unlessSubmodule(before),
+      after: unlessSubmodule(after),
+    }))
+    .filter(({ before, after }) => before !== after);
+}
+
+/** `changesBetween`, with submodules. */
+export async function allChangesBetween(git: Git, from: string, to: string): Promise<FileChange[]> {
   if (from === to) return [];
-  const listing = await git(['diff-tree', '-r', '-z', '--no-renames', '--no-abbrev', from, to, '--']);
-  const entry = (mode = '', id = ''): string | undefined =>
-    mode === '000000' || isSubmodule(mode) ? undefined : `${mode} ${id}`;
-  return [...listing.toString('latin1').matchAll(/:(\d+) (\d+) (\w+) (\w+) \w\0([^\0]+)\0/g)]
-    .map(([, oldMode, newMode, oldId, newId, path = '']) => ({
+  const trees = await findObjects(git, [`${from}^{tree}`, `${to}^{tree}`]);
+  if (trees.includes(undefined)) throw new HarnessError('GIT_FAILED', `bad object ${trees[0] ? to : from}`);
+  const listing = await git(DIFF_TREES, {
+    input: `${trees.map((tree) => tree?.id).join(' ')}\n`,
+    isQuery: true,
+  });
+  const entry = (mode = '', id = ''): string | undefined => (mode === '000000' ? undefined : `${mode} ${id}`);
+  return [...listing.toString('latin1').matchAll(/:(\d+) (\d+) (\w+) (\w+) \w\0([^\0]+)\0/g)].map(
+    ([, oldMode, newMode, oldId, newId, path = '']) => ({
       path,
       before: entry(oldMode, oldId),
       after: entry(newMode, newId),
-    }))
-    .filter(({ before, after }) => before !== after);
+    }),
+  );
 }
 
 /** The latin1 paths that a diff command lists. */
@@ -104,15 +161,8 @@ export function formatIndexInfo(changes: readonly FileChange[], idLength: number
 /** The size in bytes of each of these entries whose content is stored. */
 export async function readSizes(git: Git, wanted: (string | undefined)[]): Promise<Map<string, number>> {
   const entries = wanted.filter((entry) => entry !== undefined);
-  if (entries.length === 0) return new Map();
-  const input = entries.map((entry) => `${objectId(entry)}\n`).join('');
-  const lines = String(await git(['cat-file', '--batch-check'], { input })).split('\n');
-  return new Map(
-    entries.flatMap((entry, at) => {
-      const size = lines[at]?.split(' ')[2];
-      return size === undefined ? [] : [[entry, Number(size)] as const];
-    }),
-  );
+  const objects = await findObjects(git, entries.map(objectId));
+  return new Map(entries.flatMap((entry, at) => (objects[at] ? [[entry, objects[at].size] as const] : [])));
 }
 
 /** Returns `tree` with each path set to its entry `after`, or removed. */

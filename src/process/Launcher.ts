@@ -1,14 +1,14 @@
 import { randomUUID } from 'node:crypto';
 import { once } from 'node:events';
 import { rmSync, writeFileSync } from 'node:fs';
-import type { Readable } from 'node:stream';
 import type { Run } from '../scope/Run';
 import { currentScope } from '../scope/Scope';
 import { tempPrefix } from './paths';
+import { readUntilMark } from './readUntilMark';
 import { shellQuoted } from './shellQuoted';
 import { type StartedProgram, startProgram } from './spawn';
 
-interface Launch {
+export interface Launch {
   cwd: string;
   command: readonly string[];
   /** Added to the launcher's environment. `undefined` unsets a variable. */
@@ -88,15 +88,15 @@ export class Launcher {
       // Not a pipe: if we were killed halfway through writing, the program would act on partial input.
       if (inputFile) writeFileSync(inputFile, input ?? '', { mode: 0o600, flag: 'wx' });
       const outputs = Promise.all([
-        this.readUntilMark(this.shell.stdout),
-        this.readUntilMark(this.shell.stderr),
+        readUntilMark(this.shell.stdout, this.id, this.exited),
+        readUntilMark(this.shell.stderr, this.id, this.exited),
       ]);
-      const mark = `printf '${this.id}%03d' $code`;
+      const mark = `printf '${this.id}%d\\n' $code`;
       this.shell.stdin?.write(
         `(${line}) <${shellQuoted(inputFile ?? '/dev/null')}; code=$?; ${mark}; ${mark} >&2\n`,
       );
       const [[stdout, code], [stderr]] = await outputs;
-      return { code, stdout, stderr };
+      return { code: Number(code), stdout, stderr };
     } finally {
       if (inputFile) rmSync(inputFile, { force: true });
     }
@@ -108,26 +108,5 @@ export class Launcher {
     // A process left running, such as git's file monitor, may hold the pipes open.
     for (const output of [this.shell.stdout, this.shell.stderr]) output.destroy();
     await this.exited.catch(() => undefined);
-  }
-
-  /** Reads a stream up to our end mark, which holds the exit code. A process left running may write after it. */
-  private readUntilMark(stream: Readable): Promise<[Buffer, number]> {
-    const length = this.id.length + 3;
-    const chunks: Buffer[] = [];
-    let tail = Buffer.alloc(0);
-    return new Promise((resolve, reject) => {
-      const onClose = (): void => void this.exited.catch(reject);
-      const onData = (chunk: Buffer): void => {
-        chunks.push(chunk);
-        tail = Buffer.concat([tail.subarray(-length), chunk]);
-        const at = tail.indexOf(this.id);
-        if (at < 0 || at + length > tail.length) return;
-        stream.off('data', onData).off('close', onClose);
-        const code = Number(tail.toString('latin1', at + this.id.length, at + length));
-        resolve([Buffer.concat(chunks).subarray(0, at - tail.length), code]);
-      };
-      if (stream.destroyed) onClose();
-      else stream.on('data', onData).on('close', onClose);
-    });
   }
 }

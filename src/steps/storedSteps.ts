@@ -36,13 +36,14 @@ export const STORED_STEPS = Object.freeze({
   reworded: IF_RECORDED, // Its words changed during an attempt that passed
   checks: ONCE, // The commands of one attempt. The workflow stores this and `review` with `remember`
   review: ONCE, // Whether one attempt is reviewed
-  'set up again': IF_RECORDED, // The result of the setup in the user's folder
+  'set up again': IF_RECORDED, // The result of the setup after a failed check
   unchanged: IF_RECORDED, // It passed, and changed no file
   attempts: ONCE, // The number of the last attempt that is allowed
   'failed in': ONCE, // The round in which the task failed
   'set aside': IF_RECORDED, // The patch that holds its work, which has left the files
   'given back': IF_RECORDED, // What became of that patch
   recheck: IF_RECORDED, // Whether the work that a hook refused was still there on resume
+  'earlier diff': IF_RECORDED, // Its changes that conflicted, as its next attempt is shown them
   amended: IF_RECORDED, // Its merge, with the edits of the hook that refused it
   ticked: AGAIN_IN_REPLAY,
   unticked: AGAIN_IN_REPLAY, // A hook refused the commit of that tick

@@ -63,7 +63,10 @@ export async function executeTasks(
     return from(batch).pipe(
       graphMap(doTask, {
         id: (task) => task.index,
-        after: (task) => task.needs.flatMap((other) => (members.has(other) ? other.index : [])),
+        after: (task) =>
+          [...task.needs, ...board.sharesFilesWith(task)].flatMap((other) =>
+            members.has(other) ? other.index : [],
+          ),
         // A task that has begun needs no slot: it may hold a merge that must end before any other merge starts.
         concurrency: (task) => (task.hasBegun ? Infinity : Math.ceil(parallel)),
       }),

@@ -12,24 +12,32 @@ import { readFile, rm } from 'node:fs/promises';
 import { basename, dirname, join, relative, resolve } from 'node:path';
 import { HarnessError, toError } from '../events/HarnessError';
 import { copyIndex } from '../git/borrowIndex';
-import { fromLatin1, toLatin1 } from '../git/gitPaths';
+import { allOrFirstError } from '../git/git';
+import { fromLatin1, parentFolders, toLatin1 } from '../git/gitPaths';
 import { PrivateGit } from '../git/PrivateGit';
 import { declaredSubmodules, type Repository } from '../git/repository';
-import { Snapshots } from '../git/Snapshots';
+import { Snapshots, type TakeOptions } from '../git/Snapshots';
 import { limitToFilesOf, splitPatch } from '../git/splitPatch';
-import { type Entries, isSubmodule, readTree } from '../git/trees';
+import { allChangesBetween, editTree, type Entries, isSubmodule, readTree } from '../git/trees';
 import { isFolder, pathWithin, tempPrefix } from '../process/paths';
+import { Inventory } from './Inventory';
 import { runUnrecorded } from './runShell';
 
 const IDENTITY = '[user]\n  name = Open Harness\n  email = harness@localhost\n';
 
 /** A repository whose objects a checkout borrows, and adds its snapshots to. */
 export type ObjectStore = Pick<Repository, 'commonDir' | 'objectFormat' | 'fileSettings'> & {
-  /** A folder with the objects that the repository itself lacks. */
-  alternate?: string;
+  /** Takes the repository's own snapshots, and has the objects that it lacks. */
+  twin?: PrivateGit;
 };
 
-interface FillOptions {
+/** The repository that the agent sees, and the one that takes snapshots. */
+type Gits = Record<'agentGit' | 'git', PrivateGit>;
+
+/** The files of the agent's repository that each checkout of a tree writes. */
+const REWRITTEN = ['.git/HEAD', '.git/index', '.git/info/exclude'];
+
+export interface FillOptions {
   tree: string;
   /** The parent of the checkout's commit, for the agent's `git log`. */
   parent?: string;
@@ -53,6 +61,8 @@ export class Checkout {
   private submodules: string[] = [];
   /** The snapshot before the setup. */
   private base = '';
+  private gits?: Gits;
+  private inventory?: Inventory;
 
   /** `folder` is the working directory, from the top. */
   constructor(
@@ -65,38 +75,92 @@ export class Checkout {
   }
 
   /** Checks the tree out as a commit, so that `git diff` there shows only the work. */
-  async fill({ tree, parent, exclude = [] }: FillOptions): Promise<void> {
-    const { commonDir, objectFormat, fileSettings, alternate } = this.store;
+  async fill(options: FillOptions): Promise<void> {
+    const { commonDir, objectFormat, fileSettings, twin } = this.store;
     const agentGit = PrivateGit.create(this.top, objectFormat, {}, join(this.top, '.git'));
-    const snapshotsDir = join(dirname(this.top), '.snapshots');
-    const git = PrivateGit.create(this.top, objectFormat, fileSettings, snapshotsDir);
-    [git.objects, git.alternate] = [join(commonDir, 'objects'), alternate];
+    const git = PrivateGit.create(
+      this.top,
+      objectFormat,
+      fileSettings,
+      join(dirname(this.top), '.snapshots'),
+    );
+    [git.objects, git.alternate, git.twin] = [join(commonDir, 'objects'), twin?.alternate, twin];
     // The identity goes into the config file, since an agent may commit here too.
     appendFileSync(join(agentGit.gitDir, 'config'), IDENTITY);
-    agentGit.write('objects/info/alternates', `${git.objects}\n${alternate ?? ''}\n`);
+    agentGit.write('objects/info/alternates', `${git.objects}\n${git.alternate ?? ''}\n`);
+    this.gits = { agentGit, git };
+
+    const snapshots = await this.checkOut(this.gits, options, options.tree);
+    await snapshots.flattenSubmodules(this.submodules);
+    await this.begin(this.submodules.length > 0);
+  }
+
+  /** Notes all that is in the checkout before the work, which `refill` goes back to. */
+  async takeInventory(): Promise<void> {
+    this.inventory = await Inventory.take(dirname(this.top), '.snapshots');
+  }
+
+  /**
+   * Removes all that the work left, and checks out another tree. What the setup wrote stays. Returns false if it is
+   * not whole any more, or if it does not fit the tree, which `fitsSetup` says of the latin1 paths that differ. The
+   * checkout is then fit only to be removed.
+   */
+  protected async refill(options: FillOptions, fitsSetup: (paths: string[]) => boolean): Promise<boolean> {
+    const { gits, inventory, start, base } = this;
+    if (!gits || !inventory || !start) return false;
+    const { git } = gits;
+    const changes = await allChangesBetween(git.runWithoutIndex, base, options.tree);
+    const paths = changes.map(({ path }) => path);
+    const bySetup = new Set(
+      (await allChangesBetween(git.runWithoutIndex, base, start)).map(({ path }) => path),
+    );
+    if (paths.some((path) => bySetup.has(path)) || !fitsSetup(paths)) return false;
+
+    const missing = await inventory.deleteChanges();
+    const files = [...(await readTree(git.runWithoutIndex, start)).keys(), ...REWRITTEN];
+    const restorable = new Set(files.flatMap((path) => [path, ...parentFolders(path)]));
+    const prefix = toLatin1(`${basename(this.top)}/`);
+    if (!missing.every((path) => restorable.has(path.slice(prefix.length)))) return false;
+
+    this.start = bySetup.size === 0 ? options.tree : await editTree(git, start, changes);
+    await this.checkOut(gits, options, this.start);
+    return true;
+  }
+
+  /** `withSetup` is what the files are to hold: the tree, and what a setup has changed in it. */
+  private async checkOut(
+    { agentGit, git }: Gits,
+    options: FillOptions,
+    withSetup: string,
+  ): Promise<Snapshots> {
+    const { tree, parent, exclude = [] } = options;
+    const { commonDir } = this.store;
     for (const name of ['info/exclude', 'shallow'].filter((name) => existsSync(join(commonDir, name)))) {
       for (const copy of [agentGit, git]) copy.write(name, await readFile(join(commonDir, name)));
     }
+    // Git needs a HEAD to know the folder for a repository.
+    agentGit.write('HEAD', 'ref: refs/heads/main\n');
     const parentArgs = parent ? ['-p', parent] : [];
-    const [entries, commit] = await Promise.all([
+    const [entries, commit] = await allOrFirstError([
       readTree(git.runWithoutIndex, tree),
       agentGit.run(['commit-tree', tree, ...parentArgs, '-m', 'The files as the task found them']),
-      agentGit.run(['read-tree', '--reset', '-u', tree]),
+      git.run(['read-tree', '--reset', '-u', withSetup]),
     ]);
     agentGit.write('HEAD', commit);
-    await copyIndex(agentGit.gitDir, git.gitDir);
+    await copyIndex(git.gitDir, agentGit.gitDir);
+    if (withSetup !== tree) await agentGit.run(['read-tree', '--reset', tree]);
     makeFolder(this.top, this.cwd);
 
+    this.base = tree;
     this.files = new Map([...entries].filter(([, entry]) => !isSubmodule(entry)));
     this.submodules = [...entries.keys()].filter((path) => !this.files.has(path));
-    this.snapshots = new Snapshots({
+    const filledAt = lstatSync(join(agentGit.gitDir, 'HEAD')).mtimeMs;
+    return (this.snapshots = new Snapshots({
       git,
-      checkedOut: { tree, files: this.files, filledAt: lstatSync(join(agentGit.gitDir, 'HEAD')).mtimeMs },
+      checkedOut: { tree: withSetup, files: this.files, filledAt },
       exclude: exclude.map((path) => join(this.top, path)),
-    });
-    await this.snapshots.flattenSubmodules(this.submodules);
-    this.base = tree;
-    await this.begin(this.submodules.length > 0);
+      previous: this.snapshots,
+    }));
   }
 
   /** Runs the setup command. What it changes does not count as work. */
@@ -133,10 +197,10 @@ export class Checkout {
   }
 
   /** The work's changes under `folder`, as a patch relative to that folder. */
-  async changes(folder = ''): Promise<string> {
+  async changes(folder = '', options?: TakeOptions): Promise<string> {
     const { snapshots, base, start } = this;
     if (!snapshots || !start) return '';
-    const now = await snapshots.take();
+    const now = await snapshots.take(options);
     if (start === base) return snapshots.diff(start, now, folder);
     // The user's files lack what the setup wrote, so include that where the work builds on it.
     const withoutSetup = await snapshots.merge(base, await snapshots.diff(start, now));

@@ -1,14 +1,16 @@
 import { join } from 'node:path';
 import { codeOf, HarnessError, toError } from '../events/HarnessError';
 import { isOwnOutput } from '../git/Disk';
-import { formatPaths, fromLatin1 } from '../git/gitPaths';
+import { formatPaths, fromLatin1, toGitPath } from '../git/gitPaths';
 import { findUnfinishedOperation, listUncommitted, readHead } from '../git/repository';
+import { splitPatch } from '../git/splitPatch';
 import type { Change } from '../git/trees';
 import { requireScope } from '../scope/findScope';
 import { status } from '../scope/publish';
 import { memo } from '../steps/Memo';
 import { recordingFiles } from '../steps/Recording';
 import { unlessReplaying } from '../steps/step';
+import { CommitIndex } from './CommitIndex';
 import { commitChanges } from './commitChanges';
 import { assertSnapshotNotEmptied } from './emptiedSnapshots';
 import { HookRefusal } from './HookRefusal';
@@ -23,6 +25,13 @@ interface UnfinishedWork {
   from: string;
   /** The snapshot taken when the work failed. */
   paused?: string;
+}
+
+export interface WorkOptions {
+  /** The absolute paths of the only files that the work changes. It then needs no snapshots. */
+  only?: readonly string[];
+  /** Gives the option of that name for the snapshots before and after the work. */
+  quietSince?: () => number | undefined;
 }
 
 const INTERRUPTED =
@@ -68,9 +77,12 @@ export class PendingCommit {
   }
 
   /** Adds what changes while `work` runs. If it fails, its changes are added with those of the next work. */
-  async during<T>(work: () => T | Promise<T>, only?: readonly string[]): Promise<T> {
+  async during<T>(work: () => T | Promise<T>, { only, quietSince }: WorkOptions = {}): Promise<T> {
+    const last = only && this.changes.at(-1)?.to;
+    const take = (): Promise<string> =>
+      last ? memo<string>('tree').run(() => last) : this.take(quietSince?.());
     const isResumed = !this.unfinished && memo('tree').recorded !== undefined;
-    this.unfinished ??= await this.take().then((from) => ({ from, name: from }));
+    this.unfinished ??= await take().then((from) => ({ from, name: from }));
     const { unfinished } = this;
     await unlessReplaying(async () => {
       if (!(await this.skipPauses(unfinished)) && isResumed && memo('tree').recorded === undefined)
@@ -84,7 +96,7 @@ export class PendingCommit {
       unfinished.paused = await unlessReplaying(() => this.pause(unfinished).catch(() => undefined));
       throw error;
     }
-    this.changes.push({ from: unfinished.from, to: await this.take(), only });
+    this.changes.push({ from: unfinished.from, to: await take(), only });
     this.unfinished = undefined;
     return result;
   }
@@ -104,7 +116,9 @@ export class PendingCommit {
     const parent = await memo<string>('parent').run(async () => readHead((await project.open()).repository));
     const commit = async (): Promise<string[]> => {
       await PendingCommit.assertReady();
-      return commitChanges(await project.open(), this.changes, parent, message);
+      const open = await project.open();
+      project.commitIndex ??= new CommitIndex(open.repository, requireScope().run);
+      return commitChanges(open, project.commitIndex, this.changes, parent, message);
     };
     const outcome = await memo<string[] | { refused: string }>('commit').run((attachPatch) =>
       this.saveWorkOnMismatch(commit).catch(async (cause: unknown) => {
@@ -126,18 +140,23 @@ export class PendingCommit {
     return undefined;
   }
 
-  /** A hook may format files before it refuses, and a replay must repeat that. */
+  /** A hook may format files before it refuses, and a replay must repeat that. It repeats work with `only` itself. */
   private async diffHookEdits(): Promise<string> {
     const project = Project.current();
-    const { snapshots, folder } = await project.open();
+    const { repository, snapshots, folder } = await project.open();
     const now = await project.take();
-    return snapshots.diff(this.changes.at(-1)?.to ?? now, now, folder);
+    const { to = now, only = [] } = this.changes.at(-1) ?? {};
+    const named = only.map((path) => toGitPath(join(repository.top, folder), path));
+    const parts = splitPatch(await snapshots.diff(to, now, folder));
+    return parts.flatMap(({ path, text }) => (named.includes(path) ? [] : text)).join('');
   }
 
-  private async take(): Promise<string> {
+  private async take(quietSince?: number): Promise<string> {
     const recorded = unlessReplaying(() => memo<string>('tree').recorded);
     if (recorded) await assertSnapshotNotEmptied(recorded);
-    return memo<string>('tree').run(() => this.saveWorkOnMismatch(() => Project.current().take()));
+    return memo<string>('tree').run(() =>
+      this.saveWorkOnMismatch(() => Project.current().take({ quietSince })),
+    );
   }
 
   /** On a `SNAPSHOT_MISMATCH`, saves the work so far as a patch. The work stays in the files too. */

@@ -13,6 +13,7 @@ import { requireScope } from '../scope/findScope';
 import { status } from '../scope/publish';
 import type { Run } from '../scope/Run';
 import { recordingFiles, resumedRunIds } from '../steps/Recording';
+import type { CommitIndex } from './CommitIndex';
 import { RecordedMerges } from './RecordedMerges';
 import { RunStore } from './RunStore';
 
@@ -43,6 +44,10 @@ export class Project {
   merges = 0;
   /** Why a merge could not be committed. It is still in the files, so no other merge may follow it. */
   commitFailure?: Error;
+  /** Made for the first commit. */
+  commitIndex?: CommitIndex;
+  /** A task board takes snapshots after each step, and decides when ignored files are withheld for good. */
+  isGuarded = false;
   /** The run skipped a task, so it may be resumed even though it completes. */
   hasWorkLeft = false;
   private opened?: Promise<OpenProject>;
@@ -56,7 +61,11 @@ export class Project {
 
   /** The current run's project. */
   static current(): Project {
-    return requireScope().run.get(projectKey);
+    return Project.of(requireScope().run);
+  }
+
+  static of(run: Run): Project {
+    return run.get(projectKey);
   }
 
   /** Opens the project for merges and commits. Refuses a directory outside git, and a git that is too old. */
@@ -108,9 +117,9 @@ export class Project {
     const project = await this.openForSnapshots();
     if (!project.store.isRecorded || this.kept.has(tree)) return tree;
     const stored = await this.withoutLargeFiles(project, tree);
+    const isStart = this.kept.size === 0 && resumedRunIds(this.run).length === 0;
     await project.store.setRef(`resume/${tree}`, stored);
-    if (this.kept.size === 0 && resumedRunIds(this.run).length === 0)
-      await project.store.setRef('start', stored);
+    if (isStart) await project.store.setRef('start', stored);
     this.kept.add(tree);
     this.lastKept = stored;
     return tree;

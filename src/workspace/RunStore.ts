@@ -33,6 +33,7 @@ export class RunStore {
   private readonly recording?: string;
   private readonly isResumed: boolean;
   private readonly git: Git;
+  private savedWithheld?: string;
 
   constructor(
     private readonly repository: Repository,
@@ -89,7 +90,9 @@ export class RunStore {
   }
 
   saveWithheld(paths: readonly string[]): void {
-    if (this.isRecorded) this.write('withheld.json', JSON.stringify({ runId: this.run.id, paths }));
+    const content = JSON.stringify({ runId: this.run.id, paths });
+    if (this.isRecorded && content !== this.savedWithheld) this.write('withheld.json', content);
+    this.savedWithheld = content;
   }
 
   /** Writes a file of the store atomically. */

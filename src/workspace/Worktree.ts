@@ -8,23 +8,49 @@ import { isUnder, toLatin1 } from '../git/gitPaths';
 import type { OpenFolder } from '../git/openSnapshots';
 import { filterIgnored, resolveRevision } from '../git/repository';
 import { createdPaths } from '../git/splitPatch';
+import { changesBetween, editTree } from '../git/trees';
 import { pathWithin } from '../process/paths';
 import { forShell } from '../process/shellQuoted';
+import { status } from '../scope/publish';
 import type { Scope } from '../scope/Scope';
 import { enclosingWorktreeKey } from '../steps/files';
 import type { ChangeChain } from './ChangeChain';
-import { Checkout } from './Checkout';
-import { copyAbsent, locate } from './copyIgnored';
+import { Checkout, type FillOptions } from './Checkout';
+import { type Copy, copyAbsent, isCurrent, locate } from './copyIgnored';
 import { assertPatchNotEmptied } from './emptiedSnapshots';
+import { affectsSetup } from './manifests';
+import { type CheckResult, runUnrecorded } from './runShell';
 
 const SOMETHING_MISSING =
   /cannot find|could not (find|resolve)|not found|no such file|no module named|ENOENT|exit code 127/i;
 
-/** A checkout of the user's own files, in which one task works. */
+export interface WorktreeSettings {
+  /** A line of shell that prepares each worktree, such as `npm ci`. Ignored files are not in one. */
+  setup?: string;
+  /** For `setup`. Default 30 minutes. */
+  timeoutMs?: number;
+  /** Ignored files or folders, such as `.env`, to copy into each worktree. They are never merged back. */
+  copy?: readonly string[];
+  /** Files whose changes are never merged back. */
+  exclude?: readonly string[];
+}
+
+/** A check that passed, and the snapshot of the files that it left. */
+export interface Pass {
+  tree: string;
+  result: CheckResult;
+}
+
+/** A checkout of the user's own files, in which one task works at a time. */
 export class Worktree extends Checkout {
   readonly hasFiles = true;
   /** Captures the changes of the steps in it, when the run is recorded. */
   chain?: ChangeChain;
+  /** The last pass of each check of the present work, by its command. */
+  passes = new Map<string, Pass>();
+  /** The setup last ran for earlier work. */
+  private isSetupOld = false;
+  private readonly copies: Copy[] = [];
 
   /** The worktree that encloses a scope, unless it has no files. */
   static of(scope: Scope): Worktree | undefined {
@@ -32,22 +58,56 @@ export class Worktree extends Checkout {
     return worktree instanceof Worktree ? worktree : undefined;
   }
 
-  constructor(readonly project: OpenFolder) {
+  constructor(
+    readonly project: OpenFolder,
+    private readonly settings: WorktreeSettings,
+  ) {
     const { repository, folder, snapshots } = project;
-    super({ ...repository, alternate: snapshots.git.alternate }, basename(repository.top), folder);
+    super({ ...repository, twin: snapshots.git }, basename(repository.top), folder);
   }
 
-  /** `exclude` names files, relative to the run's directory, whose changes are never merged. */
-  async startFrom(tree: string, exclude: readonly string[] = []): Promise<void> {
-    const { repository, folder, snapshots } = this.project;
-    const parent = await resolveRevision(repository.git, 'HEAD');
-    const paths = exclude.map((path) => resolve(repository.top, folder, path));
-    const realPaths = await Promise.all(paths.map((path) => realpath(path).catch(() => path)));
-    await this.fill({
-      tree: await snapshots.withLargeFiles(tree),
-      parent,
-      exclude: realPaths.flatMap((path) => pathWithin(repository.top, path) ?? []),
-    });
+  async startFrom(tree: string, exclude?: readonly string[]): Promise<void> {
+    await this.fill(await this.toFillOptions(tree, exclude));
+  }
+
+  /** Makes a used worktree as a new one would be after its setup, or returns false. Call `takeInventory` before its use. */
+  async resetTo(tree: string, exclude?: readonly string[]): Promise<boolean> {
+    const { setup } = this.settings;
+    if (!this.copies.every(isCurrent)) return false;
+    const options = await this.toFillOptions(tree, exclude);
+    if (!(await this.refill(options, (paths) => !affectsSetup(setup, paths)))) return false;
+    const { snapshots, project } = this;
+    snapshots?.ignored.pin(this.copies.flatMap(({ made }) => made));
+    snapshots?.ignored.withhold(project.snapshots.ignored.exposed);
+    [this.chain, this.passes, this.isSetupOld] = [undefined, new Map<string, Pass>(), true];
+    return (await snapshots?.take({ protectsIgnored: true })) === this.start;
+  }
+
+  /** Notes that a check has passed on the files as they are now. */
+  async notePass(command: string, result: CheckResult): Promise<void> {
+    const tree = await this.snapshots?.take({ isConfirmed: false }).catch(() => undefined);
+    if (tree) this.passes.set(command, { tree, result });
+  }
+
+  /**
+   * For a check that has failed. Runs the setup amid the work, if it last ran for earlier work or this work has changed
+   * a manifest, and returns its result. As at the start, what it writes does not count as work.
+   */
+  async setUpAgain(): Promise<CheckResult | undefined> {
+    const { snapshots, start, isSetupOld } = this;
+    const { setup, timeoutMs } = this.settings;
+    if (!setup || !snapshots || !start) return undefined;
+    const git = snapshots.git.runWithoutIndex;
+    const before = await snapshots.take();
+    const changed = (await changesBetween(git, start, before)).map(({ path }) => path);
+    if (!isSetupOld && !affectsSetup(setup, changed)) return undefined;
+
+    status(`A check failed, so the setup runs again in its worktree, and then the checks: ${setup}`);
+    const result = await runUnrecorded(setup, this.cwd, { timeoutMs });
+    const written = await changesBetween(git, before, await snapshots.take());
+    const apart = written.filter(({ path }) => !changed.includes(path));
+    [this.start, this.isSetupOld] = [await editTree(snapshots.git, start, apart), false];
+    return result;
   }
 
   /**
@@ -58,8 +118,11 @@ export class Worktree extends Checkout {
     const { repository, folder } = this.project;
     for (const given of paths) {
       try {
-        for (const path of await this.findIgnored(resolve(repository.top, folder, given)))
-          this.snapshots?.ignored.pin(await copyAbsent(repository.top, this.top, path));
+        for (const path of await this.findIgnored(resolve(repository.top, folder, given))) {
+          const copy = await copyAbsent(repository.top, this.top, path);
+          this.snapshots?.ignored.pin(copy.made);
+          this.copies.push(copy);
+        }
       } catch (cause) {
         const message = `${given} cannot be copied into a worktree: ${toError(cause).message}. Put that right, or leave it out of --copy.`;
         throw new HarnessError('SETUP_FAILED', message, { cause });
@@ -113,6 +176,17 @@ export class Worktree extends Checkout {
     ]
       .filter(Boolean)
       .join(' ');
+  }
+
+  private async toFillOptions(tree: string, exclude: readonly string[] = []): Promise<FillOptions> {
+    const { repository, folder, snapshots } = this.project;
+    const paths = exclude.map((path) => resolve(repository.top, folder, path));
+    const realPaths = await Promise.all(paths.map((path) => realpath(path).catch(() => path)));
+    return {
+      tree: await snapshots.withLargeFiles(tree),
+      parent: await resolveRevision(repository.git, 'HEAD'),
+      exclude: realPaths.flatMap((path) => pathWithin(repository.top, path) ?? []),
+    };
   }
 
   /** What to copy for an absolute path in the user's folder, as latin1 paths from the top. */

@@ -1,4 +1,4 @@
-import { mkdtemp, rm, writeFile } from 'node:fs/promises';
+import { writeFile } from 'node:fs/promises';
 import { join } from 'node:path';
 import { HarnessError } from '../events/HarnessError';
 import { type Git, gitEnv, succeeds, withLockRetry } from '../git/git';
@@ -7,8 +7,8 @@ import type { OpenFolder } from '../git/openSnapshots';
 import { readHead } from '../git/repository';
 import { splitPatch } from '../git/splitPatch';
 import { stageChanges } from '../git/stageChanges';
-import { type Change, listChangedPaths } from '../git/trees';
-import { tempPrefix } from '../process/paths';
+import { allChangesBetween, type Change, listChangedPaths } from '../git/trees';
+import type { CommitIndex } from './CommitIndex';
 import { HookRefusal, wasRefusedByPreCommit } from './HookRefusal';
 import { runUnrecorded } from './runShell';
 
@@ -19,39 +19,37 @@ import { runUnrecorded } from './runShell';
  */
 export async function commitChanges(
   project: OpenFolder,
+  index: CommitIndex,
   changes: Change[],
   parent: string,
   message: string,
 ): Promise<string[]> {
   const { repository } = project;
   const { top, git: userGit } = repository;
-  const folder = await mkdtemp(`${tempPrefix()}index-`);
-  const commitGit: Git = (args, options) =>
-    userGit(args, { ...options, env: { GIT_INDEX_FILE: join(folder, 'index') } });
-  try {
-    const head = await readHead(repository);
-    // If the commit was made just before a crash, later changes to its files are the user's.
-    const isMade =
-      head !== parent &&
-      String(await userGit(['log', '-1', '--no-show-signature', '--format=%B'])).trim() === message.trim();
-    const { isEmpty, mixed } = await stageChanges(project, commitGit, head, isMade ? [] : changes);
-    if (!isEmpty) await commit(top, folder, message);
-    await updateUserIndex(withLockRetry(userGit), isEmpty ? parent : head, await readHead(repository));
-    return mixed.map(fromLatin1);
-  } finally {
-    await rm(folder, { recursive: true, force: true });
-  }
+  const head = await readHead(repository);
+  // If the commit was made just before a crash, later changes to its files are the user's.
+  const isMade =
+    head !== parent &&
+    String(await userGit(['log', '-1', '--no-show-signature', '--format=%B'])).trim() === message.trim();
+  const { isEmpty, mixed } = await index.stageOn(head, (git) =>
+    stageChanges(project, git, head, isMade ? [] : changes),
+  );
+  if (!isEmpty) await commit(top, index, message);
+  const newHead = await readHead(repository);
+  index.holds = newHead;
+  await updateUserIndex(withLockRetry(userGit), isEmpty ? parent : head, newHead);
+  return mixed.map(fromLatin1);
 }
 
 // `runUnrecorded` times out a hook that hangs, and stops one that outlives a killed run before it commits.
-async function commit(top: string, folder: string, message: string): Promise<void> {
+async function commit(top: string, { folder, path }: CommitIndex, message: string): Promise<void> {
   const trace = join(folder, 'trace');
   const env = gitEnv({
-    GIT_INDEX_FILE: join(folder, 'index'),
+    GIT_INDEX_FILE: path,
     GIT_TRACE2_EVENT: trace,
     HARNESS_MESSAGE: join(folder, 'message'),
   });
-  await writeFile(join(folder, 'message'), message);
+  await Promise.all([writeFile(join(folder, 'message'), message), writeFile(trace, '')]);
   const command =
     'git -c maintenance.auto=false commit --quiet --cleanup=whitespace --file="$HARNESS_MESSAGE"';
   const { passed, output } = await runUnrecorded(command, top, { env });
@@ -65,14 +63,14 @@ async function commit(top: string, folder: string, message: string): Promise<voi
 // Otherwise the user's index would show the reverse of the commit as staged.
 async function updateUserIndex(userGit: Git, parent: string, head: string): Promise<void> {
   const staged = await listChangedPaths(userGit, 'diff-index', '--cached', parent);
-  const committed = await listChangedPaths(userGit, 'diff-tree', '-r', parent, head);
-  const unstaged = [...committed].filter((path) => !staged.has(path));
+  const committed = (await allChangesBetween(userGit, parent, head)).map(({ path }) => path);
+  const unstaged = committed.filter((path) => !staged.has(path));
   if (unstaged.length > 0) {
     const fromStdin = ['--pathspec-from-file=-', '--pathspec-file-nul'];
     const input = joinRecords(unstaged);
     await userGit(['--literal-pathspecs', 'reset', '--quiet', head, ...fromStdin], { input });
   }
-  if (unstaged.length === committed.size) return;
+  if (unstaged.length === committed.length) return;
   const patch = await userGit(['diff-tree', '-r', '--patch', '--binary', '--no-renames', parent, head]);
   for (const { path, text } of splitPatch(String(patch))) {
     // A file stays as the user staged it if the commit's change does not apply on top.

@@ -1,5 +1,5 @@
 // Copies what git ignores from the user's folder into a worktree.
-import { constants, existsSync, lstatSync, realpathSync } from 'node:fs';
+import { constants, existsSync, lstatSync, realpathSync, statSync } from 'node:fs';
 import { chmod, copyFile, mkdir, readdir, realpath, stat, symlink } from 'node:fs/promises';
 import { basename, dirname, join, relative, resolve } from 'node:path';
 import { HarnessError } from '../events/HarnessError';
@@ -30,13 +30,25 @@ export function locate(top: string, path: string): string | undefined {
   return pathWithin(top, join(realpathSync(dirname(path)), basename(path)));
 }
 
+export interface Copy {
+  /** In latin1, from the top. Each folder ends in a slash. */
+  made: string[];
+  /** The files and folders that were read, each with its time of change. */
+  sources: Map<Buffer | string, number>;
+}
+
+/** Whether the user's files are still as they were copied. */
+export function isCurrent({ sources }: Copy): boolean {
+  return [...sources].every(([path, time]) => statSync(path, { throwIfNoEntry: false })?.ctimeMs === time);
+}
+
 /**
  * Copies the file or folder `root` from the repository at `top` to the worktree at `worktree`, except for what is there
- * already. No link in the copy leads out of the worktree. Returns what it made, each folder ending in a slash.
- * `root` and the result are in latin1, from the top.
+ * already. No link in the copy leads out of the worktree. `root` is in latin1, from the top.
  */
-export async function copyAbsent(top: string, worktree: string, root: string): Promise<string[]> {
+export async function copyAbsent(top: string, worktree: string, root: string): Promise<Copy> {
   const made: string[] = [];
+  const sources: Copy['sources'] = new Map();
   const disk = new Disk(worktree);
   const isThere = (path: string): boolean => !!lstatSync(toFsPath(worktree, path), { throwIfNoEntry: false });
 
@@ -46,6 +58,7 @@ export async function copyAbsent(top: string, worktree: string, root: string): P
     // A link that leads nowhere has nothing to copy.
     if (!existsSync(from) || (isThere(path) && !disk.isFolder(path))) return;
     const [real, stats] = await Promise.all([realpath(from, 'latin1'), stat(from)]);
+    sources.set(from, stats.ctimeMs);
     const twin = path !== root && lstatSync(from).isSymbolicLink() ? findTwin(real, entered[0]) : undefined;
     if (twin !== undefined) {
       await symlink(Buffer.from(relative(`/${dirname(path)}`, `/${twin}`) || '.', 'latin1'), to);
@@ -77,7 +90,7 @@ export async function copyAbsent(top: string, worktree: string, root: string): P
       throw new Error('in the worktree, its path leads through a link or a file');
   }
   await copy(root, []);
-  return made;
+  return { made, sources };
 }
 
 function findTop(dir: string): string | undefined {

@@ -1,6 +1,7 @@
 import { mkdtempSync, rmSync } from 'node:fs';
 import { lastValueFrom, noop } from 'rxjs';
 import { HarnessError } from '../events/HarnessError';
+import { changedFileNames } from '../git/splitPatch';
 import type { Change } from '../git/trees';
 import { tempPrefix } from '../process/paths';
 import { awaited, fromBody, type Work } from '../scope/body';
@@ -19,21 +20,15 @@ import {
   recordLeftovers,
   stopIfCancelled,
 } from './afterCancel';
-import { copyLocalSettings } from './claudeSettings';
 import { type Conflict, mergeBack, undoMerge, type UndoPlan } from './mergeBack';
+import { MergeChecks, mergeChecksKey, type MergeQueue, type Waiting } from './MergeChecks';
 import { Project } from './Project';
 import { saveChanges } from './savePatch';
-import { Worktree } from './Worktree';
+import type { Turns } from './Turns';
+import type { WorktreeSettings } from './Worktree';
+import { prepareWorktree, removeWorktree } from './WorktreePool';
 
-export interface WorktreeOptions<T> {
-  /** A line of shell that prepares each worktree, such as `npm ci`. Ignored files are not in one. */
-  setup?: string;
-  /** For `setup`. Default 30 minutes. */
-  timeoutMs?: number;
-  /** Ignored files or folders, such as `.env`, to copy into each worktree. They are never merged back. */
-  copy?: readonly string[];
-  /** Files whose changes are never merged back. */
-  exclude?: readonly string[];
+export interface WorktreeOptions<T> extends WorktreeSettings {
   /** Runs on the merged files, while no other merge does. If it throws, the merge is undone. */
   verify?: (result: T) => unknown;
   /** Runs just before the merge, while no other merge does. If it throws, nothing is merged. @internal */
@@ -48,6 +43,17 @@ export interface WorktreeOptions<T> {
   onSaved?: (path?: string) => void;
   /** The run that this one resumes has accepted the merge, so a cancel must not undo it. @internal */
   wasAccepted?: () => boolean;
+  /** Work that shares this reuses worktrees, takes turns after conflicts, and is checked in batches. @internal */
+  shared?: SharedWorktrees;
+  /** Gets the patch that conflicted, unless the conflict is only being repeated. @internal */
+  onConflict?: (patch: string) => unknown;
+  /** Gives the option of that name for the snapshot of the finished work. @internal */
+  quietSince?: () => number | undefined;
+}
+
+/** @internal */
+export interface SharedWorktrees extends MergeQueue {
+  readonly turns: Turns;
 }
 
 /** What the body of `inWorktree` is given. */
@@ -77,11 +83,16 @@ export async function inWorktree<T>(body: Body<T>, options: WorktreeOptions<T> =
     );
   };
 
-  for (let conflicts: string[] | undefined; ;) {
+  for (let conflicts: string[] | undefined, tries = 1; ; tries++) {
     let finished: Promise<unknown> | undefined;
     const outcome = await group(WORKTREE, (scope) => {
       const work: Body<T> = (context) => body({ ...context, conflicts });
-      const merging = despiteCancel(() => runAndMerge(scope, work, options, onOutsideConflict));
+      const run = (): ReturnType<typeof runAndMerge<T>> =>
+        runAndMerge(scope, work, options, onOutsideConflict);
+      const turn = { conflicts: conflicts ?? [], isAlone: tries > 2 };
+      const merging = despiteCancel(
+        () => options.shared?.turns.take(scope, turn, memo('base').action !== 'perform', run) ?? run(),
+      );
       // A cancelled body is waited for only briefly, so make the run wait until the worktree is removed.
       scope.hold((finished = merging));
       return merging;
@@ -122,23 +133,24 @@ async function runAndMerge<T>(
 ): Promise<{ result: T } | Partial<Conflict>> {
   const project = Project.current();
   const { merges } = project;
+  const { shared } = options;
   const takeBase = (): Promise<string> => memo<string>('base').run(() => project.take());
+  // Work that is starting goes first, or it would sit idle through every merge and its checks.
   const base = await (memo('base').recorded === undefined
-    ? withProjectLock(scope, 'base', takeBase)
+    ? withProjectLock(scope, isBatchUnderway(shared) ? 0 : 1, takeBase)
     : takeBase());
-  const { setup } = options;
-  if (setup) status(`Preparing a worktree: ${setup}`);
 
   // If the merge is already recorded, the body only repeats its events, and needs no files.
-  const worktree = memo('merge').action === 'perform' ? new Worktree(await project.open()) : undefined;
+  const worktree =
+    memo('merge').action === 'perform'
+      ? await (shared?.pool.take(scope, base, options) ?? prepareWorktree(scope, undefined, base, options))
+      : undefined;
+  let isGivenBack = false;
+  let waiting: Waiting | undefined;
   const cwd = worktree?.cwd ?? mkdtempSync(`${tempPrefix()}worktree-`);
   let changes = worktree && (() => worktree.changes().catch(() => worktree.changesWithoutIndex()));
   project.recordedMerges.add(scope);
   try {
-    await worktree?.startFrom(base, options.exclude);
-    if (options.copy) await worktree?.copyIn(options.copy);
-    if (setup) await scope.enter(() => worktree?.setUp(setup, options.timeoutMs));
-    if (worktree) copyLocalSettings(worktree.project.repository, worktree);
     const runBody = (inner: Scope): Work<T> => {
       inner.set(enclosingWorktreeKey, worktree ?? { hasFiles: false });
       return body({ cwd, signal: inner.signal });
@@ -150,26 +162,37 @@ async function runAndMerge<T>(
         if (isCancelled(scope) && memo('merge').action === 'reuse') return undefined as T;
         throw error;
       });
-    const patch = (await worktree?.changes()) ?? '';
+    const patch = (await worktree?.changes('', { quietSince: options.quietSince?.() })) ?? '';
     await worktree?.assertMergeable(patch);
+    if (worktree && shared) {
+      [changes, isGivenBack] = [async () => patch, true];
+      waiting = { scope, patch, passes: worktree.passes };
+      shared.waiting.add(waiting);
+      await shared.pool.giveBack(worktree);
+    }
 
-    return await withProjectLock(scope, 'merge', async () => {
+    return await withProjectLock(scope, 0, async () => {
+      const quietSince = performance.now();
       if (worktree) await options.beforeMerge?.();
       if (memo('merge').action !== 'reuse') stopIfCancelled(scope);
-      const merged = await mergeBack(patch);
+      const merged = await mergeBack(patch, quietSince);
       if ('conflicts' in merged) {
+        await options.onConflict?.(patch);
         // If no other task has merged since this one began, the conflict comes from outside the run.
         if (await memo('outside').run(() => project.merges === merges)) onOutsideConflict(merged);
+        else shared?.turns.noteConflict(merged.conflicts);
         return merged;
       }
       project.merges++;
+      if (patch) shared?.turns.noteMerge(changedFileNames(patch));
       if (await wasUndoneByCancel()) return undoMerge(merged, true).then(() => ({}));
       for (let merge: Change | undefined = merged; merge; merge = await options.onMerged?.(merge)) {
         const { from, to } = merge;
         // With no worktree, as in a resume, the merge holds the only copy of the changes. So does an amended one.
         if (!changes || to !== merged.to)
           changes = unlessReplaying(() => async () => (await project.open()).snapshots.diff(from, to));
-        await verifyOrUndo(scope, merge, result, options);
+        const checks = shared && waiting && new MergeChecks(waiting, shared, options);
+        await verifyOrUndo(scope, merge, result, options, checks).finally(() => checks?.close());
       }
       return { result };
     });
@@ -182,8 +205,9 @@ async function runAndMerge<T>(
     throw error;
   } finally {
     project.recordedMerges.delete(scope);
-    if (worktree) await lastValueFrom(scope.run.stoppedProgramsGone$()).then(() => worktree.remove());
-    else rmSync(cwd, { recursive: true, force: true });
+    if (waiting) shared?.waiting.delete(waiting);
+    if (!worktree) rmSync(cwd, { recursive: true, force: true });
+    else if (!isGivenBack) await removeWorktree(scope, worktree);
   }
 }
 
@@ -198,10 +222,15 @@ async function verifyOrUndo<T>(
   merge: Change,
   result: T,
   options: WorktreeOptions<T>,
+  checks?: MergeChecks,
 ): Promise<void> {
   const undo = memo<UndoPlan>('undo');
+  const verify = (inner: Scope): unknown => {
+    inner.set(mergeChecksKey, checks);
+    return options.verify?.(result);
+  };
   try {
-    await scope.enter(() => group({}, () => options.verify?.(result)));
+    await scope.enter(() => group({}, verify));
     await options.confirm?.(merge);
     stopIfCancelled(scope);
   } catch (error) {
@@ -222,11 +251,15 @@ function group<T>(options: Omit<ScopeOptions, 'kind'>, body: (scope: Scope) => W
   );
 }
 
-/** Locks the user's files for the memo `name` of the worktree in `scope`. */
-async function withProjectLock<T>(scope: Scope, name: 'base' | 'merge', work: () => Promise<T>): Promise<T> {
+/** Between the merges of a batch, the files are as no check has seen them. */
+function isBatchUnderway(queue?: MergeQueue): boolean {
+  return [...(queue?.waiting ?? [])].some(({ checked }) => checked);
+}
+
+/** Locks the user's files for the worktree in `scope`. */
+async function withProjectLock<T>(scope: Scope, priority: number, work: () => Promise<T>): Promise<T> {
   const { recordedMerges, lock } = Project.current();
   // A worktree inside another must not wait for that one's merge.
   if (!scope.get(enclosingWorktreeKey)) await recordedMerges.waitForTurn(scope);
-  // A task that is starting goes first, or it would sit idle through every merge and its checks.
-  return lock.runExclusive(work, name === 'base' ? 1 : 0);
+  return lock.runExclusive(work, priority);
 }

@@ -18,12 +18,12 @@ export interface Conflict {
 export type UndoPlan = Change & { kept?: string; byCancel?: true };
 
 /** Merges a patch into the user's files, wholly or not at all. The outcome is recorded before any file changes. */
-export async function mergeBack(patch: string): Promise<Change | Conflict> {
+export async function mergeBack(patch: string, quietSince?: number): Promise<Change | Conflict> {
   const planning = memo<Change | Conflict>('merge');
   const isResumed = unlessReplaying(() => planning.action === 'reuse');
   const plan = await planning.run(async () => {
     const project = Project.current();
-    const from = await project.take();
+    const from = await project.take({ quietSince });
     const merged = await (await project.open()).snapshots.merge(from, patch);
     return typeof merged === 'string' ? { from, to: await project.keep(merged) } : merged;
   });

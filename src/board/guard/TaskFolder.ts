@@ -26,6 +26,7 @@ export class TaskFolder {
   constructor(
     private readonly guard: WorkGuard,
     private readonly start: string,
+    private readonly quietSince?: number,
     private readonly worktree?: Snapshots,
   ) {
     const { git } = worktree ?? guard.project.snapshots;
@@ -94,8 +95,9 @@ export class TaskFolder {
   }
 
   private async takeState(): Promise<State> {
-    if (!this.worktree) return this.guard.takeState();
-    return { tree: await this.worktree.take({ isConfirmed: false }), head: this.start };
+    const { quietSince } = this;
+    if (!this.worktree) return this.guard.takeState({ quietSince });
+    return { tree: await this.worktree.take({ isConfirmed: false, quietSince }), head: this.start };
   }
 
   /** What the task had changed by then. Wiping a file that the user was told to restore does not count. */

@@ -17,6 +17,8 @@ import type { WorkGuard } from './WorkGuard';
 export class TaskWork {
   /** Only for a task in the user's folder. */
   own?: OwnChanges;
+  /** Set while only the board has run since that time, and has changed no file. One snapshot then serves it. */
+  quietSince?: number;
   /** The user's folder as the task began to work there. */
   private start?: State;
   /** The present attempt's files after the Coder, and after the checks. */
@@ -48,6 +50,7 @@ export class TaskWork {
 
   async beginInPlace(): Promise<void> {
     // The task's changes may have to be taken out again, which no snapshot but a confirmed one may decide.
+    this.quietSince = performance.now();
     const inspect = (): Promise<State | undefined> | undefined =>
       this.guard?.inspect('whileIdle', { isConfirmed: true });
     this.start = await memo<State | undefined>('files at start').run(inspect);
@@ -109,6 +112,7 @@ export class TaskWork {
 
   /** For an attempt that has passed. Finding nothing is not recorded, since work can still go before a resume. */
   findMissing(): Promise<Missing | undefined> {
+    this.quietSince = performance.now();
     return memo<Missing | undefined>('work missing', this.attempts).run(() => this.lookForMissing());
   }
 
@@ -131,6 +135,7 @@ export class TaskWork {
   findUnmerged({ from, to }: Change): Promise<Missing | undefined> {
     const { guard } = this;
     const step = memo<Missing | undefined>('merge missing', ++this.merges);
+    this.quietSince = performance.now();
     return step.run(() => guard?.unlessGitFails(() => new TaskFolder(guard, from).findGoneSinceMerge(to)));
   }
 
@@ -138,7 +143,7 @@ export class TaskWork {
   async beforeTick(isCommitDue: boolean, merged?: Change): Promise<void> {
     const { guard, index } = this;
     const head = this.start?.head ?? guard?.history.last?.head ?? '';
-    const now = await guard?.inspect('afterTask');
+    const now = await guard?.inspect('afterTask', { quietSince: this.quietSince });
     const from = merged?.from ?? this.own?.base ?? this.start?.tree;
     if (!guard || !now || !from) return;
     await guard.unlessGitFails(async () => {
@@ -177,8 +182,8 @@ export class TaskWork {
   ): TaskFolder | undefined {
     if (!this.guard) return undefined;
     const worktree = requireScope().get(enclosingWorktreeKey);
-    if (!worktree) return base ? new TaskFolder(this.guard, base) : undefined;
+    if (!worktree) return base ? new TaskFolder(this.guard, base, this.quietSince) : undefined;
     if (!(worktree instanceof Worktree && worktree.snapshots && worktree.start)) return undefined;
-    return new TaskFolder(this.guard, worktree.start, worktree.snapshots);
+    return new TaskFolder(this.guard, worktree.start, this.quietSince, worktree.snapshots);
   }
 }

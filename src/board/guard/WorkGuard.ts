@@ -1,5 +1,6 @@
 import { existsSync } from 'node:fs';
 import { codeOf, HarnessError, toError } from '../../events/HarnessError';
+import { allOrFirstError } from '../../git/git';
 import { formatPaths, toFsPath, toGitPath } from '../../git/gitPaths';
 import { readBranch, readHead } from '../../git/repository';
 import type { TakeOptions } from '../../git/Snapshots';
@@ -49,8 +50,10 @@ export class WorkGuard {
     if (!project) return undefined;
     const guard = new WorkGuard(project, ticks);
     const { isStopped } = guard.history;
+    const quietSince = performance.now();
+    Project.current().isGuarded = true;
     await guard.unlessGitFails(() => guard.includeTaskFiles());
-    guard.start = await guard.inspect(resumedRunIds().length > 0 ? 'onResume' : 'whileIdle');
+    guard.start = await guard.inspect(resumedRunIds().length > 0 ? 'onResume' : 'whileIdle', { quietSince });
     guard.ignoredAtStart = project.snapshots.ignored.current;
     // The user has restored the lost work, so its tasks get their ticks back.
     if (isStopped && guard.start) ticks.restoreBoxes((index) => ticks.isDone(index));
@@ -58,14 +61,17 @@ export class WorkGuard {
   }
 
   /** Looks for lost work, and returns the present state unless git fails. Fails with `WORK_LOST` to stop the run. */
-  async inspect(timing: Timing, { isConfirmed = false } = {}): Promise<State | undefined> {
+  async inspect(
+    timing: Timing,
+    { isConfirmed = false, quietSince }: TakeOptions = {},
+  ): Promise<State | undefined> {
     if (this.lostWorkError) throw this.lostWorkError;
     this.addTaskFiles();
     return this.unlessGitFails(async () => {
       const { project, history, taskFiles } = this;
       const { last } = history;
       const options = { isConfirmed, protectsIgnored: timing !== 'afterTask' };
-      let now = await this.takeState(options);
+      let now = await this.takeState({ ...options, quietSince });
       let losses: Losses = { changes: [], tasks: [], wiped: [] };
       if (last) {
         losses = await findLosses({ project, history, last, now, taskFiles });
@@ -99,6 +105,7 @@ export class WorkGuard {
 
   async close(hasFailed: boolean): Promise<void> {
     const { store, repository } = this.project;
+    Project.current().isGuarded = false;
     await (hasFailed ? this.inspectAfterFailure('atEnd') : this.inspect('atEnd'));
     if (!hasFailed) store.keepsStart = (await this.unlessGitFails(() => this.hasChangedUserWork())) ?? true;
     const gone = this.ignoredAtStart.filter((path) => !existsSync(toFsPath(repository.top, path)));
@@ -116,18 +123,21 @@ export class WorkGuard {
       if (this.ticks.wasTickedBeforeResume(index) && !task.isCommitDue) return;
       const head = await readHead(this.project.repository);
       if (head === task.head && !task.isCommitDue) return;
-      const branch = await readBranch(this.project.repository.git);
+      const [branch, released] = await allOrFirstError([
+        readBranch(this.project.repository.git),
+        this.followHead(head),
+      ]);
       this.history.add({
         task: { ...task, isCommitDue: false, commit: head, branch },
         state: { ...last, head },
-        released: await this.followHead(head),
+        released,
       });
     });
   }
 
-  async takeState(options: TakeOptions = { protectsIgnored: false }): Promise<State> {
+  async takeState(options?: TakeOptions): Promise<State> {
     const [tree, head] = await Promise.all([
-      Project.current().take({ isConfirmed: false, ...options }),
+      Project.current().take({ isConfirmed: false, protectsIgnored: false, ...options }),
       readHead(this.project.repository),
     ]);
     return { tree, head };

@@ -1,0 +1,69 @@
+import { posix, relative, resolve } from 'node:path';
+import { joinRecords, splitRecords, toLatin1 } from '../git/gitPaths';
+import { requireScope } from '../scope/findScope';
+import { Project } from '../workspace/Project';
+import type { BoardTask } from './TaskBoard';
+
+const FILE_NAME =
+  /^(.*[^.]{2}\.[a-z]\w{0,7}|.\.[a-z]{2,8}|\.[a-z][\w.-]+|[A-Z]\w*file|CHANGELOG|README|LICENSE)$/;
+/** Words that look like the names of files: libraries, hosts, and the members of objects. */
+const OTHER_NAME =
+  /^([A-Z][a-z]+\.js|.*\.(com|org|net|io|dev|NET)|(console|process|window|document|this|self)\..*)$/;
+
+/** For each task that gets a worktree, the last earlier one for each file that both name. */
+export type SharedFiles = ReadonlyMap<BoardTask, readonly BoardTask[]>;
+
+/** `unwritten` are the files that tasks name only to read them. */
+export async function findSharedFiles(
+  tasks: readonly BoardTask[],
+  unwritten: readonly string[],
+): Promise<SharedFiles> {
+  const { cwd } = requireScope();
+  const read = unwritten.map((path) => relative(cwd, resolve(cwd, path)));
+  const named = tasks
+    .filter(({ plan, isolated }) => plan === 'run' && isolated)
+    .map((task) => ({
+      task,
+      files: listFiles(task).filter((file) => !read.some((one) => isSame(one, file))),
+    }));
+  const unions = await filterUnions(named.flatMap(({ task, files }) => (task.hasBegun ? [] : files)));
+
+  const lastByName = new Map<string, Map<string, BoardTask>>();
+  const shared = new Map<BoardTask, BoardTask[]>();
+  for (const { task, files } of named) {
+    const earlier = new Set<BoardTask>();
+    for (const file of files.filter((file) => !unions.has(toLatin1(file)))) {
+      const last = lastByName.get(posix.basename(file)) ?? new Map<string, BoardTask>();
+      for (const [path, other] of last) if (other !== task && isSame(path, file)) earlier.add(other);
+      lastByName.set(posix.basename(file), last.set(file, task));
+    }
+    // It may hold a merge that must end before any other starts.
+    if (!task.hasBegun) shared.set(task, [...earlier]);
+  }
+  return shared;
+}
+
+/** The relative paths in a task's words. */
+export function listFiles({ description, details }: Pick<BoardTask, 'description' | 'details'>): string[] {
+  const words = `${description}\n${details}`.split(/[\s`'"“”‘’,;()<>{}|*]+|\]\(|\[(?=[^\]]*\]\()/);
+  return words
+    .filter((word) => word.length < 300 && !/:\/\/|^[/~]|\.\.\//.test(word))
+    .map((word) => word.replace(/^(\.\/|@)|([:#]L?\d.*)?[.:!?]*$/g, ''))
+    .filter((path) => FILE_NAME.test(path.slice(path.lastIndexOf('/') + 1)))
+    .filter((path) => path.includes('/') || !OTHER_NAME.test(path));
+}
+
+/** A task may name a file without its folders. */
+function isSame(one: string, other: string): boolean {
+  return `/${one}`.endsWith(`/${other}`) || `/${other}`.endsWith(`/${one}`);
+}
+
+/** The latin1 paths that have `merge=union`, and so cannot conflict. */
+async function filterUnions(files: readonly string[]): Promise<Set<string>> {
+  if (files.length === 0) return new Set();
+  const { repository, folder } = await Project.current().open();
+  const input = joinRecords(files.map(toLatin1));
+  const listing = repository.git(['-C', folder, 'check-attr', '-z', '--stdin', 'merge'], { input });
+  const fields = await listing.then(splitRecords, () => []);
+  return new Set(fields.filter((_, at) => at % 3 === 0 && fields[at + 2] === 'union'));
+}
