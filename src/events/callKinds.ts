@@ -11,7 +11,10 @@ interface CallKind {
   readonly usesFiles: boolean;
   /** It waits out usage limits and outages, where its runner does that. */
   readonly waitsOutLimits: boolean;
-  /** It gets the model and the SDK options that the user chose. Otherwise it gets the runner's small model. */
+  /**
+   * It gets the model and the SDK options that the user chose, and the agent program's own instruction files and hooks.
+   * Otherwise it gets the runner's small model, and only the way to sign in.
+   */
   readonly hasUserSettings: boolean;
 }
 

@@ -2,6 +2,7 @@ import { randomUUID } from 'node:crypto';
 import { rmSync, writeFileSync } from 'node:fs';
 import { resolve } from 'node:path';
 import { catchError, concat, concatMap, defer, EMPTY, type Observable, of, Subject } from 'rxjs';
+import { callKind } from '../events/callKinds';
 import { codeOf, HarnessError, toError } from '../events/HarnessError';
 import type { AgentSession, RunnerEvent } from '../events/RunnerEvent';
 import { tempPrefix } from '../process/paths';
@@ -131,6 +132,7 @@ function toVariables(request: AgentRequest, stem: string, hasChannel: boolean): 
     KO_ALLOWED_TOOLS: request.allowedTools?.join(',') ?? '',
     KO_ADD_DIRS: request.addDirs?.join('\n') ?? '',
     KO_MAX_COST_USD: Number.isFinite(maxCostUsd) ? String(maxCostUsd) : '',
+    KO_ISOLATED: callKind(request).hasUserSettings ? '' : 'true',
     KO_AGENT: request.agent,
     KO_TASK_ID: request.taskId ?? '',
   };

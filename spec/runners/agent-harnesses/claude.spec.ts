@@ -11,9 +11,13 @@ import { install, isRunning, lineIn, PROJECT, requestIn, settle } from '../scrip
 const WRITE = { name: 'Write', input: { file_path: 'written', content: 'x' } };
 const WIDE = { permissions: { defaultMode: 'acceptEdits', allow: ['Write', 'Edit', 'Bash'] } };
 
-async function call(reply, request = {}, { env = {}, settings = {}, cwd = folder(), name = 'claude' } = {}) {
+async function call(
+  reply,
+  request = {},
+  { env = {}, settings = {}, cwd = folder(), name = 'claude', files = {} } = {},
+) {
   const model = await startStandInModel(reply);
-  const home = folder({ '.claude/settings.json': JSON.stringify(settings) });
+  const home = folder({ '.claude/settings.json': JSON.stringify(settings), ...files });
   const runner = shellRunner(name, { env: { ...claudeEnv(model.url, home), ...env } });
   const run = new Run(cwd);
   const statuses: unknown[] = [];
@@ -58,6 +62,32 @@ describeWith('claude')('the real Claude Code', () => {
         usage: { inputTokens: 2000, outputTokens: 100, costUsd: expect.any(Number) },
       },
     ]);
+  });
+
+  it.each([
+    ['Narrator', [], []],
+    ['Judge', ['PROJECT RULES', 'USER RULES'], ['project-hook', 'user-hook']],
+  ])('gives the %s the rules %j and fires %j, signed in by the settings', async (agent, rules, fired) => {
+    const out = folder();
+    const hook = (name) => ({ Stop: [{ hooks: [{ type: 'command', command: `touch ${out}/${name}` }] }] });
+    const { end, requests } = await call(
+      () => ({ text: 'Done' }),
+      { agent, access: 'none' },
+      {
+        env: { ANTHROPIC_API_KEY: undefined },
+        settings: { apiKeyHelper: 'echo made-up-key', hooks: hook('user-hook') },
+        files: { '.claude/CLAUDE.md': 'USER RULES' },
+        cwd: folder({
+          'CLAUDE.md': 'PROJECT RULES',
+          '.claude/settings.json': JSON.stringify({ hooks: hook('project-hook') }),
+        }),
+      },
+    );
+    expect(end.output).toBe('Done');
+    expect([...(JSON.stringify(requests[0].body).match(/(PROJECT|USER) RULES/g) ?? [])].sort()).toEqual(
+      rules,
+    );
+    expect(readdirSync(out)).toEqual(fired);
   });
 
   it.each([

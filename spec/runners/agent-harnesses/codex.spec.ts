@@ -56,6 +56,15 @@ it('says how to install Codex when it is missing', async () => {
 });
 
 describeWith('codex')('the real Codex', () => {
+  it.each([
+    ['Narrator', false],
+    ['Judge', true],
+  ])("gives the %s the project's AGENTS.md: %s", async (agent, isSent) => {
+    const cwd = folder({ 'AGENTS.md': 'PROJECT RULES' });
+    const { requests } = await call(() => ({ text: 'Done' }), { agent, access: 'none', cwd });
+    expect(JSON.stringify(requests[0].body).includes('PROJECT RULES')).toBe(isSent);
+  });
+
   it('edits files and runs commands in its sandbox, and tells of each step', async () => {
     const turns = [
       { thinking: 'Hm', text: 'Writing', tools: [PATCH] },

@@ -49,6 +49,13 @@ it('gives the Narrator only the way to reach Claude', () => {
   expect([options.mcpServers, options.resume]).toEqual([undefined, undefined]);
 });
 
+it("puts the Narrator alone in safe mode, on top of the user's environment", () => {
+  const safe = { CLAUDE_CODE_SAFE_MODE: '1' };
+  expect(optionsOf({ agent: 'Narrator' }, { env: { A: 'b' } }).env).toEqual({ A: 'b', ...safe });
+  expect(optionsOf({ agent: 'Narrator' }, {}).env).toMatchObject({ PATH: process.env.PATH, ...safe });
+  expect(optionsOf({ agent: 'Coder' }, {}).env).toBeUndefined();
+});
+
 it.each([
   [{}, 'initialize'],
   [{ settingsDelivery: 'argv' }, 'argv'],

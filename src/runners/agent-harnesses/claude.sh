@@ -24,6 +24,10 @@ done <<END
 $KO_ADD_DIRS
 END
 
+# Safe mode drops CLAUDE.md, hooks, plugins and MCP servers. Unlike --bare, it keeps every way of signing in.
+# It is set by its variable, since a release that lacks it would refuse the flag.
+[ -z "$KO_ISOLATED" ] || export CLAUDE_CODE_SAFE_MODE=1
+
 prompt=$KO_PROMPT_JSON_FILE
 if [ "$KO_SESSION_PROGRAM" = claude ] && tell continuing; then
   # A fork leaves the session as it is, for other calls to continue. Its snapshot would keep the old system prompt.

@@ -9,6 +9,8 @@ fi
 
 set -- exec --json --skip-git-repo-check
 [ -z "$KO_MODEL" ] || set -- "$@" "--model=$KO_MODEL"
+# --ignore-user-config would drop the user's MCP servers too, but also the provider that they sign in to.
+[ -z "$KO_ISOLATED" ] || set -- "$@" --config project_doc_max_bytes=0 --config features.hooks=false --config 'notify=[]'
 
 if [ "$KO_ALLOW_ALL" = true ]; then
   set -- "$@" --dangerously-bypass-approvals-and-sandbox

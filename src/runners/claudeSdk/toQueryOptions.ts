@@ -18,6 +18,7 @@ export interface QueryOptions {
   abortController?: AbortController;
   additionalDirectories?: string[];
   allowedTools?: string[];
+  env?: NodeJS.ProcessEnv;
   hooks?: Record<string, { hooks: Hook[] }[] | undefined>;
   maxBudgetUsd?: number;
   mcpServers?: Record<string, { instance?: object }>;
@@ -34,8 +35,9 @@ const CUSTOM_LAUNCH = /^(executableArgs|extraArgs|\w+ClaudeCode\w+)$/;
 
 /** The options of one call: the user's, on top of what its access implies. */
 export function toQueryOptions(request: AgentRequest, options: QueryOptions): QueryOptions {
+  const { hasUserSettings } = callKind(request);
   const applies = (name: string): boolean =>
-    callKind(request).hasUserSettings ? mayEdit(request) || !PERMISSIONS.test(name) : CONNECTION.test(name);
+    hasUserSettings ? mayEdit(request) || !PERMISSIONS.test(name) : CONNECTION.test(name);
   const given: QueryOptions = Object.fromEntries(
     Object.entries(options).filter(([name, value]) => value !== undefined && applies(name)),
   );
@@ -59,6 +61,8 @@ export function toQueryOptions(request: AgentRequest, options: QueryOptions): Qu
     // We start Claude Code, so the SDK cannot tell that it is the bundled one, and would warn of an old version.
     ...(!Object.keys(given).some((name) => CUSTOM_LAUNCH.test(name)) && { settingsDelivery: 'initialize' }),
     ...given,
+    // Safe mode drops CLAUDE.md, hooks, plugins and MCP servers, and keeps every way of signing in.
+    ...(!hasUserSettings && { env: { ...(given.env ?? process.env), CLAUDE_CODE_SAFE_MODE: '1' } }),
     ...(request.deltas && { includePartialMessages: true }),
     // A fork leaves the session as it is, for other calls to continue.
     ...(session && {
