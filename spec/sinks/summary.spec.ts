@@ -73,6 +73,24 @@ it('gives tasks that share an id a row each, and a retried task one, aligned by 
     });
   }));
 
+it.each([
+  [{ costUsd: 0.49 }, { costUsd: 0.01 }, '  Narration: $0.01, 2.0% of the cost'],
+  [{}, { costUsd: 0.01 }, '  Narration: 1,000 tokens, 1.0% of the tokens'],
+])("gives narration's share of work that reports %j", (workCost, narrationCost, line) =>
+  marbles(({ expectObservable }) => {
+    const using = (inputTokens, cost) => () =>
+      of({ kind: 'session_end' as const, output: 'ok', usage: { inputTokens, outputTokens: 0, ...cost } });
+    const Workflow = defineHarness({
+      agents: { coder: CodingAgent },
+      run: ({ agents, task }) => agents.coder.execute$('x').pipe(task('T1')),
+    });
+    const options = { runner: using(99_000, workCost), narrator: using(1000, narrationCost) };
+    expectObservable(Workflow.stream(undefined, options).pipe(summary(), toArray())).toBe('(a|)', {
+      a: expect.arrayContaining([line]),
+    });
+  }),
+);
+
 it('counts no rejection of a task inside another', () =>
   marbles(({ expectObservable }) => {
     const Workflow = defineHarness({

@@ -15,6 +15,7 @@ import {
 } from 'rxjs';
 import { codeOf } from '../events/HarnessError';
 import type { HarnessEvent, TaskEvent } from '../events/HarnessEvent';
+import { addToNarrationUsage, inOneUnit, type NarrationUsage, NO_NARRATION } from '../events/NarrationUsage';
 import { addToTally, NOTHING_USED, type Tally } from '../events/Tally';
 import { ofType } from '../operators/ofType';
 import { type Progress, progress } from '../operators/progress';
@@ -47,7 +48,7 @@ interface Counts {
   waiting: number;
 }
 
-/** When the run ends: time, attempts, tokens and cost for each task that made a call, then the totals. */
+/** When the run ends: time, attempts, tokens and cost for each task that made a call, then the totals and narration's share. */
 export function summary(): OperatorFunction<HarnessEvent, string> {
   return connect((events$) =>
     forkJoin({
@@ -60,6 +61,7 @@ export function summary(): OperatorFunction<HarnessEvent, string> {
         toArray(),
       ),
       used: totalUsage(events$),
+      narration: events$.pipe(ofType('agent:session_end'), reduce(addToNarrationUsage, NO_NARRATION)),
       parked: events$.pipe(
         ofType('harness:error'),
         filter(({ code }) => code === 'AWAITING_INPUT'),
@@ -67,7 +69,7 @@ export function summary(): OperatorFunction<HarnessEvent, string> {
         toArray(),
       ),
     }).pipe(
-      concatMap(({ counts, rows, used, warnings, parked }) => {
+      concatMap(({ counts, rows, used, narration, warnings, parked }) => {
         if (!counts?.tasks.total) return parked;
         const { tasks, rejected, stopped, cancelled, waiting } = counts;
         const { total, completed, failed } = tasks;
@@ -80,7 +82,14 @@ export function summary(): OperatorFunction<HarnessEvent, string> {
           stopped > 0 && `${Math.min(stopped, failed)} stopped`,
           left > 0 && `${left} not run`,
         ].filter(Boolean);
-        return [RULE, ...formatTable(rows, used), ...warnings, ...parked, `  Summary: ${verdict.join(', ')}`];
+        return [
+          RULE,
+          ...formatTable(rows, used),
+          ...formatNarration(narration),
+          ...warnings,
+          ...parked,
+          `  Summary: ${verdict.join(', ')}`,
+        ];
       }),
     ),
   );
@@ -136,6 +145,14 @@ function addToRows(rows: Rows, [event, task]: EventWithTask): Rows {
   if (event.topic === 'task:complete' && !row.used) rows.delete(task);
   else rows.set(task, row);
   return rows;
+}
+
+function formatNarration(used: NarrationUsage): string[] {
+  const { unit, work, narration } = inOneUnit(used);
+  if (narration === 0) return [];
+  const amount = unit === 'cost' ? formatCost(used.narration) : `${formatTokens(used.narration)} tokens`;
+  const share = `, ${((100 * narration) / (work + narration)).toFixed(1)}% of the ${unit}`;
+  return [`  Narration: ${amount}${work > 0 ? share : ''}`];
 }
 
 function formatTable(rows: Rows, total: Tally): string[] {
