@@ -1,19 +1,20 @@
-import { Agent, Monologue } from '@openharness/sdk';
-import { concatMap, delay, EMPTY, from, NEVER, of, throwError } from 'rxjs';
+import { Agent, CodingAgent, defineHarness, Monologue } from '@openharness/sdk';
+import { concat, concatMap, delay, EMPTY, from, NEVER, of, throwError, timeout } from 'rxjs';
+import { TestScheduler } from 'rxjs/testing';
 import { end, inVirtualTime, narratives, only, reads, replying, said, scripted } from '../agents/scripted';
 
 const files = (count) => Array.from({ length: count }, (_, index) => reads(`f${index + 1}`));
 const slowly = (ms) => scripted((_, index) => of(end(`Told ${index + 1}`)).pipe(delay(ms)));
 
-/** Narrates a call that emits an event every 10 ms, and then its end. */
-function tell(work, narrator, options?) {
+/** Narrates a call that emits an event every 10 ms or `gapMs`, and then its end. */
+function tell(work, narrator, options?, gapMs = 10) {
   class Worker extends Agent {
     @Monologue(options)
     work$() {
       return this.ask$('Work');
     }
   }
-  const runner = () => from([...work, end('Done')]).pipe(concatMap((event) => of(event).pipe(delay(10))));
+  const runner = () => from([...work, end('Done')]).pipe(concatMap((event) => of(event).pipe(delay(gapMs))));
   const outcome = inVirtualTime(({ agents }) => agents.worker.work$(), {
     agents: { worker: Worker },
     runner,
@@ -32,6 +33,24 @@ describe('model narration', () => {
     const { batches, told } = tell(files(6), slowly(1), { minBufferSize: 3 });
     expect(batches).toEqual(['f1 f2 f3', 'f4 f5 f6', 'Done']);
     expect(told).toEqual(['Told 1', 'Told 2', 'Told 3']);
+  });
+
+  it('by default speaks soon, then every 15 seconds without waiting for a next event, and at the end', () => {
+    const { events, batches } = tell(files(12), slowly(1), undefined, 2000);
+    const asked = only(events, 'agent:session_start').filter(({ agent }) => agent === 'Narrator');
+    expect(asked.map(({ timestamp }) => +timestamp)).toEqual([8000, 23_000, 26_000]);
+    expect(batches).toEqual(['f1 f2 f3 f4', 'f5 f6 f7 f8 f9 f10 f11', 'f12 Done']);
+  });
+
+  it('leaves no timer behind when the work is stopped', () => {
+    const scheduler = new TestScheduler(() => undefined);
+    const Stopped = defineHarness({
+      agents: { coder: CodingAgent },
+      run: ({ agents }) => agents.coder.execute$('Fix').pipe(timeout({ first: 50, with: () => of(0) })),
+    });
+    const [runner, narrator] = [() => concat(files(4), NEVER), slowly(1)];
+    scheduler.run(() => Stopped.stream(undefined, { runner, narrator }).subscribe());
+    expect([narrator.requests.length, scheduler.now()]).toEqual([1, 50]);
   });
 
   it('has one narration in flight, and gathers what comes meanwhile', () => {

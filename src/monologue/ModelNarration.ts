@@ -6,6 +6,7 @@ import {
   ignoreElements,
   map,
   type Observable,
+  Subject,
   type Subscription,
   takeWhile,
   timeout,
@@ -17,7 +18,9 @@ import type { Runner } from '../runners/Runner';
 import { template } from '../runners/template';
 import { narrate } from '../scope/publish';
 import type { Scope } from '../scope/Scope';
+import { isTooSoon$ } from './interval';
 import type { CallEvent, MonologueOptions, Narration } from './Narration';
+import { narrationBudgetKey } from './narrationBudget';
 import { clip, plainNarration } from './plainNarration';
 
 /** The most that narration delays the end of a call. */
@@ -26,9 +29,16 @@ const FLUSH_TIMEOUT_MS = 4000;
 const systemPrompt = template(__dirname, 'narrator-system');
 const prompt = template(__dirname, 'narrator');
 
-/** Has a small model narrate a call's events, one batch at a time. If that fails, plain narration takes over. */
+/**
+ * Has a small model narrate a call's events, one batch at a time. If that fails, or would take narration over its
+ * share of the run's cost, plain narration takes over.
+ */
 export class ModelNarration implements Narration {
   private readonly busy$ = new BehaviorSubject(false);
+  private readonly asked$ = new Subject<void>();
+  private readonly budget: { readonly allowsCall: boolean };
+  private readonly intervals?: Subscription;
+  private isTooSoon = false;
   private readonly history: string[] = [];
   private buffer: CallEvent[] = [];
   /** How many events arrived since the last request. */
@@ -57,7 +67,15 @@ export class ModelNarration implements Narration {
     private readonly scope: Scope,
     private readonly runner: Runner,
     private readonly options: MonologueOptions,
-  ) {}
+  ) {
+    this.budget = scope.run.get(narrationBudgetKey);
+    // A method that sets a buffer size has chosen its own pace.
+    if ((options.minBufferSize ?? options.maxBufferSize) !== undefined) return;
+    this.intervals = isTooSoon$(scope, this.asked$).subscribe((isTooSoon) => {
+      this.isTooSoon = isTooSoon;
+      this.askIfDue();
+    });
+  }
 
   add(item: CallEvent): void {
     if (this.fallback) return this.fallback.add(item);
@@ -76,15 +94,26 @@ export class ModelNarration implements Narration {
     this.busy$.next(false);
   }
 
+  stop(): void {
+    this.intervals?.unsubscribe();
+  }
+
   private get maxBufferSize(): number {
     return Math.max(1, this.options.maxBufferSize ?? 20, this.options.minBufferSize ?? 1);
   }
 
   private askIfDue(): void {
-    if (!this.busy$.value && this.isDue()) this.ask(this.buffer);
+    if (!this.busy$.value && this.buffer.length > 0) this.takeNextBatch();
+  }
+
+  private takeNextBatch(): void {
+    if (!this.budget.allowsCall) this.skipModel();
+    else if (this.isDue()) this.ask(this.buffer);
+    else this.busy$.next(false);
   }
 
   private isDue(): boolean {
+    if (this.isTooSoon && !this.isFlushing) return false;
     const enough = this.isFlushing ? 1 : Math.min(this.options.minBufferSize ?? 4, this.maxBufferSize);
     return this.buffer.length > 0 && this.newEvents > 0 && this.newEvents >= enough;
   }
@@ -94,6 +123,7 @@ export class ModelNarration implements Narration {
     const { historySize = 5, model = this.runner.narratorModel } = this.options;
     this.newEvents = 0;
     this.busy$.next(true);
+    this.asked$.next();
 
     const request = {
       agent: NARRATOR,
@@ -115,8 +145,7 @@ export class ModelNarration implements Narration {
         this.history.push(text);
         narrate(this.scope, { agent: event.agent, text, callId }, event.metadata);
       }
-      if (this.isDue()) this.ask(this.buffer);
-      else this.busy$.next(false);
+      this.takeNextBatch();
     };
     const pendingRequest = this.scope.enter(() =>
       call(this.scope.run, request, { runner: this.runner, holdsReply: () => this.holdsReply })

@@ -121,7 +121,10 @@ function narrateCalls<T>(
     tap({ error: () => narration.skipModel() }),
     concatMap((value) => narration.flush$.pipe(endWith(value))),
     concatWith(narration.flush$),
-    finalize(() => subscription.unsubscribe()),
+    finalize(() => {
+      subscription.unsubscribe();
+      narration.stop();
+    }),
   );
 }
 

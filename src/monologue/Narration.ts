@@ -2,7 +2,10 @@ import type { Observable } from 'rxjs';
 import type { AgentEvent } from '../events/HarnessEvent';
 
 export interface MonologueOptions {
-  /** How many new events make the narrator speak. Default 4. The end of the call always does. */
+  /**
+   * How many new events make the narrator speak. The end of the call always does. Default 4, and then no sooner than
+   * every 15 seconds. Setting either buffer size lifts that interval.
+   */
   minBufferSize?: number;
   /** How many events wait for the narrator at most; older ones are dropped. Default 20. */
   maxBufferSize?: number;
@@ -26,4 +29,6 @@ export interface Narration {
   readonly flush$: Observable<never>;
   /** Narrates pending and later events at once, without a model. */
   skipModel(): void;
+  /** The work has ended, or was unsubscribed from. */
+  stop(): void;
 }

@@ -25,6 +25,7 @@ export function plainNarration(scope: Scope): Narration {
     },
     flush$: EMPTY,
     skipModel: noop,
+    stop: noop,
   };
 }
 

@@ -368,7 +368,10 @@ describe('recordings', () => {
 
   it('counts neither a reused call nor its narration as new spend', async () => {
     const [record, cwd] = [join(folder(), 'run.jsonl'), repository()];
-    const options = { cwd, narrator: fakeRunner({ Narrator: reply('I read.', { usage }) }) };
+    const options = {
+      cwd,
+      narrator: fakeRunner({ Narrator: reply('I read.', { usage: { ...usage, costUsd: 0.001 } }) }),
+    };
     const Tasks = workflow(
       async ({ agents, task }, ids) => {
         for (const id of ids) await task(id, () => agents.coder.execute(id));
@@ -397,7 +400,7 @@ describe('recordings', () => {
       [CODER, undefined, 100],
       ['invoke_agent Narrator', undefined, 100],
     ]);
-    expect(named(RUN).attributes['openharness.total.cost_usd']).toBe(0.2);
+    expect(named(RUN).attributes['openharness.total.cost_usd']).toBeCloseTo(0.101, 6);
   });
 });
 
