@@ -1,11 +1,13 @@
 import { posix, relative, resolve } from 'node:path';
-import { joinRecords, splitRecords, toLatin1 } from '../git/gitPaths';
+import { filterByAttributes } from '../git/conversions';
+import type { Git } from '../git/git';
+import { toLatin1 } from '../git/gitPaths';
 import { requireScope } from '../scope/findScope';
 import { Project } from '../workspace/Project';
 import type { BoardTask } from './TaskBoard';
 
 const FILE_NAME =
-  /^(.*[^.]{2}\.[a-z]\w{0,7}|.\.[a-z]{2,8}|\.[a-z][\w.-]+|[A-Z]\w*file|CHANGELOG|README|LICENSE)$/;
+  /^(.*[^.]{2}\.[a-z]\w{0,7}|.\.([a-z]{2,8}|[ch])|\.[a-z][\w.-]+|[A-Z]\w*file|CHANGELOG|README|LICENSE)$/;
 /** Words that look like the names of files: libraries, hosts, and the members of objects. */
 const OTHER_NAME =
   /^([A-Z][a-z]+\.js|.*\.(com|org|net|io|dev|NET)|(console|process|window|document|this|self)\..*)$/;
@@ -62,8 +64,6 @@ function isSame(one: string, other: string): boolean {
 async function filterUnions(files: readonly string[]): Promise<Set<string>> {
   if (files.length === 0) return new Set();
   const { repository, folder } = await Project.current().open();
-  const input = joinRecords(files.map(toLatin1));
-  const listing = repository.git(['-C', folder, 'check-attr', '-z', '--stdin', 'merge'], { input });
-  const fields = await listing.then(splitRecords, () => []);
-  return new Set(fields.filter((_, at) => at % 3 === 0 && fields[at + 2] === 'union'));
+  const inFolder: Git = (args, options) => repository.git(['-C', folder, ...args], options);
+  return filterByAttributes(inFolder, ['merge'], files.map(toLatin1), 'union').catch(() => new Set<string>());
 }

@@ -115,6 +115,11 @@ export class Snapshots {
     this.ignored.protectFile(toLatin1(path));
   }
 
+  /** Whether snapshots leave out the changes of this latin1 path. */
+  excludes(path: string): boolean {
+    return this.index.rules.excluded.includes(path);
+  }
+
   /** Makes these submodules count as plain folders. */
   flattenSubmodules(submodules: string[]): Promise<void> {
     return this.index.remove(submodules);

@@ -32,16 +32,18 @@ export async function asCheckedOut(userGit: Git, path: string, entry?: string): 
   return input ? withId(entry, await userGit(['hash-object', '-w', '--stdin'], { input })) : entry;
 }
 
-/** The paths that have any of these attributes, set or with a value. */
+/** The paths that have any of these attributes, set or with a value. With `wanted`, only that value counts. */
 export async function filterByAttributes(
   userGit: Git,
   names: string[],
   paths: readonly string[],
+  wanted?: string,
 ): Promise<Set<string>> {
   if (paths.length === 0) return new Set();
   const input = joinRecords(paths);
   const fields = splitRecords(await userGit(['check-attr', '-z', '--stdin', ...names], { input }));
-  const isSet = (value = ''): boolean => value !== 'unspecified' && value !== 'unset';
+  const isSet = (value = ''): boolean =>
+    wanted ? value === wanted : value !== 'unspecified' && value !== 'unset';
   return new Set(fields.filter((_, at) => at % 3 === 0 && isSet(fields[at + 2])));
 }
 

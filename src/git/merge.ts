@@ -3,10 +3,11 @@ import { rmSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { toError } from '../events/HarnessError';
 import { assertNoMismatch } from './assertions';
+import { filterByAttributes } from './conversions';
 import { succeeds } from './git';
 import { readObjects } from './objects';
 import type { PrivateGit } from './PrivateGit';
-import { changedFileNames, type FilePatch, splitPatch } from './splitPatch';
+import { changedFileNames, createdPaths, type FilePatch, splitPatch } from './splitPatch';
 import { type Entries, type FileChange, findDifferences, isRegularFile, objectId, readTree } from './trees';
 
 const DOES_NOT_APPLY =
@@ -16,9 +17,10 @@ const DOES_NOT_APPLY =
 export async function mergePatch(
   git: PrivateGit,
   tree: string,
-  patch: string,
+  given: string,
 ): Promise<string | { conflicts: string[] }> {
-  if (patch === '') return tree;
+  if (given === '') return tree;
+  const patch = await withUnionBases(git, tree, given);
   const env = { GIT_INDEX_FILE: join(git.gitDir, 'merge-index') };
   await git.run(['read-tree', tree], { env });
   const apply = (...flags: string[]): Promise<Buffer> =>
@@ -41,6 +43,21 @@ export async function mergePatch(
   const result = await git.writeTree(env);
   await confirmMerge(git, tree, patch, result);
   return result;
+}
+
+/** Git merges no two new files of one name. For one with `merge=union`, this makes the patch start from an empty file. */
+async function withUnionBases(git: PrivateGit, tree: string, patch: string): Promise<string> {
+  const files = await readTree(git.runWithoutIndex, tree);
+  const created = createdPaths(patch).filter((path) => isRegularFile(files.get(path)));
+  const unions = await filterByAttributes(git.runWithoutIndex, ['merge'], created, 'union');
+  if (unions.size === 0) return patch;
+  const empty = String(await git.runWithoutIndex(['hash-object', '-w', '--stdin'], { input: '' })).trim();
+  const header = /\nnew file mode (100\d+)\nindex 0+(\.\.\w+)\n--- \/dev\/null\n\+\+\+ ("?)b(.*)/;
+  return splitPatch(patch)
+    .map(({ path, text }) =>
+      unions.has(path) ? text.replace(header, `\nindex ${empty}$2 $1\n--- $3a$4\n+++ $3b$4`) : text,
+    )
+    .join('');
 }
 
 /** Fails with `SNAPSHOT_MISMATCH` unless `result` is `tree` with the changes of the patch, and no others. */

@@ -13,14 +13,13 @@ import { basename, dirname, join, relative, resolve } from 'node:path';
 import { HarnessError, toError } from '../events/HarnessError';
 import { copyIndex } from '../git/borrowIndex';
 import { allOrFirstError } from '../git/git';
-import { fromLatin1, parentFolders, toLatin1 } from '../git/gitPaths';
+import { fromLatin1, toLatin1 } from '../git/gitPaths';
 import { PrivateGit } from '../git/PrivateGit';
 import { declaredSubmodules, type Repository } from '../git/repository';
 import { Snapshots, type TakeOptions } from '../git/Snapshots';
 import { limitToFilesOf, splitPatch } from '../git/splitPatch';
-import { allChangesBetween, editTree, type Entries, isSubmodule, readTree } from '../git/trees';
+import { type Entries, isSubmodule, readTree } from '../git/trees';
 import { isFolder, pathWithin, tempPrefix } from '../process/paths';
-import { Inventory } from './Inventory';
 import { runUnrecorded } from './runShell';
 
 const IDENTITY = '[user]\n  name = Open Harness\n  email = harness@localhost\n';
@@ -33,9 +32,6 @@ export type ObjectStore = Pick<Repository, 'commonDir' | 'objectFormat' | 'fileS
 
 /** The repository that the agent sees, and the one that takes snapshots. */
 type Gits = Record<'agentGit' | 'git', PrivateGit>;
-
-/** The files of the agent's repository that each checkout of a tree writes. */
-const REWRITTEN = ['.git/HEAD', '.git/index', '.git/info/exclude'];
 
 export interface FillOptions {
   tree: string;
@@ -60,9 +56,8 @@ export class Checkout {
   protected files: Entries = new Map();
   private submodules: string[] = [];
   /** The snapshot before the setup. */
-  private base = '';
+  protected base = '';
   private gits?: Gits;
-  private inventory?: Inventory;
 
   /** `folder` is the working directory, from the top. */
   constructor(
@@ -90,49 +85,14 @@ export class Checkout {
     agentGit.write('objects/info/alternates', `${git.objects}\n${git.alternate ?? ''}\n`);
     this.gits = { agentGit, git };
 
-    const snapshots = await this.checkOut(this.gits, options, options.tree);
+    const snapshots = await this.checkOut(options, options.tree);
     await snapshots.flattenSubmodules(this.submodules);
     await this.begin(this.submodules.length > 0);
   }
 
-  /** Notes all that is in the checkout before the work, which `refill` goes back to. */
-  async takeInventory(): Promise<void> {
-    this.inventory = await Inventory.take(dirname(this.top), '.snapshots');
-  }
-
-  /**
-   * Removes all that the work left, and checks out another tree. What the setup wrote stays. Returns false if it is
-   * not whole any more, or if it does not fit the tree, which `fitsSetup` says of the latin1 paths that differ. The
-   * checkout is then fit only to be removed.
-   */
-  protected async refill(options: FillOptions, fitsSetup: (paths: string[]) => boolean): Promise<boolean> {
-    const { gits, inventory, start, base } = this;
-    if (!gits || !inventory || !start) return false;
-    const { git } = gits;
-    const changes = await allChangesBetween(git.runWithoutIndex, base, options.tree);
-    const paths = changes.map(({ path }) => path);
-    const bySetup = new Set(
-      (await allChangesBetween(git.runWithoutIndex, base, start)).map(({ path }) => path),
-    );
-    if (paths.some((path) => bySetup.has(path)) || !fitsSetup(paths)) return false;
-
-    const missing = await inventory.deleteChanges();
-    const files = [...(await readTree(git.runWithoutIndex, start)).keys(), ...REWRITTEN];
-    const restorable = new Set(files.flatMap((path) => [path, ...parentFolders(path)]));
-    const prefix = toLatin1(`${basename(this.top)}/`);
-    if (!missing.every((path) => restorable.has(path.slice(prefix.length)))) return false;
-
-    this.start = bySetup.size === 0 ? options.tree : await editTree(git, start, changes);
-    await this.checkOut(gits, options, this.start);
-    return true;
-  }
-
   /** `withSetup` is what the files are to hold: the tree, and what a setup has changed in it. */
-  private async checkOut(
-    { agentGit, git }: Gits,
-    options: FillOptions,
-    withSetup: string,
-  ): Promise<Snapshots> {
+  protected async checkOut(options: FillOptions, withSetup: string): Promise<Snapshots> {
+    const { agentGit, git } = this.gits as Gits;
     const { tree, parent, exclude = [] } = options;
     const { commonDir } = this.store;
     for (const name of ['info/exclude', 'shallow'].filter((name) => existsSync(join(commonDir, name)))) {

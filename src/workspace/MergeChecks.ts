@@ -1,13 +1,15 @@
 import { resolve } from 'node:path';
+import { concatMap, from, last, map, type Observable, of, takeWhile } from 'rxjs';
 import { toGitPath } from '../git/gitPaths';
 import { splitPatch } from '../git/splitPatch';
 import { changesBetween } from '../git/trees';
 import { requireScope } from '../scope/findScope';
 import { status } from '../scope/publish';
 import type { Scope } from '../scope/Scope';
+import { type Changes, withChanges } from '../steps/files';
 import { affectsSetup } from './manifests';
 import { Project } from './Project';
-import { type CheckResult, runUnrecorded } from './runShell';
+import { type CheckResult, runShell, runUnrecorded } from './runShell';
 import type { Pass, Worktree, WorktreeSettings } from './Worktree';
 import { removeWorktree, type WorktreePool } from './WorktreePool';
 
@@ -36,7 +38,7 @@ export interface MergeQueue {
   readonly failed: WeakSet<Waiting>;
 }
 
-export interface Check {
+interface Check {
   command: string;
   timeoutMs?: number;
 }
@@ -63,13 +65,17 @@ export class MergeChecks {
     private readonly settings: WorktreeSettings,
   ) {}
 
-  /** A pass, or else what to run in the user's folder. A check may need what earlier ones build, so they run too. */
-  async decide(check: Check): Promise<{ pass: CheckResult } | { due: Check[] }> {
+  /** Where a check must run in the user's folder, so do those before it, since it may need what they build. */
+  run$(scope: Scope, check: Check): Observable<CheckResult | Changes> {
     const checks = [...(this.spared ?? []), check];
-    this.finding = this.spared && this.findPass(checks, check.command).catch(() => undefined);
-    const pass = await this.finding;
-    this.spared = pass && checks;
-    return pass ? { pass } : { due: checks };
+    this.finding =
+      this.spared && scope.enter(() => this.findPass(checks, check.command)).catch(() => undefined);
+    return from(Promise.resolve(this.finding)).pipe(
+      concatMap((pass) => {
+        this.spared = pass && checks;
+        return pass ? of(pass) : withChanges(scope, runInTurn$(checks, scope.cwd));
+      }),
+    );
   }
 
   async close(): Promise<void> {
@@ -87,7 +93,7 @@ export class MergeChecks {
     // A worktree lacks the files of submodules.
     if (!alone || !this.canBeBatched(own, command) || snapshots.omitted.has('submodules')) return undefined;
     const now = await snapshots.take({ isConfirmed: false, protectsIgnored: false });
-    if (await this.haveSameFiles(alone.tree, now)) {
+    if (alone.tree && (await this.haveSameFiles(alone.tree, now))) {
       status(`\`${command}\` has just passed on these same files, so it is not run again.`);
       return alone.result;
     }
@@ -175,4 +181,21 @@ export class MergeChecks {
     const changes = await changesBetween(snapshots.git.runWithoutIndex, one, other);
     return changes.every(({ path }) => excluded?.includes(path));
   }
+}
+
+/** The result of the last check, or of the first that fails. */
+function runInTurn$(checks: readonly Check[], cwd: string): Observable<CheckResult> {
+  const run$ = (check: Check): Observable<CheckResult> =>
+    runShell(check.command, cwd, check).pipe(
+      map((result) =>
+        check === checks.at(-1)
+          ? result
+          : { ...result, output: `\`${check.command}\` ran first, and failed:\n${result.output}` },
+      ),
+    );
+  return from(checks).pipe(
+    concatMap(run$),
+    takeWhile(({ passed }) => passed, true),
+    last(),
+  );
 }

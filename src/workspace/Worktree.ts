@@ -15,10 +15,11 @@ import { status } from '../scope/publish';
 import type { Scope } from '../scope/Scope';
 import { enclosingWorktreeKey } from '../steps/files';
 import type { ChangeChain } from './ChangeChain';
-import { Checkout, type FillOptions } from './Checkout';
+import type { FillOptions } from './Checkout';
 import { type Copy, copyAbsent, isCurrent, locate } from './copyIgnored';
 import { assertPatchNotEmptied } from './emptiedSnapshots';
 import { affectsSetup } from './manifests';
+import { ReusableCheckout } from './ReusableCheckout';
 import { type CheckResult, runUnrecorded } from './runShell';
 
 const SOMETHING_MISSING =
@@ -35,14 +36,14 @@ export interface WorktreeSettings {
   exclude?: readonly string[];
 }
 
-/** A check that passed, and the snapshot of the files that it left. */
 export interface Pass {
-  tree: string;
+  /** The files that the check left, if a snapshot has all the work that it saw. */
+  tree?: string;
   result: CheckResult;
 }
 
 /** A checkout of the user's own files, in which one task works at a time. */
-export class Worktree extends Checkout {
+export class Worktree extends ReusableCheckout {
   readonly hasFiles = true;
   /** Captures the changes of the steps in it, when the run is recorded. */
   chain?: ChangeChain;
@@ -50,6 +51,7 @@ export class Worktree extends Checkout {
   passes = new Map<string, Pass>();
   /** The setup last ran for earlier work. */
   private isSetupOld = false;
+  private isAllMerged = false;
   private readonly copies: Copy[] = [];
 
   /** The worktree that encloses a scope, unless it has no files. */
@@ -70,7 +72,7 @@ export class Worktree extends Checkout {
     await this.fill(await this.toFillOptions(tree, exclude));
   }
 
-  /** Makes a used worktree as a new one would be after its setup, or returns false. Call `takeInventory` before its use. */
+  /** Makes a used worktree as a new one would be after its setup, or returns false. */
   async resetTo(tree: string, exclude?: readonly string[]): Promise<boolean> {
     const { setup } = this.settings;
     if (!this.copies.every(isCurrent)) return false;
@@ -83,10 +85,17 @@ export class Worktree extends Checkout {
     return (await snapshots?.take({ protectsIgnored: true })) === this.start;
   }
 
-  /** Notes that a check has passed on the files as they are now. */
+  /** Call before each check. A pass holds for the merged files only if it cannot rest on what no merge brings back. */
+  async beforeCheck(command: string): Promise<void> {
+    // Later checks of a round may use what the first one builds.
+    if (this.passes.size > 0 && !this.passes.has(command)) return;
+    this.passes.clear();
+    this.isAllMerged = !(await this.hasUnmergedChanges().catch(() => true));
+  }
+
   async notePass(command: string, result: CheckResult): Promise<void> {
-    const tree = await this.snapshots?.take({ isConfirmed: false }).catch(() => undefined);
-    if (tree) this.passes.set(command, { tree, result });
+    const taking = this.isAllMerged ? this.snapshots?.take({ isConfirmed: false }) : undefined;
+    this.passes.set(command, { result, tree: await taking?.catch(() => undefined) });
   }
 
   /**

@@ -47,7 +47,7 @@ export async function prepareWorktree(
       await worktree.copyIn(copy);
       if (setup) await scope.enter(() => worktree.setUp(setup, timeoutMs));
     }
-    if (isReusable) await worktree.takeInventory();
+    if (isReusable) await worktree.noteStart();
     copyLocalSettings(worktree.project.repository, worktree);
     return worktree;
   } catch (error) {

@@ -1,14 +1,14 @@
-import { concatMap, defer, from, last, map, type Observable, of, reduce, takeWhile } from 'rxjs';
+import { concatMap, defer, last, map, type Observable, of, reduce } from 'rxjs';
 import type { Draft } from '../events/HarnessEvent';
 import { validateTimeLimits } from '../options/rules';
 import { refuse } from '../options/validate';
 import type { Scope } from '../scope/Scope';
 import { scoped } from '../scope/scoped';
-import { isChanges, recordedCwd, repeatChanges, withChanges } from '../steps/files';
+import { type Changes, isChanges, recordedCwd, repeatChanges, withChanges } from '../steps/files';
 import { runStep } from '../steps/step';
 import { takeStepId } from '../steps/stepIds';
 import { STORED_STEPS } from '../steps/storedSteps';
-import { type Check, mergeChecksKey } from './MergeChecks';
+import { mergeChecksKey } from './MergeChecks';
 import { type CheckResult, runShell } from './runShell';
 import { Worktree } from './Worktree';
 
@@ -83,40 +83,23 @@ export function check$(command: string, options: CheckOptions = {}): Observable<
 
 // A check can change files, as a formatter does.
 function performCheck(scope: Scope, command: string, { timeoutMs }: CheckOptions): Observable<RecordedCheck> {
-  const check = { command, timeoutMs };
-  const mergeChecks = scope.get(mergeChecksKey);
-  const decide$ = defer(() =>
-    mergeChecks ? scope.enter(() => mergeChecks.decide(check)) : of({ due: [check] }),
-  );
-  const runAll$ = (checks: Check[]): Observable<CheckResult> =>
-    from(checks).pipe(
-      concatMap((one) =>
-        runShell(one.command, scope.cwd, one).pipe(
-          map((result) =>
-            one === check || result.passed
-              ? result
-              : { ...result, output: `The earlier check \`${one.command}\` failed:\n${result.output}` },
-          ),
-        ),
-      ),
-      takeWhile(({ passed }) => passed, true),
-      last(),
-    );
+  const worktree = Worktree.of(scope);
+  const run$ = (): Observable<CheckResult | Changes> =>
+    scope.get(mergeChecksKey)?.run$(scope, { command, timeoutMs }) ??
+    withChanges(scope, runShell(command, scope.cwd, { timeoutMs }));
   return scope.run.stoppedProgramsGone$().pipe(
-    concatMap(() => decide$),
-    concatMap((decision) =>
-      'pass' in decision ? of(decision.pass) : withChanges(scope, runAll$(decision.due)),
-    ),
+    concatMap(() => worktree?.beforeCheck(command) ?? of(undefined)),
+    concatMap(run$),
     reduce(
       (all, part) => ({ ...all, ...(isChanges(part) ? { patch: part.patch } : part) }),
       {} as RecordedCheck,
     ),
     concatMap(async (result) => {
       if (result.passed) {
-        await Worktree.of(scope)?.notePass(command, { passed: true, output: result.output });
+        await worktree?.notePass(command, { passed: true, output: result.output });
         return result;
       }
-      const hint = await Worktree.of(scope)?.explainFailure(`${command}\n${result.output}`);
+      const hint = await worktree?.explainFailure(`${command}\n${result.output}`);
       return hint ? { ...result, output: `${result.output}\n${hint}` } : result;
     }),
   );

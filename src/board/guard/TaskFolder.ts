@@ -103,7 +103,8 @@ export class TaskFolder {
   /** What the task had changed by then. Wiping a file that the user was told to restore does not count. */
   private async changesUpTo({ tree, head }: State): Promise<FileChange[]> {
     const { taskFiles, history } = this.guard;
-    const changes = (await changesBetween(this.git, this.start, tree)).filter(
+    // A worktree's start moves when its setup runs again.
+    const changes = (await changesBetween(this.git, this.worktree ? head : this.start, tree)).filter(
       ({ path }) => !taskFiles.has(path),
     );
     if (!changes.some(({ path }) => history.offered.has(path))) return changes;
