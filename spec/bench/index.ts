@@ -1,9 +1,11 @@
-// Prints the tables of docs/performance.md. npm run bench -- [peers] [scale] [graph] [git] [parallel]
+// Prints the tables of docs/performance.md. npm run bench -- [night] [night:ROW] [peers] [scale] [graph] [git]
 import { execFileSync, spawnSync } from 'node:child_process';
-import { existsSync } from 'node:fs';
 import { cpus } from 'node:os';
 import { join } from 'node:path';
-import { setTimeout as sleep } from 'node:timers/promises';
+import { BARE_PATH } from '../support/gitUnderTest';
+import { median, row, table, times } from './figures';
+import { install } from './install';
+import { night, NIGHT_PARTS } from './night';
 import { project } from './project';
 
 const PEER_LIMIT_MS = 20_000;
@@ -14,12 +16,8 @@ const PEERS = {
   LlamaIndex: 'llamaIndex',
 };
 
-const median = (values) => values.toSorted((a, b) => a - b)[values.length >> 1];
 const whole = (value) =>
   value === Infinity ? `over ${whole(PEER_LIMIT_MS)}` : Math.round(value).toLocaleString('en-US');
-const times = (ratio) => `${ratio.toFixed(ratio < 2 ? 2 : 1)}×`;
-const row = (...cells) => console.log(`| ${cells.join(' | ')} |`);
-const table = (...heads) => (console.log(), row(...heads), row(...heads.map(() => '---')));
 
 /** One fresh process. For `cold`, the time is that of all of it. */
 function once(args, env = {}) {
@@ -43,9 +41,7 @@ function race(contenders, rounds = 5) {
 }
 
 function peers() {
-  const cwd = join(__dirname, 'peers');
-  if (!existsSync(join(cwd, 'node_modules')))
-    execFileSync('npm', ['ci', '--ignore-scripts'], { cwd, stdio: 'ignore' });
+  install(join(__dirname, 'peers'));
   table('workload', 'Open Harness', ...Object.keys(PEERS), 'bare Subject', 'against the best peer');
   for (const [workload, n] of [
     ['seq', 10_000],
@@ -112,8 +108,6 @@ function graph() {
 async function git() {
   const script = 'echo "$KO_TASK_ID" >> src/0/0/0.ts';
   const { git, run } = project({ tasks: 42, script, files: 20_000 });
-  // Git rereads the files that are as new as its index.
-  await sleep(1500);
   const statuses = Array.from({ length: 21 }, () => {
     const began = performance.now();
     git('status');
@@ -135,19 +129,25 @@ async function git() {
   }
 }
 
-async function parallel() {
-  const run = (...flags) =>
-    project({ tasks: 16, script: 'sleep 2; echo x > "$KO_TASK_ID.txt"' }).run('--no-review', ...flags);
-  const [alone, together] = [await run(), await run('--parallel', '4')];
-  console.log(
-    `\n16 two-second tasks: ${whole(alone.ms)} ms in turn, ${whole(together.ms)} ms with --parallel 4, ${times(alone.ms / together.ms)} as fast.`,
-  );
-}
+async function main(args) {
+  const parts = [peers, scale, graph, git];
+  const names = [...NIGHT_PARTS, ...parts.map(({ name }) => name)];
+  const unknown = args.find((name) => !names.includes(name));
+  if (unknown) {
+    console.error(`There is no part "${unknown}". The parts are: ${names.join(', ')}.`);
+    process.exit(2);
+  }
 
-async function main(wanted) {
-  console.log(`Node ${process.version}, ${process.platform}, ${cpus().length} cores of ${cpus()[0].model}`);
-  for (const part of [peers, scale, graph, git, parallel])
-    if (wanted.length === 0 || wanted.includes(part.name)) await part();
+  const gitVersion = execFileSync('git', ['--version'], {
+    env: { PATH: BARE_PATH },
+    encoding: 'utf8',
+  }).trim();
+  console.log(
+    `Node ${process.version}, ${gitVersion}, ${process.platform}, ${cpus().length} cores of ${cpus()[0].model}`,
+  );
+  const wanted = args.length > 0 ? args : names;
+  await night(wanted);
+  for (const part of parts) if (wanted.includes(part.name)) await part();
 }
 
 void main(process.argv.slice(2));

@@ -1,46 +1,22 @@
-import { execFileSync, spawn } from 'node:child_process';
-import { once } from 'node:events';
-import { mkdirSync, mkdtempSync, readdirSync, readFileSync, rmSync, writeFileSync } from 'node:fs';
-import { tmpdir } from 'node:os';
-import { dirname, join } from 'node:path';
-import { BARE_PATH } from '../support/gitUnderTest';
+import { readdirSync, readFileSync } from 'node:fs';
+import { join, resolve } from 'node:path';
+import { repository } from './repository';
 
-const CLI = join(__dirname, '..', '..', 'dist', 'cli', 'main.js');
+/** The build to measure. BENCH_CLI names the `dist/cli/main.js` of another checkout. */
+export const CLI = resolve(process.env.BENCH_CLI || join(__dirname, '..', '..', 'dist', 'cli', 'main.js'));
 
-/** A repository with `[P]` tasks, whose agent is `script`. It is removed when this process ends. */
+/** A repository with `[P]` tasks, whose agent harness is `script`. */
 export function project({ tasks, script, files = 0 }) {
-  const cwd = mkdtempSync(join(tmpdir(), 'harness-bench-'));
-  process.setMaxListeners(0).on('exit', () => rmSync(cwd, { recursive: true, force: true }));
-  const env = { PATH: BARE_PATH, HOME: cwd };
-  const put = (path, text, mode = 0o644) => {
-    mkdirSync(dirname(join(cwd, path)), { recursive: true });
-    writeFileSync(join(cwd, path), text, { mode });
-  };
-  const git = (...args) => execFileSync('git', args, { cwd, env, stdio: 'pipe' });
-
-  put('tasks.md', Array.from({ length: tasks }, (_, i) => `- [ ] T${i + 1} [P] Write a file\n`).join(''));
-  put('.ko/agent-harnesses/script', `#!/bin/sh\n${script}\n`, 0o755);
-  for (let i = 0; i < files; i++)
-    put(`src/${i % 20}/${i % 500}/${i}.ts`, `export const value = ${i};\n`.repeat(40));
-  git('init');
-  git('config', 'user.name', 'Bench');
-  git('config', 'user.email', 'bench@example.invalid');
-  git('config', 'gc.auto', '0');
-  git('add', '-A');
-  git('commit', '-qm', 'Start');
+  const list = Array.from({ length: tasks }, (_, i) => `- [ ] T${i + 1} [P] Write a file\n`).join('');
+  const { cwd, git, time } = repository(
+    { 'tasks.md': list, '.ko/agent-harnesses/script': `#!/bin/sh\n${script}\n` },
+    files,
+  );
 
   async function run(...flags) {
-    const began = performance.now();
-    const child = spawn(process.execPath, [CLI, 'run', 'tasks.md', '--agent', 'script', '--json', ...flags], {
-      cwd,
-      env,
-      stdio: ['ignore', 'pipe', 'inherit'],
-    });
-    let stdout = '';
-    child.stdout.on('data', (text) => (stdout += text));
-    const [status] = await once(child, 'close');
-    const ms = performance.now() - began;
-    if (status !== 0) throw new Error(`The run ended with status ${status}.`);
+    const command = [process.execPath, CLI, 'run', 'tasks.md', '--agent', 'script', '--json', ...flags];
+    const { ms, status, stdout, stderr } = await time(command);
+    if (status !== 0) throw new Error(`The run ended with status ${status}. ${stderr}`);
     const names = readdirSync(cwd).filter((name) => /\.(txt|md)$/.test(name));
     return {
       ms,
@@ -51,5 +27,5 @@ export function project({ tasks, script, files = 0 }) {
       files: Object.fromEntries(names.map((name) => [name, readFileSync(join(cwd, name), 'utf8')])),
     };
   }
-  return { cwd, git, put, run };
+  return { git, run };
 }
