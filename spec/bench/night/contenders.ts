@@ -37,7 +37,8 @@ export const ralphy = {
       ? `tasks:\n${ids.map((id) => `  - title: ${title(id)}\n    completed: false\n    parallel_group: 1\n`).join('')}`
       : ids.map((id) => `- [ ] ${title(id)}\n`).join(''),
   done: /- \[x\]|completed: true/g,
-  contents: { '.gitignore': '.ralphy*\n' },
+  // If git sees the YAML, ralphy stashes it while it still writes to it, and most of its ticks can be lost.
+  contents: { '.gitignore': '.ralphy*\ntasks.yaml\n' },
   command: ({ parallel }) => [
     installed('ralphy-cli', 'dist', `ralphy-${process.platform}-${process.arch}`),
     ...['--fast', '--no-browser'],

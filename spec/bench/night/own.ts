@@ -47,14 +47,14 @@ export async function* own() {
 }
 
 function compare(what, ours, peers) {
-  const best = Math.min(...peers.filter(({ fault }) => !fault).map(({ ms }) => ms));
-  // Noise can make a slope negative, and every peer may have failed.
-  const ratio = ours.ms > 0 && best > 0 && best < Infinity ? ours.ms / best : NaN;
+  const best = Math.min(...peers.map(({ ms }) => ms));
+  // Noise can make a slope negative.
+  const ratio = ours.ms > 0 && best > 0 ? ours.ms / best : NaN;
   const show = ({ ms, fault }, more = '') => cell(`${ms.toFixed(0)} ms${more}`, fault);
   return {
     what,
     cells: [show(ours, ratio ? `, ${times(ratio)} the best peer` : ''), ...peers.map((peer) => show(peer))],
     target: '4× the best peer at most',
-    met: !ours.fault && ratio <= 4,
+    met: !faultOf([ours, ...peers]) && ratio <= 4,
   };
 }

@@ -18,7 +18,7 @@ export async function* parallel() {
     what: '16 two-second tasks, 4 at a time, with commits (the limit is 8 s)',
     cells: results.map(({ ms, fault }) => cell(seconds(ms), fault)),
     target: 'faster than every peer',
-    met: !ours.fault && peers.every(({ ms, fault }) => fault || ours.ms < ms),
+    met: !faultOf(results) && peers.every(({ ms }) => ours.ms < ms),
   };
 
   const serial = await trial(openHarness, workload);
