@@ -1,7 +1,7 @@
 import { join } from 'node:path';
 import { harness, read } from '../support/exec';
 import { folder, git, write } from '../support/folders';
-import { HANG_ONCE, unattended } from '../support/unattended';
+import { CHECK_AFTER_MERGE, HANG_ONCE, unattended } from '../support/unattended';
 import { coded, COUNT, editList, list, PLACES, ticked } from './lists';
 
 /** A project in which the user's list is edited with `sed` during the first call for `id`. */
@@ -76,7 +76,9 @@ describe.each(PLACES)('in %s', (_, mark, flags) => {
 it('undoes an unchecked merge of a task that is deleted before the resume', async () => {
   const project = unattended(list('T1 [P] one', 'T2 two'));
   const check = `[ "$PWD" != "${project.dir}" ] || { ${HANG_ONCE}; }`;
-  (await project.runUntilWaiting('--parallel', '2', '--check', check)).child.kill('SIGKILL');
+  (await project.runUntilWaiting('--parallel', '2', '--check', check, ...CHECK_AFTER_MERGE)).child.kill(
+    'SIGKILL',
+  );
   editList(project.dir, /.*one\n/, '');
   expect((await project.resume()).status).toBe(0);
   expect(git(project.dir, 'status', '--porcelain')).toBe(' M tasks.md\n?? T2.txt\n');

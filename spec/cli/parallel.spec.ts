@@ -3,7 +3,7 @@ import { join } from 'node:path';
 import { filesOf, harness, read } from '../support/exec';
 import { folder, git, repository, write } from '../support/folders';
 import { scriptAgent } from '../support/scriptAgent';
-import { eventsOf, meet, unattended } from '../support/unattended';
+import { CHECK_AFTER_MERGE, eventsOf, meet, unattended } from '../support/unattended';
 
 const list = (...marks) => marks.map((mark, i) => `- [ ] T${i + 1} ${mark} task\n`).join('');
 const TWO = list('[P]', '[P]');
@@ -201,7 +201,15 @@ it('gives up on a task that keeps conflicting with edits from outside the run', 
 it('undoes a merge whose lines the failing check rewrote, and keeps the rewrite as a patch', async () => {
   const { dir, run } = unattended(ONE);
   const check = onceMerged('echo formatted > T1.txt; exit 1');
-  const { stdout, stderr } = await run('--parallel', '2', '--retries', '0', '--check', check);
+  const { stdout, stderr } = await run(
+    '--parallel',
+    '2',
+    '--retries',
+    '0',
+    '--check',
+    check,
+    ...CHECK_AFTER_MERGE,
+  );
   expect(stderr).toContain('not once it was merged');
   expect(git(dir, 'status', '--porcelain')).toBe('');
   expect(read(dir, /Later edits to T1.txt .* kept in (.*)/.exec(stdout)[1])).toContain('+formatted');

@@ -4,7 +4,7 @@ import { filesOf, read } from '../support/exec';
 import { faultyGit, INDEXES, wrappedGit } from '../support/faultyGit';
 import { git, write } from '../support/folders';
 import { BARE_PATH } from '../support/gitUnderTest';
-import { unattended } from '../support/unattended';
+import { CHECK_AFTER_MERGE, unattended } from '../support/unattended';
 
 const TASK = '- [ ] T1 [P] one\n';
 const TICKED = '- [x] T1 [P] one\n';
@@ -144,7 +144,10 @@ it('undoes no merge with a spoiled index, and undoes it on resume', async () => 
   });
   const check =
     'case $PWD in *-worktree-*) ;; *) touch "$OUT/faulty"; rm "$TMPDIR"/*-git-*/index; exit 1;; esac';
-  await stops([...PARALLEL, '--retries', '0', '--check', check], /snapshot of .* is wrong about/);
+  await stops(
+    [...PARALLEL, '--retries', '0', '--check', check, ...CHECK_AFTER_MERGE],
+    /snapshot of .* is wrong about/,
+  );
   expect(filesOf(dir)).toEqual(done);
 
   rmSync(join(out, 'faulty'));

@@ -3,7 +3,7 @@ import { expectRun, fakeRunner } from '@openharness/sdk/testing';
 import { defer, of } from 'rxjs';
 import { filesOf, read } from '../support/exec';
 import { git, repository, write } from '../support/folders';
-import { unattended } from '../support/unattended';
+import { CHECK_AFTER_MERGE, unattended } from '../support/unattended';
 import { collectGarbage, doing, hook, list, once, PASS, restore, sh, shown, warnings } from './project';
 
 const files = { a: 'base\n' };
@@ -235,7 +235,7 @@ describe("a task's own work", () => {
   it('is done again if its merge went before the tick', async () => {
     const { dir, run, calls } = unattended(list(1, { tag: '[P] ' }), { files, coder: APPEND });
     const check = `[ "$PWD" != '${dir}' ] || ${once('git checkout -q .')}`;
-    expect((await run('--parallel', '2', '--check', check)).status).toBe(0);
+    expect((await run('--parallel', '2', '--check', check, ...CHECK_AFTER_MERGE)).status).toBe(0);
     expect([read(dir, 'a'), calls().length]).toEqual(['base\nT1\n', 4]);
   });
 

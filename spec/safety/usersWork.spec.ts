@@ -2,7 +2,7 @@ import { existsSync, renameSync, rmSync } from 'node:fs';
 import { join } from 'node:path';
 import { filesOf, harness, read } from '../support/exec';
 import { folder, git, write } from '../support/folders';
-import { HANG_ONCE, unattended } from '../support/unattended';
+import { CHECK_AFTER_MERGE, HANG_ONCE, unattended } from '../support/unattended';
 import { contents } from '../git/files';
 import { savedAs } from '../tasks/savedAs';
 import { collectGarbage, doing, list, once, restore, sh, shown, warnings } from './project';
@@ -180,7 +180,15 @@ describe('a task in a worktree', () => {
     const { dir, run } = unattended(list(1, P), { files, coder: 'mkdir archive; mv notes archive' });
     write(dir, { notes: 'precious\n' });
     const before = filesOf(dir);
-    const { stderr } = await run('--parallel', '2', '--retries', '0', '--check', `[ "$PWD" != '${dir}' ]`);
+    const { stderr } = await run(
+      '--parallel',
+      '2',
+      '--retries',
+      '0',
+      '--check',
+      `[ "$PWD" != '${dir}' ]`,
+      ...CHECK_AFTER_MERGE,
+    );
     expect([stderr, filesOf(dir)]).toEqual([expect.stringContaining('not once it was merged'), before]);
   });
 

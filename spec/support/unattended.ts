@@ -55,3 +55,6 @@ export const eventsOf = (stdout) =>
     .trimEnd()
     .split('\n')
     .map((line) => JSON.parse(line));
+
+/** Makes a worktree differ from the merged files, so that the checks run in the user's folder too. */
+export const CHECK_AFTER_MERGE = ['--setup', 'touch only-in-the-worktree'];
