@@ -18,6 +18,7 @@ import { parkWhenIdle } from '../control/parkWhenIdle';
 import { codeOf, HarnessError } from '../events/HarnessError';
 import type { Command, Draft } from '../events/HarnessEvent';
 import { NOTHING_USED } from '../events/Tally';
+import type { RecordedCalls } from '../recording/RecordedCalls';
 import { budgetGate } from '../runners/budgetGate';
 import { type CallSettings, callSettingsKey } from '../runners/callSettings';
 import { defaultRunner, isRehearsalKey, outerRunKey } from '../runners/defaultRunner';
@@ -135,6 +136,7 @@ function prepareRun(run: Run, options: RunOptions): void {
   run.set(callSettingsKey, settings);
   run.set(recordingPathsKey, recordTo);
 
+  let resumed: RecordedCalls | undefined;
   if (mode === 'replay') {
     const path = resolve(options.recording ?? `recordings/${options.name}.jsonl`);
     if (recordTo.includes(path)) {
@@ -147,11 +149,11 @@ function prepareRun(run: Run, options: RunOptions): void {
   } else {
     settings.addDirs = realFolders(options.addDirs ?? [], run.cwd);
     const path = resume && resolve(resume);
-    const earlier = path ? recordings().loadForResume(path, recordTo[0]) : undefined;
-    settings.admit = budget && budgetGate(run, budget, earlier?.spent ?? NOTHING_USED);
-    if (path && earlier) run.set(sourceRecordingKey, recordings().openForResume(run, path, earlier));
+    resumed = path ? recordings().loadForResume(path, recordTo[0]) : undefined;
+    settings.admit = budget && budgetGate(run, budget, resumed?.spent ?? NOTHING_USED);
+    if (path && resumed) run.set(sourceRecordingKey, recordings().openForResume(run, path, resumed));
   }
-  if (recordTo.length > 0) recordings().record(run, recordTo, resume !== undefined);
+  if (recordTo.length > 0) recordings().record(run, recordTo, resumed);
 }
 
 // Loaded on first use, with all the git code: most runs neither record nor replay.

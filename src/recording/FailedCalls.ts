@@ -3,8 +3,8 @@ import type { Selected } from '../events/Selector';
 import { parentId } from '../steps/stepIds';
 import type { CalledWorkflows } from './CalledWorkflows';
 
-interface Call {
-  start: { callId: string };
+export interface Call {
+  start: Selected<'agent:session_start'>;
   end?: Selected<'agent:session_end'>;
   isReusable: boolean;
 }
@@ -16,7 +16,8 @@ export class FailedCalls {
 
   constructor(private readonly calledWorkflows: CalledWorkflows) {}
 
-  observe(event: HarnessEvent, call: Call | undefined): void {
+  /** Returns the calls that this event makes reusable. */
+  observe(event: HarnessEvent, call: Call | undefined): readonly Call[] {
     // A retry of the whole task is numbered anew, and still counts as the same scope. A workflow with another input does not.
     const scopeKey = (callId: string): string =>
       [parentId(callId).replace(/#\d+/g, ''), ...this.calledWorkflows.inputsAround(callId)].join(' ');
@@ -24,9 +25,9 @@ export class FailedCalls {
       this.waiting.clear();
       this.all = [];
     } else if (event.topic === 'harness:error') {
-      // To reuse the failure that ended the run would only end it again.
+      // To reuse the failure that ended the run would only end it again. A failure that was reused ended no run.
       for (const failed of this.all)
-        if (failed.end?.error?.message === event.message) failed.isReusable = false;
+        if (failed.end?.error?.message === event.message && !failed.start.reused) failed.isReusable = false;
     } else if (call?.end === event && !call.isReusable) {
       const key = scopeKey(call.start.callId);
       this.waiting.set(key, [...(this.waiting.get(key) ?? []), call]);
@@ -38,8 +39,12 @@ export class FailedCalls {
       (event.type === 'harness' &&
         (event.topic === 'harness:question' || (event.topic === 'harness:answer' && !event.error)))
     ) {
-      for (const failed of this.waiting.get(scopeKey(event.callId)) ?? []) failed.isReusable = true;
+      if (this.waiting.size === 0) return [];
+      const wentOn = this.waiting.get(scopeKey(event.callId)) ?? [];
+      for (const failed of wentOn) failed.isReusable = true;
       this.waiting.delete(scopeKey(event.callId));
+      return wentOn;
     }
+    return [];
   }
 }

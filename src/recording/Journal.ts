@@ -13,8 +13,8 @@ import { HarnessError, toError } from '../events/HarnessError';
 import type { HarnessEvent } from '../events/HarnessEvent';
 import { guardJournalWrite } from '../process/FolderLock';
 import { runsFolder, runsPath } from '../process/paths';
-import { earlierPath } from '../steps/Recording';
 import { HEADER } from './format';
+import { readWithEarlier } from './loadForResume';
 import { readEvents } from './readEvents';
 
 const FORMAT = 'openharness-run';
@@ -130,8 +130,9 @@ export class Journal {
 
   /** Whether one of the run's calls has succeeded. */
   hasWorked(): boolean {
-    return [this.recording, earlierPath(this.recording)].some((path) =>
-      hasEvent(path, (event) => event.topic === 'agent:session_end' && !event.error),
+    return (
+      hasEvent(this.recording, (event) => event.topic === 'agent:session_end' && !event.error) ||
+      readWithEarlier(this.recording, { mayBeBlank: true }).hasSuccessfulCall
     );
   }
 

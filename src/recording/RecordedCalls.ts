@@ -7,6 +7,7 @@ import type { PendingWork } from '../steps/PendingWork';
 import { type CallRequest, comparedInput, type RecordedResult, type Recording } from '../steps/Recording';
 import { parentId, unnumbered } from '../steps/stepIds';
 import { CalledWorkflows } from './CalledWorkflows';
+import type { EarlierRuns, EarlierStep } from './earlierRuns';
 import { FailedCalls } from './FailedCalls';
 import { endsTaskLater, RecordedCommands } from './RecordedCommands';
 import { RecordedOrder } from './RecordedOrder';
@@ -30,7 +31,7 @@ export interface RecordedCall {
 
 /**
  * The calls, checks and memos of a recording, found by id and never by order, so that parallel work
- * replays. The events may be those of several runs, each resuming the one before.
+ * replays. The events may be those of several runs, each resuming the one before. `earlier` has the runs before those.
  */
 export class RecordedCalls {
   /** What all those runs used, each call counted once. */
@@ -39,24 +40,31 @@ export class RecordedCalls {
   readonly commands = new RecordedCommands();
   readonly questions = new RecordedQuestions();
   readonly calledWorkflows = new CalledWorkflows();
-  private readonly timing = new RecordedTiming();
+  private readonly timing: RecordedTiming;
   private readonly byId = new Map<string, RecordedCall>();
   private readonly unused = new Map<string, Set<RecordedCall>>();
   private readonly results = new Map<string, RecordedResult>();
   private readonly patchGroups = new Map<RecordedResult, PatchGroup>();
 
-  constructor(events: Iterable<HarnessEvent>) {
-    let spent = NOTHING_USED;
+  constructor(events: Iterable<HarnessEvent>, earlier?: EarlierRuns) {
+    this.timing = new RecordedTiming(earlier?.runIds.length);
+    if (earlier) this.restore(earlier);
+    let spent = earlier?.spent ?? NOTHING_USED;
     for (const call of this.read(events)) {
-      const earlier = this.byId.get(call.start.callId);
-      if (!earlier || !call.start.reused) spent = addCallToTally(call, spent);
-      if (call.isReusable || !earlier?.isReusable) this.byId.set(call.start.callId, call);
+      const before = this.byId.get(call.start.callId);
+      const isCounted = call.start.reused && (earlier ?? before);
+      if (!isCounted) spent = addCallToTally(call, spent);
+      if (call.isReusable || !before?.isReusable) this.byId.set(call.start.callId, call);
     }
     for (const call of this.byId.values()) {
       const key = lookupKey(call.start);
       this.unused.set(key, (this.unused.get(key) ?? new Set<RecordedCall>()).add(call));
     }
     this.spent = spent;
+  }
+
+  get hasSuccessfulCall(): boolean {
+    return [...this.byId.values()].some(({ end }) => end && !end.error);
   }
 
   /** The call recorded under this id, whatever its input. */
@@ -103,6 +111,46 @@ export class RecordedCalls {
     return this.patchGroups.get(result) ?? [];
   }
 
+  /** All that a resume can use of these runs. */
+  toEarlierRuns(): EarlierRuns {
+    const toStep = (events: EarlierStep['events'], isReusable: boolean, end?: HarnessEvent): EarlierStep => ({
+      events,
+      isReusable,
+      interval: end && this.timing.intervals.get(end),
+    });
+    const [calls, questions] = [this.byId.values(), this.questions.usableIn('resume').values()];
+    return {
+      runIds: this.runIds,
+      spent: this.spent,
+      steers: this.commands.steers,
+      calledWorkflows: this.calledWorkflows.all,
+      steps: [
+        ...[...calls].map(({ start, events, isReusable, end }) =>
+          toStep([start, ...events], isReusable, end),
+        ),
+        ...[...this.results.values()].map((result) => toStep([result], true, result)),
+        ...[...questions].map(({ start, end }) => toStep([end ?? (start as HarnessEvent)], !!end, end)),
+      ],
+    };
+  }
+
+  private restore({ runIds, steers, calledWorkflows, steps }: EarlierRuns): void {
+    this.runIds.push(...runIds);
+    this.commands.all.push(...steers);
+    for (const [id, inputHash] of calledWorkflows) this.calledWorkflows.add(id, inputHash);
+    for (const { events, isReusable, interval } of steps) {
+      const [first, ...rest] = events;
+      let end: HarnessEvent | undefined = first;
+      if (first.topic === 'agent:session_start') {
+        const call = toCall(first, rest as RecordedCall['events'], isReusable);
+        this.byId.set(first.callId, call);
+        end = call.end;
+      } else if (isResult(first)) this.results.set(first.callId, first);
+      else this.questions.restore(first as Selected<'harness:question' | 'harness:answer'>, isReusable);
+      if (end && interval) this.timing.intervals.set(end, interval);
+    }
+  }
+
   private read(events: Iterable<HarnessEvent>): RecordedCall[] {
     const calls: RecordedCall[] = [];
     const latest = new Map<string, RecordedCall>();
@@ -131,12 +179,10 @@ export class RecordedCalls {
       const isPartOfCall =
         event.type === 'agent' || event.type === 'narrative' || event.topic === 'harness:status';
       if (call && isPartOfCall && event !== call.start) call.events.push(event);
-      // The workflow never saw the end of a steered call, which was to be made again under the same id.
-      const isEnd = event.topic === 'agent:session_end' && codeOf(event.error) !== 'STEERED';
-      if (isEnd && spanId === call?.start.metadata.spanId) {
+      if (isCallEnd(event) && spanId === call?.start.metadata.spanId) {
         [call.end, call.isReusable] = [event, !event.error];
       }
-      if (event.topic === 'harness:memo' || (event.topic === 'validation:complete' && !event.cancelled)) {
+      if (isResult(event)) {
         this.results.set(event.callId, event);
         this.patchGroups.set(event, patches);
       }
@@ -151,6 +197,25 @@ export class RecordedCalls {
     }
     return calls;
   }
+}
+
+/** The workflow never saw the end of a steered call, which was to be made again under the same id. */
+export function isCallEnd(event: HarnessEvent): event is Selected<'agent:session_end'> {
+  return event.topic === 'agent:session_end' && codeOf(event.error) !== 'STEERED';
+}
+
+export function isResult(event: HarnessEvent): event is RecordedResult {
+  return event.topic === 'harness:memo' || (event.topic === 'validation:complete' && !event.cancelled);
+}
+
+/** It has no patch group, which only a replay needs. */
+function toCall(
+  start: RecordedCall['start'],
+  events: RecordedCall['events'],
+  isReusable: boolean,
+): RecordedCall {
+  const end = events.filter(isCallEnd).find(({ metadata }) => metadata.spanId === start.metadata.spanId);
+  return { start, events, end, isReusable: isReusable && end !== undefined, patches: [] };
 }
 
 function addCallToTally({ start, events }: RecordedCall, before: Tally): Tally {

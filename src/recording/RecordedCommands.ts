@@ -42,6 +42,18 @@ export class RecordedCommands {
     for (const key of keys) this.latest.set(key, landmark);
   }
 
+  /** The advice that a resume gives again. Each earlier resume has recorded it once more, and it counts once. */
+  get steers(): RecordedCommand[] {
+    const steers = this.all.flatMap((command) => {
+      const { event, taskStart } = command;
+      if (event.kind !== 'steer' || !taskStart) return [];
+      return [
+        [`${taskStart.name}\n${event.taskId}\n${event.text}`, { ...command, after: taskStart }] as const,
+      ];
+    });
+    return [...new Map(steers).values()];
+  }
+
   private add(event: CommandEvent): void {
     const [after, taskStart] = landmarkKeys(event).map((key) => this.latest.get(key));
     const cause = this.latest.get('any');

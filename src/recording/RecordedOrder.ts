@@ -41,6 +41,8 @@ export class RecordedOrder {
   /** The turns whose steps have started and not ended, in order. */
   private readonly present: Turn[] = [];
   private readonly changed$ = new Subject<void>();
+  /** The turns before this index are all over. */
+  private firstOpen = 0;
   private hasLetGo = false;
 
   constructor(
@@ -74,7 +76,7 @@ export class RecordedOrder {
         changed$.next();
       });
       const isInstant = !turn.tookTime && !turn.hasLaterSibling;
-      if (isInstant && present[0] === turn && this.findOverlapping(turn).length === 0)
+      if (isInstant && present[0] === turn && !this.endedDuring(turn, turn.index - 1))
         repeat$.subscribe(subscriber);
       else turn.begin = AsyncResource.bind(() => void repeat$.subscribe(subscriber));
       return changed$.next();
@@ -98,7 +100,7 @@ export class RecordedOrder {
     // The workflow's promises first take in the step that has just ended.
     return waitOnAnyClock().pipe(
       concatMap(() => {
-        const missing = this.findOverlapping(turn).filter(({ isOver }) => !isOver);
+        const missing = this.findMissing(turn);
         const earliest = missing.at(-1);
         if (!earliest) return of(turn);
         return waitOnAnyClock(this.hasLetGo ? SHORT_PATIENCE_MS : PATIENCE_MS + earliest.delay).pipe(
@@ -118,12 +120,18 @@ export class RecordedOrder {
     begin?.();
   }
 
-  /** The turns that ended while this one ran, the latest first. For a turn of an earlier run, that is all before it. */
-  private findOverlapping({ index, run, startSeq }: Turn): Turn[] {
-    const isOfLastRun = run === this.turns[0]?.run;
+  /** The turns that this one waits for and that are not over, the latest first. */
+  private findMissing(turn: Turn): Turn[] {
+    while (this.turns[this.firstOpen]?.isOver) this.firstOpen++;
     const found: Turn[] = [];
-    for (let other; (other = this.turns[--index]) && (!isOfLastRun || other.endSeq > startSeq);)
-      found.push(other);
-    return found;
+    for (let index = turn.index - 1; index >= this.firstOpen && this.endedDuring(turn, index); index--)
+      found.push(this.turns[index] as Turn);
+    return found.filter(({ isOver }) => !isOver);
+  }
+
+  /** Whether the turn at a lower index ended while this one ran. For a turn of an earlier run, all of them did. */
+  private endedDuring({ run, startSeq }: Turn, index: number): boolean {
+    const other = this.turns[index];
+    return other !== undefined && (run !== this.turns[0]?.run || other.endSeq > startSeq);
   }
 }

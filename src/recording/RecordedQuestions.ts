@@ -1,5 +1,5 @@
 import { codeOf } from '../events/HarnessError';
-import type { AnswerEvent, HarnessEvent } from '../events/HarnessEvent';
+import type { AnswerEvent, HarnessEvent, QuestionEvent } from '../events/HarnessEvent';
 import type { RecordedQuestion, Recording } from '../steps/Recording';
 
 /** The questions of a recording, each as it was last asked. */
@@ -16,6 +16,11 @@ export class RecordedQuestions {
       for (const { end } of this.byId.values())
         if (end?.error?.message === event.message) this.fatal.add(end);
     }
+  }
+
+  /** Adds a question of an earlier run: its answer if that may be reused, or else the event that asked it. */
+  restore(event: QuestionEvent | AnswerEvent, isAnswered: boolean): void {
+    this.byId.set(event.callId, { start: event, ...(isAnswered && { end: event as AnswerEvent }) });
   }
 
   /** By step id. A resume asks again what was withdrawn, and gives new time to what ended the run. */

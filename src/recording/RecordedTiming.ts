@@ -28,7 +28,12 @@ export class RecordedTiming {
   private readonly callIds = new Map<string, string>();
   /** When a step last ended in each task. The key `undefined` stands for the whole run. */
   private readonly lastActive = new Map<string | undefined, number>();
-  private run = -1;
+  private run: number;
+
+  /** @param runsBefore How many runs came before the first that it observes. */
+  constructor(runsBefore = 0) {
+    this.run = runsBefore - 1;
+  }
 
   observe(event: HarnessEvent): void {
     const { metadata } = event;

@@ -1,4 +1,13 @@
-import { closeSync, existsSync, mkdirSync, openSync, readSync, statSync, writeFileSync } from 'node:fs';
+import {
+  closeSync,
+  existsSync,
+  fsyncSync,
+  mkdirSync,
+  openSync,
+  readSync,
+  statSync,
+  writeFileSync,
+} from 'node:fs';
 import { dirname } from 'node:path';
 import { HarnessError, toError } from '../events/HarnessError';
 import type { HarnessEvent } from '../events/HarnessEvent';
@@ -12,7 +21,7 @@ export class RecordingFile {
   private fd: number;
 
   constructor(private readonly path: string) {
-    this.fd = this.explainingFailure(() => {
+    this.fd = explainingWriteFailure(path, () => {
       if (holdsSomethingElse(path)) throw new Error('it exists and is not a recording');
       return create(path, [HEADER]);
     });
@@ -20,7 +29,7 @@ export class RecordingFile {
 
   write(event: HarnessEvent): void {
     if (!isRecorded(event)) return;
-    this.explainingFailure(() => {
+    explainingWriteFailure(this.path, () => {
       writeFileSync(this.fd, serializeEvent(event));
       if (!mayFollowDeletion(event) || existsSync(this.path)) return;
       const deleted = this.fd;
@@ -29,20 +38,25 @@ export class RecordingFile {
     });
   }
 
+  /** Waits until what has been written is on the disk. */
+  flush(): void {
+    fsyncSync(this.fd);
+  }
+
   close(): void {
     closeSync(this.fd);
   }
+}
 
-  private explainingFailure<T>(work: () => T): T {
-    try {
-      return work();
-    } catch (cause) {
-      throw new HarnessError(
-        'RECORDING_WRITE_FAILED',
-        `Cannot record to ${this.path}: ${toError(cause).message}. Check the disk and the path, or record to another file.`,
-        { cause },
-      );
-    }
+export function explainingWriteFailure<T>(path: string, work: () => T): T {
+  try {
+    return work();
+  } catch (cause) {
+    throw new HarnessError(
+      'RECORDING_WRITE_FAILED',
+      `Cannot record to ${path}: ${toError(cause).message}. Check the disk and the path, or record to another file.`,
+      { cause },
+    );
   }
 }
 

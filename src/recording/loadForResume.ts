@@ -1,30 +1,16 @@
-import { existsSync, renameSync, rmSync, statSync } from 'node:fs';
+import { existsSync, statSync } from 'node:fs';
 import { HarnessError } from '../events/HarnessError';
 import type { HarnessEvent } from '../events/HarnessEvent';
 import { findLiveRun } from '../process/liveness';
 import { earlierPath } from '../steps/Recording';
+import { readEarlierRuns } from './earlierRuns';
 import { HEADER } from './format';
 import { readEvents } from './readEvents';
 import { RecordedCalls } from './RecordedCalls';
-import { RecordingFile } from './RecordingFile';
 
-/**
- * Reads the recording that a run resumes. The resumed run starts its own recording afresh, and can die before it has
- * repeated all the old events. So they are first saved beside the new file as `<file>.earlier`, which is read too.
- */
+/** Reads the recording that a run resumes, and refuses one whose run is still at work. */
 export function loadForResume(path: string, recordTo: string | undefined): RecordedCalls {
-  // A run may resume the file that it records to, even the first time, or when it died before its first line.
-  const isBlank = path === recordTo && (statSync(path, { throwIfNoEntry: false })?.size ?? 0) < HEADER.length;
-  function* events(): Generator<HarnessEvent> {
-    const seen = new Set<string>();
-    for (const event of existsSync(earlierPath(path)) ? readEvents(earlierPath(path)) : []) {
-      seen.add(event.metadata.runId);
-      yield event;
-    }
-    for (const event of isBlank ? [] : readEvents(path)) if (!seen.has(event.metadata.runId)) yield event;
-  }
-
-  const calls = new RecordedCalls(events());
+  const calls = readWithEarlier(path, { mayBeBlank: path === recordTo });
   const living = findLiveRun(calls.runIds.at(-1) ?? '');
   if (living?.recordsTo.includes(path)) {
     throw new HarnessError(
@@ -32,22 +18,25 @@ export function loadForResume(path: string, recordTo: string | undefined): Recor
       `The run in ${path} is still at work (process ${living.pid}). Wait for it, or stop it first.`,
     );
   }
-  if (recordTo !== undefined && calls.runIds.length > 0) {
-    const draft = `${earlierPath(recordTo)}.new`;
-    rmSync(draft, { force: true });
-    const file = new RecordingFile(draft);
-    try {
-      for (const event of events()) file.write(event);
-      renameSync(draft, earlierPath(recordTo));
-    } finally {
-      file.close();
-      rmSync(draft, { force: true });
-    }
-  }
   return calls;
 }
 
-/** Deletes the `.earlier` file of a recording that no longer needs it. */
-export function dropEarlier(path: string): void {
-  if (existsSync(earlierPath(path))) rmSync(earlierPath(path));
+/**
+ * Reads a recording together with its `.earlier` file. A run may resume the file that it records to, even the first
+ * time or when it died before its first line, and so that file may be blank.
+ */
+export function readWithEarlier(path: string, { mayBeBlank }: { mayBeBlank: boolean }): RecordedCalls {
+  const isBlank = mayBeBlank && (statSync(path, { throwIfNoEntry: false })?.size ?? 0) < HEADER.length;
+  const hasEarlier = existsSync(earlierPath(path));
+  const earlier = hasEarlier ? readEarlierRuns(earlierPath(path)) : undefined;
+  function* events(): Generator<HarnessEvent> {
+    // A resume that died before it emptied the recording has left that run in both files.
+    const seen = new Set(earlier?.runIds);
+    for (const event of hasEarlier && !earlier ? readEvents(earlierPath(path)) : []) {
+      seen.add(event.metadata.runId);
+      yield event;
+    }
+    for (const event of isBlank ? [] : readEvents(path)) if (!seen.has(event.metadata.runId)) yield event;
+  }
+  return new RecordedCalls(events(), earlier);
 }

@@ -6,10 +6,10 @@ import type { HarnessEvent } from '../events/HarnessEvent';
 import { FORMAT, parseEvent, VERSION } from './format';
 
 /** The events of a recording, read as they are asked for. A last line that a crash cut off is dropped. */
-export function* readEvents(path: string): Generator<HarnessEvent> {
+export function* readEvents(path: string, version = VERSION): Generator<HarnessEvent> {
   let number = 0;
   for (const line of readLines(path)) {
-    if (++number === 1) validateHeader(path, line);
+    if (++number === 1) validateVersion(path, parseHeader(path, line), version);
     else if (line.trim() !== '') {
       const event = parseEvent(line);
       if (event) yield event;
@@ -19,6 +19,12 @@ export function* readEvents(path: string): Generator<HarnessEvent> {
   if (number === 0) throw damaged(path, 'it is empty');
 }
 
+/** The fields of a recording's first line. */
+export function readHeader(path: string): Record<string, unknown> {
+  for (const line of readLines(path)) return parseHeader(path, line);
+  throw damaged(path, 'it is empty');
+}
+
 export function damaged(path: string, how: string): HarnessError {
   return new HarnessError(
     'RECORDING_DAMAGED',
@@ -26,8 +32,8 @@ export function damaged(path: string, how: string): HarnessError {
   );
 }
 
-function validateHeader(path: string, line: string): void {
-  let header: { format?: unknown; version?: unknown } = {};
+function parseHeader(path: string, line: string): Record<string, unknown> {
+  let header: Record<string, unknown> = {};
   try {
     header = Object(JSON.parse(line.trim())) as typeof header;
   } catch {
@@ -35,10 +41,14 @@ function validateHeader(path: string, line: string): void {
   }
   if (header.format !== FORMAT || typeof header.version !== 'number')
     throw damaged(path, `line 1 is not the header of an ${FORMAT}`);
-  if (header.version !== VERSION) {
+  return header;
+}
+
+function validateVersion(path: string, { version }: Record<string, unknown>, wanted: number): void {
+  if (version !== wanted) {
     throw new HarnessError(
       'RECORDING_VERSION',
-      `The recording ${path} has format version ${header.version}, and this release reads version ${VERSION}. Upgrade @openharness/sdk.`,
+      `The recording ${path} has format version ${String(version)}, and this release reads version ${wanted}. Upgrade @openharness/sdk.`,
     );
   }
 }

@@ -11,14 +11,8 @@ import { endsTaskLater, landmarkNamer, type RecordedCommand } from './RecordedCo
 import type { RecordedOrder } from './RecordedOrder';
 
 /** A resume gives each task its advice again, as the task starts. It does not pause, and tries a cancelled task again. */
-export function resumeCommands(run: Run, commands: readonly RecordedCommand[]): void {
-  const steers = commands.flatMap(({ event, taskStart }) =>
-    event.kind === 'steer' && taskStart
-      ? [[`${taskStart.name}\n${event.taskId}\n${event.text}`, { event, after: taskStart }] as const]
-      : [],
-  );
-  // Each earlier resume has recorded them once more.
-  onLandmarks(run, [...new Map(steers).values()], ({ event }) => repeat(run, event));
+export function resumeCommands(run: Run, steers: readonly RecordedCommand[]): void {
+  onLandmarks(run, steers, ({ event }) => repeat(run, event));
 }
 
 /** A replay repeats every command. */

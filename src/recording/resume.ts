@@ -22,7 +22,7 @@ const interrupted = template(__dirname, 'interrupted');
 export function openForResume(run: Run, path: string, calls: RecordedCalls): Recording {
   const clearing = clearLeftovers(calls.runIds);
   if (clearing) run.hold(clearing);
-  resumeCommands(run, calls.commands.all);
+  resumeCommands(run, calls.commands.steers);
   const order = calls.order('resume', run.get(pendingWorkKey));
 
   return {

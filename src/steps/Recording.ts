@@ -84,12 +84,17 @@ export function mayChangeFiles(): boolean {
   return requireScope().run.get(sourceRecordingKey)?.mayChangeFiles ?? true;
 }
 
-/** Where a resumed run keeps the events of the runs before it. */
+/** Where a resumed run keeps the steps of the runs before it. */
 export function earlierPath(recordingPath: string): string {
   return `${recordingPath}.earlier`;
 }
 
+/** Where that file is written, before it is renamed. */
+export function earlierDraftPath(recordingPath: string): string {
+  return `${earlierPath(recordingPath)}.new`;
+}
+
 /** All the files that a run writes its events to. They belong in no snapshot. */
 export function recordingFiles(run: Run): string[] {
-  return run.get(recordingPathsKey).flatMap((path) => [path, earlierPath(path)]);
+  return run.get(recordingPathsKey).flatMap((path) => [path, earlierPath(path), earlierDraftPath(path)]);
 }
