@@ -41,10 +41,14 @@ export class LiveList {
     private readonly file?: TaskMarks,
   ) {}
 
+  /** The last reading. A resume must not read the whole list for each task that it only repeats. */
+  get lastRead(): Present {
+    return this.cache ?? this.read();
+  }
+
   /** The task as the file has it now, unless it is gone. */
-  find(index: number): ParsedTask | undefined {
-    if (!this.tree.groups.has(index)) return this.findAll()[index];
-    const matches = this.findAll();
+  find(index: number, { matches } = this.read()): ParsedTask | undefined {
+    if (!this.tree.groups.has(index)) return matches[index];
     const listed = (this.members.get(index) ?? []).filter((member) => matches[member.index]);
     if (!listed[0]) return undefined;
     return {
@@ -74,8 +78,7 @@ export class LiveList {
   }
 
   /** The subtasks that a task has now, by their indexes as first read. One that was added has none. */
-  findSubtasks(index: number): (number | undefined)[] {
-    const { tree, matches, places, origins } = this.read();
+  findSubtasks(index: number, { tree, matches, places, origins } = this.read()): (number | undefined)[] {
     // Skipped subtasks do not count, unless the task itself is skipped.
     const counts = (at: number): boolean => !tree.at(at).skipped || matches[index]?.skipped === true;
     return tree
@@ -86,8 +89,13 @@ export class LiveList {
 
   /** The list's preamble, and the prose under the task's heading. */
   findNotes(index: number): string | undefined {
-    const { preamble, sections } = this.read().list;
-    return [preamble, sections?.[this.find(index)?.section ?? -1]].filter(Boolean).join('\n\n') || undefined;
+    const isRepeat = this.scope.enter(() => memo('ticked', this.tree.keyOf(index)).recorded) !== undefined;
+    const present = isRepeat ? this.lastRead : this.read();
+    const { preamble, sections } = present.list;
+    return (
+      [preamble, sections?.[this.find(index, present)?.section ?? -1]].filter(Boolean).join('\n\n') ||
+      undefined
+    );
   }
 
   /** The words that the task was last given. */
@@ -100,8 +108,8 @@ export class LiveList {
   }
 
   /** Whether the file now has other words for the task or a parent of it. */
-  isReworded(index: number): boolean {
-    return this.findNewWords(index) !== undefined;
+  isReworded(index: number, present = this.read()): boolean {
+    return this.findNewWords(index, present) !== undefined;
   }
 
   /** Reads a task again for an attempt. An attempt that a resume only repeats keeps the words that it had. */

@@ -43,7 +43,8 @@ export class Ticks {
 
   /** The files that the tick of a task can change. Backlog.md renames a file when its title changes. */
   findPaths(index: number): readonly string[] {
-    const present = this.paths.has(this.path) ? [] : this.list.findAll();
+    const isKnown = this.paths.has(this.path) || this.isTickReused(index);
+    const present = isKnown ? this.list.lastRead.matches : this.list.findAll();
     const tasks = this.findAffected(index);
     const paths = tasks.map((at) => pathOfTask(this.path, present[at] ?? this.tree.at(at)));
     for (const path of paths) this.paths.add(path);
@@ -86,9 +87,12 @@ export class Ticks {
   /** A subtask that was deleted does not hold its parent open, and one that was added does. */
   tickIfSubtasksDone(index: number, { wasSeen = false } = {}): void {
     if (this.done[index] || !this.tree.subtasksOf(index).some((at) => this.done[at])) return;
-    const subtasks = this.list.findSubtasks(index);
+    // The list has just been read, as the run started or for the tick of a subtask.
+    const present = this.list.lastRead;
+    const subtasks = this.list.findSubtasks(index, present);
     if (subtasks.length === 0 || !subtasks.every((at) => this.done[at ?? -1])) return;
-    if (wasSeen || !this.list.isReworded(index)) this.file?.tick(index);
+    const isTicked = present.matches[index]?.status === 'complete';
+    if (!isTicked && (wasSeen || !this.list.isReworded(index, present))) this.file?.tick(index);
     this.markDone(index, wasSeen);
   }
 

@@ -87,11 +87,11 @@ export class TaskMarks {
   }
 
   private locate(): Located {
-    const files = readListFiles(this.path);
     const known = this.cache?.files;
+    const files = readListFiles(this.path, known);
     const isSame = (file: TextFile, at: number): boolean =>
       file.path === known![at]!.path && file.bytes.equals(known![at]!.bytes);
-    if (known?.length === files.length && files.every(isSame)) return this.cache!;
+    if (known?.length === files.length && files.every(isSame)) return Object.assign(this.cache!, { files });
 
     const reading = readAgain(this.path, files, this.first);
     const { list } = reading;

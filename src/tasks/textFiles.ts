@@ -1,9 +1,12 @@
-import { existsSync, readdirSync, readFileSync, statSync } from 'node:fs';
+import { existsSync, readdirSync, readFileSync, type Stats, statSync } from 'node:fs';
 import { join } from 'node:path';
 import iconv from 'iconv-lite';
 import { codeOf, HarnessError, toError } from '../events/HarnessError';
 
 const MAX_BYTES = 10 * 1024 * 1024;
+/** The coarsest clock of a file system. A file that changed more recently can change again and keep its times. */
+const CLOCK_STEP_MS = 2000;
+const STATS_OF_CHANGE = ['ino', 'size', 'mtimeMs', 'ctimeMs'] as const;
 
 type Encoding = 'utf-8' | 'utf-16le' | 'utf-16be';
 
@@ -12,6 +15,8 @@ export interface TextFile {
   bytes: Buffer;
   encoding: Encoding;
   text: string;
+  /** As it was read. They are left out if they might not show a later change. */
+  stats?: Stats;
 }
 
 /** `start` and `end` are offsets in the text. */
@@ -21,13 +26,16 @@ export interface Edit {
   replacement: string;
 }
 
-/** Reads a text file, or says why it cannot be a task file. */
-export function readTextFile(path: string): TextFile {
-  const bytes = readBytes(path);
+/** Reads a text file, or says why it cannot be a task file. It returns `known` if the file has not changed since. */
+export function readTextFile(path: string, known?: TextFile): TextFile {
+  const now = Date.now();
+  const stats = explainingFailure(path, () => statTaskFile(path));
+  if (known?.stats && STATS_OF_CHANGE.every((name) => known.stats?.[name] === stats[name])) return known;
+  const bytes = explainingFailure(path, () => readFileSync(path));
   const encoding = detectEncoding(bytes);
   const text = decode(bytes, encoding);
   if (text.includes('\0')) throw unreadableError(`${path} is not text. Save it in UTF-8 or UTF-16.`);
-  return { path, bytes, encoding, text };
+  return { path, bytes, encoding, text, ...(now - stats.ctimeMs > CLOCK_STEP_MS && { stats }) };
 }
 
 /** Makes edits that do not overlap, in the order of the file, and keeps every other byte as it was. */
@@ -45,7 +53,7 @@ export function withEdits(file: TextFile, edits: readonly Edit[]): TextFile {
     advanceTo(end);
   }
   const edited = Buffer.concat([...parts, bytes.subarray(byte)]);
-  return { ...file, bytes: edited, text: decode(edited, encoding) };
+  return { path: file.path, encoding, bytes: edited, text: decode(edited, encoding) };
 }
 
 /** Where the bytes of `text` end. Invalid bytes have no known length in the text, but ASCII is always one for one. */
@@ -59,18 +67,22 @@ function skipUtf8(bytes: Buffer, from: number, text: string): number {
   return at;
 }
 
-function readBytes(path: string): Buffer {
+function statTaskFile(path: string): Stats {
+  const stats = statSync(path);
+  if (!stats.isFile()) {
+    const what = stats.isDirectory() ? 'a folder' : 'not a regular file';
+    throw unreadableError(`${path} is ${what}. Name a task file, such as tasks.md.`);
+  }
+  if (stats.size > MAX_BYTES) {
+    const message = `${path} is over the limit of 10 MB. Split it into smaller files.`;
+    throw new HarnessError('TASK_FILE_TOO_LARGE', message);
+  }
+  return stats;
+}
+
+function explainingFailure<T>(path: string, work: () => T): T {
   try {
-    const stats = statSync(path);
-    if (!stats.isFile()) {
-      const what = stats.isDirectory() ? 'a folder' : 'not a regular file';
-      throw unreadableError(`${path} is ${what}. Name a task file, such as tasks.md.`);
-    }
-    if (stats.size > MAX_BYTES) {
-      const message = `${path} is over the limit of 10 MB. Split it into smaller files.`;
-      throw new HarnessError('TASK_FILE_TOO_LARGE', message);
-    }
-    return readFileSync(path);
+    return work();
   } catch (cause) {
     if (cause instanceof HarnessError) throw cause;
     if (codeOf(cause) === 'ENOENT') throw unreadableError(`${path} does not exist. Check the path.`, cause);
@@ -106,11 +118,12 @@ export function isFolder(path: string): boolean {
 }
 
 /** The files that a list is in: one, or all the Markdown of a folder. The limit of 10 MB is for all together. */
-export function readListFiles(path: string): TextFile[] {
-  if (!isFolder(path)) return [readTextFile(path)];
+export function readListFiles(path: string, known: readonly TextFile[] = []): TextFile[] {
+  const byPath = new Map(known.map((file) => [file.path, file]));
+  if (!isFolder(path)) return [readTextFile(path, byPath.get(path))];
   let size = 0;
   return listMarkdown(path).map((one) => {
-    const file = readTextFile(one);
+    const file = readTextFile(one, byPath.get(one));
     if ((size += file.bytes.length) <= MAX_BYTES) return file;
     const message = `The files in ${path} are over the limit of 10 MB. Move those that are done to another folder.`;
     throw new HarnessError('TASK_FILE_TOO_LARGE', message);
