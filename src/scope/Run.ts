@@ -17,7 +17,9 @@ export class Run extends KeyedState {
   onTaskStart?: (task: Scope) => void;
   /** Lets a replay keep a task open until its recorded `cancel` comes. */
   wrapTaskWork?: <T>(task: Scope, work$: Observable<T>) => Observable<T>;
-  private readonly teardowns = new Map<Promise<void>, Scope>();
+  private readonly teardowns = new Set<Promise<void>>();
+  /** The teardowns of calls and checks. They are kept apart, since a resume can hold thousands of others. */
+  private readonly programs = new Map<Promise<void>, Scope>();
   private spans = 0;
   private lastDate?: Date;
 
@@ -54,9 +56,10 @@ export class Run extends KeyedState {
 
   /** Keeps the run from settling until `teardown` has. Unsubscribing itself cannot be awaited. */
   hold(teardown: PromiseLike<unknown>, owner = this.root): void {
-    const release = (): void => void this.teardowns.delete(held);
+    const release = (): void => void (this.teardowns.delete(held), this.programs.delete(held));
     const held = Promise.resolve(teardown).then(release, release);
-    this.teardowns.set(held, owner);
+    this.teardowns.add(held);
+    if (owner.options.usesFiles) this.programs.set(held, owner);
   }
 
   /** Completes once all teardown has ended, and any that it started. With none, it touches no promise. */
@@ -64,15 +67,13 @@ export class Run extends KeyedState {
     return defer(() =>
       this.teardowns.size === 0
         ? EMPTY
-        : from(Promise.all(this.teardowns.keys())).pipe(concatMap(() => this.teardownEnded$())),
+        : from(Promise.all(this.teardowns)).pipe(concatMap(() => this.teardownEnded$())),
     );
   }
 
   /** Emits once the agents and commands that were stopped are gone, and so no longer touch any file. */
   stoppedProgramsGone$(): Observable<unknown> {
-    const dying = [...this.teardowns].flatMap(([gone, { closed, options }]) =>
-      closed && options.usesFiles ? gone : [],
-    );
+    const dying = [...this.programs].flatMap(([gone, { closed }]) => (closed ? gone : []));
     return dying.length > 0 ? from(Promise.all(dying)) : of(undefined);
   }
 }
