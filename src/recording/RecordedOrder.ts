@@ -12,6 +12,7 @@ import {
   switchMap,
   tap,
 } from 'rxjs';
+import { countWhile } from '../events/countWhile';
 import type { HarnessEvent } from '../events/HarnessEvent';
 import { waitOnAnyClock } from '../operators/waitOnAnyClock';
 import type { PendingWork } from '../steps/PendingWork';
@@ -68,7 +69,11 @@ export class RecordedOrder {
     return new Observable((subscriber) => {
       if (!turn || turn.isOver) return repeat$.subscribe(subscriber);
       const { present, changed$ } = this;
-      present.splice(present.findLastIndex(({ index }) => index < turn.index) + 1, 0, turn);
+      present.splice(
+        countWhile(present, ({ index }) => index < turn.index),
+        0,
+        turn,
+      );
       subscriber.add(this.pending.begin().end);
       subscriber.add(() => {
         turn.isOver = true;

@@ -1,5 +1,5 @@
+import { countWhile } from '../events/countWhile';
 import { HarnessError } from '../events/HarnessError';
-import { countWhile } from './TaskIds';
 
 /** The text of a task file, and what readers make of it. Lines count from 0. */
 export class TaskFile {

@@ -1,3 +1,4 @@
+import { countWhile } from '../events/countWhile';
 import type { ParsedTask } from './ParsedTask';
 
 /** Looks up the ids of a list as prose writes them: in any letter case, by number or as a range. */
@@ -47,17 +48,6 @@ export class TaskIds {
 /** What stands before the first digit, in lower case. */
 export function prefixOf(id: string): string {
   return id.slice(0, id.search(/\d/)).toLowerCase();
-}
-
-/** How many items at the start of a sorted list pass a test, by binary search. */
-export function countWhile<T>(items: readonly T[], passes: (item: T) => boolean): number {
-  let [low, high] = [0, items.length];
-  while (low < high) {
-    const middle = (low + high) >> 1;
-    if (passes(items[middle]!)) low = middle + 1;
-    else high = middle;
-  }
-  return low;
 }
 
 /** Sorts 2.9 before 2.10. */

@@ -1,5 +1,5 @@
+import { countWhile } from '../events/countWhile';
 import type { ParsedTask } from './ParsedTask';
-import { countWhile } from './TaskIds';
 
 /** Why a dependency cannot be followed. */
 export type Fault = 'later' | 'cycle';

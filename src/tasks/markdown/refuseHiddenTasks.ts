@@ -1,6 +1,7 @@
+import { countWhile } from '../../events/countWhile';
 import type { ParsedTask } from '../ParsedTask';
 import { unsupported } from '../TaskFile';
-import { countWhile, toSortKey } from '../TaskIds';
+import { toSortKey } from '../TaskIds';
 import { classifyId, parseLeadingId } from './leadingId';
 import type { Markdown } from './Markdown';
 
