@@ -2,6 +2,7 @@ import { CodingAgent, defineHarness, HarnessError } from '@openharness/sdk';
 import * as rx from 'rxjs';
 import { marbles, streamOf } from '../operators/marbles';
 import { aborted, harnessOf, line, muteErrors, outcomeOf, ran, reply, turn } from './runs';
+import { countArrayWork } from '../support/countArrayWork';
 
 const failure = new Error('no');
 const fail = () => {
@@ -290,6 +291,11 @@ describe('an async Observer', () => {
       .pipeTo({ next })
       .run();
     expect(next).toHaveBeenCalledTimes(20_002);
+  });
+
+  it('does not move its backlog for each event that it takes', async () => {
+    const harness = harnessOf(({ emit }) => rx.range(0, 1000).pipe(rx.tap(() => emit('tick'))));
+    expect(await countArrayWork(() => harness.pipeTo({ next: turn }).run())).toBeLessThan(10_000);
   });
 });
 

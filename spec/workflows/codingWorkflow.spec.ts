@@ -2,6 +2,7 @@ import { writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { codingWorkflow, HarnessError } from '@openharness/sdk';
 import { defer, of } from 'rxjs';
+import { TaskMarks } from '../../src/tasks/TaskMarks';
 import { read } from '../support/exec';
 import { folder } from '../support/folders';
 
@@ -42,6 +43,23 @@ it('codes, reviews and ticks each open task, in order', async () => {
   expect(calls).toEqual(['Coder T1', 'Reviewer T1', 'Coder T3', 'Reviewer T3']);
   expect(file).toBe(THREE.replaceAll('[ ]', '[x]'));
   expect(events.find(({ topic }) => topic === 'harness:plan').tasks).toEqual(['T1', 'T3']);
+});
+
+it('reads the list no more often in a resume that has more tasks to repeat', async () => {
+  const readList = jest.spyOn(TaskMarks.prototype, 'readList');
+  const tick = jest.spyOn(TaskMarks.prototype, 'tick');
+  async function countReadings(done) {
+    const parents = Array.from({ length: done }, (_, at) => `- [ ] ${at + 1}. P\n  - [ ] ${at + 1}.1 C\n`);
+    const cwd = folder({ 'tasks.md': `${parents.join('')}- [ ] 9. Last\n` });
+    const file = join(folder(), 'run.jsonl');
+    const options = { cwd, record: file, resume: file };
+    await run('', { retries: 0 }, rejecting('9'), options);
+    [readList, tick].forEach((spy) => spy.mockClear());
+    expect((await run('', { retries: 0 }, undefined, options)).coded).toEqual(['9']);
+    return readList.mock.calls.length + tick.mock.calls.length;
+  }
+  expect(await countReadings(5)).toBe(await countReadings(1));
+  jest.restoreAllMocks();
 });
 
 it('sends a rejection back to the Coder with its feedback', async () => {
