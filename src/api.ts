@@ -82,7 +82,8 @@ export { check, check$, inWorktree, withCommit } from './onFirstUse';
 export type { Budget } from './runners/budgetGate';
 export { remember } from './steps/remember';
 export type { CheckOptions } from './workspace/check';
-export type { WorktreeContext, WorktreeOptions } from './workspace/inWorktree';
+export type { WorktreeContext } from './workspace/inWorktree';
+export type { WorktreeOptions } from './workspace/WorktreeOptions';
 export type { CheckResult } from './workspace/runShell';
 
 // Task lists

@@ -6,7 +6,8 @@ import { awaited, type Work } from './scope/body';
 import type { Intent } from './request/intent/classifyIntent';
 import type { TaskList } from './tasks/ParsedTask';
 import type { CheckOptions } from './workspace/check';
-import type { WorktreeContext, WorktreeOptions } from './workspace/inWorktree';
+import type { WorktreeContext } from './workspace/inWorktree';
+import type { WorktreeOptions } from './workspace/WorktreeOptions';
 import type { CheckResult } from './workspace/runShell';
 
 /**

@@ -42,7 +42,9 @@ export class CodingAgent extends Agent {
   execute$(task: TaskInput, call?: string | CodingOptions): Observable<CodingResult> {
     const { context, feedback, notes, documents, testFirst, reports, checks, changedFiles, ...options } =
       toCallOptions(call);
-    const briefing = { notes, documents, testFirst, reports, checks, changedFiles };
+    // One more than are shown, which tells that some are left out. A long night has thousands.
+    const recent = Array.isArray(reports) ? reports.slice(-MAX_REPORTS - 1) : reports;
+    const briefing = { notes, documents, testFirst, reports: recent, checks, changedFiles };
     return defer(() => {
       const input = formatTask(task);
       const values = isBriefed(briefing, RULES)

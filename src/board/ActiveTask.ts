@@ -1,7 +1,7 @@
 import { codeOf } from '../events/HarnessError';
 import { requireScope } from '../scope/findScope';
 import { memo } from '../steps/Memo';
-import type { SharedWorktrees } from '../workspace/inWorktree';
+import type { SharedWorktrees } from '../workspace/WorktreeOptions';
 import { PendingCommit } from '../workspace/PendingCommit';
 import type { CodingInput } from './CodingInput';
 import { formatCommitMessage } from './commitMessage';

@@ -6,14 +6,10 @@ import type { Change } from '../git/trees';
 import { template } from '../runners/template';
 import { memo } from '../steps/Memo';
 import { despiteCancel, isCancelled } from '../workspace/afterCancel';
-import {
-  inWorktree,
-  settleRecordedMerges,
-  type WorktreeContext,
-  type WorktreeOptions,
-} from '../workspace/inWorktree';
+import { inWorktree, settleRecordedMerges, type WorktreeContext } from '../workspace/inWorktree';
 import { amendMerge } from '../workspace/mergeBack';
 import { Project } from '../workspace/Project';
+import type { WorktreeOptions } from '../workspace/WorktreeOptions';
 import { Attempts, type Passed } from './Attempts';
 import type { ActiveTask } from './ActiveTask';
 import { CHANGES_GONE, SetAside } from './SetAside';
@@ -60,8 +56,8 @@ export async function doInWorktree(task: ActiveTask, steps: TaskSteps): Promise<
     onSaved: (path) => (saved = path),
     isTakenUp: (error) =>
       error instanceof MergeRejected ? error.by !== 'checks' : task.isFailureRepeated(error),
-    async beforeMerge() {
-      await task.guard?.inspect('whileIdle');
+    async beforeMerge(quietSince) {
+      await task.guard?.inspect('whileIdle', { quietSince });
       await task.assertCanCommit();
     },
     verify,

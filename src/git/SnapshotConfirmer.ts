@@ -138,7 +138,9 @@ export class SnapshotConfirmer {
     for (const path of [...known, ...others]) {
       if (expected.size % FILES_AT_ONCE === FILES_AT_ONCE - 1) await setImmediate();
       if (!snapshot.has(path) && isHeld(path)) continue;
-      const found = isFollowed(path) ? await this.readFile(disk, path, snapshot.get(path)) : undefined;
+      const found = isFollowed(path)
+        ? (this.findUnchanged(disk, path, snapshot.get(path)) ?? (await this.readFile(disk, path)))
+        : undefined;
       // An unfollowed file still disappears when a file or a link replaces its folder.
       const isDisplaced = !found && !snapshot.has(path) && !disk.isFolder(posix.dirname(path));
       if (!isDisplaced) expected.set(path, found ?? { entry: earlier.get(path) });
@@ -146,14 +148,22 @@ export class SnapshotConfirmer {
     return expected;
   }
 
+  /** The last reading of a file, if the file has not been written since and the snapshot claims the same. */
+  private findUnchanged(disk: Disk, path: string, claimed?: string): Expected | undefined {
+    const before = this.expected.get(path);
+    try {
+      return claimed && before?.entry === claimed && before.stamp === disk.stamp(path) ? before : undefined;
+    } catch {
+      return undefined;
+    }
+  }
+
   /** Undefined for a file that git skips: this process's own output, or an unreadable file. */
-  private async readFile(disk: Disk, path: string, claimed?: string): Promise<Expected | undefined> {
+  private async readFile(disk: Disk, path: string): Promise<Expected | undefined> {
     try {
       const stats = disk.file(path);
       const stamp = disk.stamp(path, stats);
-      const before = this.expected.get(path);
       if (!stats) return { stamp };
-      if (before?.stamp === stamp && before.entry === claimed) return before;
       if (isOwnOutput(toFsPath(this.git.workTree, path))) return undefined;
       return { stamp, entry: await disk.entry(path, stats, this.git.idLength) };
     } catch (error) {

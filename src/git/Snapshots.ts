@@ -13,7 +13,7 @@ import type { PrivateGit } from './PrivateGit';
 import { SnapshotConfirmer } from './SnapshotConfirmer';
 import { type CheckedOut, SnapshotIndex } from './SnapshotIndex';
 import { splitPatch } from './splitPatch';
-import { editTree, withId } from './trees';
+import { editTree, type FileChange, withId } from './trees';
 
 const ATTEMPTS = 3;
 
@@ -55,6 +55,8 @@ export class Snapshots {
   private readonly confirmer: SnapshotConfirmer;
   private readonly defaults: TakeOptions;
   private readonly lock = new Mutex();
+  /** The last tree whose content was all readable. */
+  private lastComplete?: string;
   private lastDiff?: { key: string; patch: string };
 
   constructor({
@@ -80,6 +82,7 @@ export class Snapshots {
       large: this.large,
       checkedOut,
     });
+    this.lastComplete = checkedOut?.tree;
     this.confirmer = new SnapshotConfirmer(git, this.index, previous?.confirmer);
     this.defaults = { isConfirmed: !isFolderOnly, protectsIgnored: !checkedOut };
   }
@@ -151,14 +154,17 @@ export class Snapshots {
 
   /** Makes a snapshot's large files readable to git. In the tree that it returns, they are as on disk now. */
   async withLargeFiles(tree: string): Promise<string> {
-    const unstored = await findUnstored(this.git.runWithoutIndex, tree);
+    const find = (complete?: string): Promise<FileChange[]> =>
+      findUnstored(this.git.runWithoutIndex, tree, complete);
+    // `git gc` may have removed the last tree.
+    const unstored = await find(this.lastComplete).catch(() => find());
     const ids = await this.large.storeTemporarily(unstored.map(({ path }) => path));
     const changed = unstored.flatMap(({ path, before = '' }) => {
       const id = ids.get(path);
       const after = id && withId(before, id);
       return after === before ? [] : { path, before, after };
     });
-    return editTree(this.git, tree, changed);
+    return (this.lastComplete = await editTree(this.git, tree, changed));
   }
 
   /** Packs the objects of `tree`, except those of the `known` trees. Skips any known tree that is not stored. */

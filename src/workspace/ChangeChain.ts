@@ -21,7 +21,6 @@ export class ChangeChain {
   /** Why the latest snapshot could not be taken. */
   failure?: Error;
   private snapshots?: ChainSnapshots;
-  private head = '';
   private readonly running = new Set<TrackedStep>();
   /** A step was cancelled before it got its patch, so the next patch must include its edits. */
   private hasUnclaimedEdits = false;
@@ -31,6 +30,8 @@ export class ChangeChain {
     private readonly dir: string,
     private readonly open: () => Promise<ChainSnapshots>,
     private readonly warn: (message: string) => void,
+    /** The snapshot at which the last patch ended. */
+    private head = '',
   ) {}
 
   /** Calls `start` once the step may edit files, with no argument if nothing can be captured. */
@@ -40,7 +41,11 @@ export class ChangeChain {
       const ready = await this.attempt(async () => {
         this.snapshots ??= await this.open();
         // Changes made while no step ran belong to no step.
-        if (this.running.size === 0 && !this.hasUnclaimedEdits) this.head = await this.snapshots.take();
+        if (this.running.size > 0 || this.hasUnclaimedEdits) return;
+        // A change that git overlooks here only goes into the step's patch, so an unchanged snapshot needs no confirming.
+        const quietSince = performance.now();
+        const now = await this.snapshots.take({ isConfirmed: false });
+        if (now !== this.head) this.head = await this.snapshots.take({ quietSince });
       });
       if (isCancelled()) return;
       if (!ready) return start();

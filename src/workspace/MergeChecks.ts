@@ -10,8 +10,9 @@ import { type Changes, withChanges } from '../steps/files';
 import { affectsSetup } from './manifests';
 import { Project } from './Project';
 import { type CheckResult, runShell, runUnrecorded } from './runShell';
-import type { Pass, Worktree, WorktreeSettings } from './Worktree';
+import type { Pass, Worktree } from './Worktree';
 import { removeWorktree, type WorktreePool } from './WorktreePool';
+import type { WorktreeSettings } from './WorktreeSettings';
 
 /** Work that has passed in its worktree, and waits for its merge. */
 export interface Waiting {

@@ -42,6 +42,8 @@ export class Project {
   readonly recordedMerges = new RecordedMerges();
   /** How many merges have changed the user's files. */
   merges = 0;
+  /** When, by `performance.now()`, the last merge left the lock. */
+  mergedAt = 0;
   /** Why a merge could not be committed. It is still in the files, so no other merge may follow it. */
   commitFailure?: Error;
   /** Made for the first commit. */

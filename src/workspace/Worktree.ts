@@ -21,20 +21,10 @@ import { assertPatchNotEmptied } from './emptiedSnapshots';
 import { affectsSetup } from './manifests';
 import { ReusableCheckout } from './ReusableCheckout';
 import { type CheckResult, runUnrecorded } from './runShell';
+import type { WorktreeSettings } from './WorktreeSettings';
 
 const SOMETHING_MISSING =
   /cannot find|could not (find|resolve)|not found|no such file|no module named|ENOENT|exit code 127/i;
-
-export interface WorktreeSettings {
-  /** A line of shell that prepares each worktree, such as `npm ci`. Ignored files are not in one. */
-  setup?: string;
-  /** For `setup`. Default 30 minutes. */
-  timeoutMs?: number;
-  /** Ignored files or folders, such as `.env`, to copy into each worktree. They are never merged back. */
-  copy?: readonly string[];
-  /** Files whose changes are never merged back. */
-  exclude?: readonly string[];
-}
 
 export interface Pass {
   /** The files that the check left, if a snapshot has all the work that it saw. */

@@ -4,7 +4,8 @@ import type { Run } from '../scope/Run';
 import type { Scope } from '../scope/Scope';
 import { copyLocalSettings } from './claudeSettings';
 import { Project } from './Project';
-import { Worktree, type WorktreeSettings } from './Worktree';
+import { Worktree } from './Worktree';
+import type { WorktreeSettings } from './WorktreeSettings';
 
 /** Keeps the worktrees of finished work, so that later work with the same settings needs no checkout and no setup. */
 export class WorktreePool {

@@ -37,7 +37,12 @@ function findChain(scope: Scope): ChangeChain {
   };
   // A worktree has snapshots already, and closes them itself.
   if (worktree?.top === dir)
-    return (worktree.chain ??= new ChangeChain(dir, async () => worktree.snapshots as Snapshots, warnOnce));
+    return (worktree.chain ??= new ChangeChain(
+      dir,
+      async () => worktree.snapshots as Snapshots,
+      warnOnce,
+      worktree.start,
+    ));
 
   const chains = run.get(chainsByFolder);
   if (!chains.has(dir)) chains.set(dir, new ChangeChain(dir, () => openChainSnapshots(run, dir), warnOnce));
@@ -51,8 +56,10 @@ async function openChainSnapshots(run: Run, dir: string): Promise<ChainSnapshots
   if (open?.folder !== '') return (await openRunSnapshots(run, dir)).snapshots;
   const { snapshots } = open;
   return {
-    take: async () =>
-      project.keep(await snapshots.take({ isConfirmed: false, protectsIgnored: !project.isGuarded })),
+    take: async (options) =>
+      project.keep(
+        await snapshots.take({ ...options, isConfirmed: false, protectsIgnored: !project.isGuarded }),
+      ),
     diff: (from, to) => snapshots.diff(from, to),
     omitted: snapshots.omitted,
     close: async () => undefined,

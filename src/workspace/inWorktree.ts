@@ -1,60 +1,22 @@
 import { mkdtempSync, rmSync } from 'node:fs';
 import { lastValueFrom, noop } from 'rxjs';
 import { HarnessError } from '../events/HarnessError';
-import { changedFileNames } from '../git/splitPatch';
-import type { Change } from '../git/trees';
 import { tempPrefix } from '../process/paths';
-import { awaited, fromBody, type Work } from '../scope/body';
+import type { Work } from '../scope/body';
 import { requireScope } from '../scope/findScope';
 import { status } from '../scope/publish';
 import type { Scope, ScopeOptions } from '../scope/Scope';
-import { scoped } from '../scope/scoped';
 import { enclosingWorktreeKey } from '../steps/files';
 import { memo } from '../steps/Memo';
 import { unlessReplaying } from '../steps/step';
-import {
-  despiteCancel,
-  hasLeftovers,
-  inCancelledScope,
-  isCancelled,
-  recordLeftovers,
-  stopIfCancelled,
-} from './afterCancel';
-import { type Conflict, mergeBack, undoMerge, type UndoPlan } from './mergeBack';
-import { MergeChecks, mergeChecksKey, type MergeQueue, type Waiting } from './MergeChecks';
+import { despiteCancel, inCancelledScope, isCancelled } from './afterCancel';
+import type { Conflict } from './mergeBack';
+import type { MergeQueue, Waiting } from './MergeChecks';
+import { type FinishedWork, group, type MergeOutcome, mergeWork } from './mergeWork';
 import { Project } from './Project';
 import { saveChanges } from './savePatch';
-import type { Turns } from './Turns';
-import type { WorktreeSettings } from './Worktree';
+import type { WorktreeOptions } from './WorktreeOptions';
 import { prepareWorktree, removeWorktree } from './WorktreePool';
-
-export interface WorktreeOptions<T> extends WorktreeSettings {
-  /** Runs on the merged files, while no other merge does. If it throws, the merge is undone. */
-  verify?: (result: T) => unknown;
-  /** Runs just before the merge, while no other merge does. If it throws, nothing is merged. @internal */
-  beforeMerge?: () => unknown;
-  /** Runs after `verify`, and like it can undo the merge. @internal */
-  confirm?: (change: Change) => unknown;
-  /** Runs after `confirm`, still before any other merge. A merge that it returns goes back to `verify`. @internal */
-  onMerged?: (change: Change) => Promise<Change | undefined>;
-  /** Whether work that failed with this error will be taken up again, so that the summary need not name its patch. @internal */
-  isTakenUp?: (error: unknown) => boolean;
-  /** Gets the path of the patch that keeps the changes of failed work. @internal */
-  onSaved?: (path?: string) => void;
-  /** The run that this one resumes has accepted the merge, so a cancel must not undo it. @internal */
-  wasAccepted?: () => boolean;
-  /** Work that shares this reuses worktrees, takes turns after conflicts, and is checked in batches. @internal */
-  shared?: SharedWorktrees;
-  /** Gets the patch that conflicted, unless the conflict is only being repeated. @internal */
-  onConflict?: (patch: string) => unknown;
-  /** Gives the option of that name for the snapshot of the finished work. @internal */
-  quietSince?: () => number | undefined;
-}
-
-/** @internal */
-export interface SharedWorktrees extends MergeQueue {
-  readonly turns: Turns;
-}
 
 /** What the body of `inWorktree` is given. */
 export interface WorktreeContext {
@@ -87,8 +49,7 @@ export async function inWorktree<T>(body: Body<T>, options: WorktreeOptions<T> =
     let finished: Promise<unknown> | undefined;
     const outcome = await group(WORKTREE, (scope) => {
       const work: Body<T> = (context) => body({ ...context, conflicts });
-      const run = (): ReturnType<typeof runAndMerge<T>> =>
-        runAndMerge(scope, work, options, onOutsideConflict);
+      const run = (): Promise<MergeOutcome<T>> => runAndMerge(scope, work, options, onOutsideConflict);
       const turn = { conflicts: conflicts ?? [], isAlone: tries > 2 };
       const merging = despiteCancel(
         () => options.shared?.turns.take(scope, turn, memo('base').action !== 'perform', run) ?? run(),
@@ -130,11 +91,12 @@ async function runAndMerge<T>(
   body: Body<T>,
   options: WorktreeOptions<T>,
   onOutsideConflict: (conflict: Conflict) => void,
-): Promise<{ result: T } | Partial<Conflict>> {
+): Promise<MergeOutcome<T>> {
   const project = Project.current();
   const { merges } = project;
   const { shared } = options;
-  const takeBase = (): Promise<string> => memo<string>('base').run(() => project.take());
+  const takeBase = (quietSince?: number): Promise<string> =>
+    memo<string>('base').run(() => project.take({ quietSince }));
   // Work that is starting goes first, or it would sit idle through every merge and its checks.
   const base = await (memo('base').recorded === undefined
     ? withProjectLock(scope, isBatchUnderway(shared) ? 0 : 1, takeBase)
@@ -171,31 +133,23 @@ async function runAndMerge<T>(
       await shared.pool.giveBack(worktree);
     }
 
-    return await withProjectLock(scope, 0, async () => {
-      const quietSince = performance.now();
-      if (worktree) await options.beforeMerge?.();
-      if (memo('merge').action !== 'reuse') stopIfCancelled(scope);
-      const merged = await mergeBack(patch, quietSince);
-      if ('conflicts' in merged) {
-        await options.onConflict?.(patch);
-        // If no other task has merged since this one began, the conflict comes from outside the run.
-        if (await memo('outside').run(() => project.merges === merges)) onOutsideConflict(merged);
-        else shared?.turns.noteConflict(merged.conflicts);
-        return merged;
-      }
-      project.merges++;
-      if (patch) shared?.turns.noteMerge(changedFileNames(patch));
-      if (await wasUndoneByCancel()) return undoMerge(merged, true).then(() => ({}));
-      for (let merge: Change | undefined = merged; merge; merge = await options.onMerged?.(merge)) {
-        const { from, to } = merge;
+    const work: FinishedWork<T> = {
+      scope,
+      result,
+      patch,
+      waiting,
+      isLive: worktree !== undefined,
+      hasMetOthers: () => project.merges !== merges,
+      onOutsideConflict,
+      onMerge({ from, to }, isAmended) {
         // With no worktree, as in a resume, the merge holds the only copy of the changes. So does an amended one.
-        if (!changes || to !== merged.to)
+        if (!changes || isAmended)
           changes = unlessReplaying(() => async () => (await project.open()).snapshots.diff(from, to));
-        const checks = shared && waiting && new MergeChecks(waiting, shared, options);
-        await verifyOrUndo(scope, merge, result, options, checks).finally(() => checks?.close());
-      }
-      return { result };
-    });
+      },
+    };
+    return await withProjectLock(scope, 0, (quietSince) =>
+      mergeWork(work, options, quietSince).finally(() => (project.mergedAt = performance.now())),
+    );
   } catch (error) {
     if (isCancelled(scope)) await lastValueFrom(scope.run.stoppedProgramsGone$());
     if (changes && (isCancelled(scope) || !scope.closed)) {
@@ -211,55 +165,19 @@ async function runAndMerge<T>(
   }
 }
 
-/** Whether that happened in a run that this one resumes. The memo lets a replay of this run go the same way. */
-function wasUndoneByCancel(): Promise<true | undefined> {
-  const find = (): true | undefined => memo<UndoPlan>('undo').recorded?.byCancel;
-  return memo<true | undefined>('merge missing', 'since a cancel').run(() => unlessReplaying(find));
-}
-
-async function verifyOrUndo<T>(
-  scope: Scope,
-  merge: Change,
-  result: T,
-  options: WorktreeOptions<T>,
-  checks?: MergeChecks,
-): Promise<void> {
-  const undo = memo<UndoPlan>('undo');
-  const verify = (inner: Scope): unknown => {
-    inner.set(mergeChecksKey, checks);
-    return options.verify?.(result);
-  };
-  try {
-    await scope.enter(() => group({}, verify));
-    await options.confirm?.(merge);
-    stopIfCancelled(scope);
-  } catch (error) {
-    if (hasLeftovers(scope)) {
-      // A replay can send the cancel too early, for a merge that the recorded run went on to accept.
-      if (undo.action === 'refuse' || (undo.action === 'perform' && options.wasAccepted?.())) return;
-      await recordLeftovers();
-      await undoMerge(merge, true);
-    } else if (!scope.closed) await undoMerge(merge);
-    // When the run is stopping, the merge stays for a resumed run to verify.
-    throw error;
-  }
-}
-
-function group<T>(options: Omit<ScopeOptions, 'kind'>, body: (scope: Scope) => Work<T>): Promise<T> {
-  return awaited(
-    scoped(undefined, { kind: 'group', ...options }, { work: (scope) => fromBody(body, scope) }),
-  );
-}
-
 /** Between the merges of a batch, the files are as no check has seen them. */
 function isBatchUnderway(queue?: MergeQueue): boolean {
   return [...(queue?.waiting ?? [])].some(({ checked }) => checked);
 }
 
-/** Locks the user's files for the worktree in `scope`. */
-async function withProjectLock<T>(scope: Scope, priority: number, work: () => Promise<T>): Promise<T> {
-  const { recordedMerges, lock } = Project.current();
+/** Locks the user's files for the worktree in `scope`. Work that waited together with no merge between shares a snapshot. */
+async function withProjectLock<T>(
+  scope: Scope,
+  priority: number,
+  work: (quietSince: number) => Promise<T>,
+): Promise<T> {
+  const [project, askedAt] = [Project.current(), performance.now()];
   // A worktree inside another must not wait for that one's merge.
-  if (!scope.get(enclosingWorktreeKey)) await recordedMerges.waitForTurn(scope);
-  return lock.runExclusive(work, priority);
+  if (!scope.get(enclosingWorktreeKey)) await project.recordedMerges.waitForTurn(scope);
+  return project.lock.runExclusive(() => work(Math.max(askedAt, project.mergedAt)), priority);
 }
