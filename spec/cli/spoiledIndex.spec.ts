@@ -1,5 +1,6 @@
 import { rmSync } from 'node:fs';
 import { join } from 'node:path';
+import { hook } from '../board/lists';
 import { filesOf, read } from '../support/exec';
 import { faultyGit, INDEXES, wrappedGit } from '../support/faultyGit';
 import { git, write } from '../support/folders';
@@ -250,4 +251,15 @@ it('merges an edit to a tracked, ignored file that the index lost before the fir
   write(dir, { '.gitignore': 'src\n', 'src/kept': 'kept\n' });
   write(out, { faulty: '' });
   expect([(await run('--parallel', '2')).status, read(dir, 'src/kept')]).toEqual([0, 'kept\ntask\n']);
+});
+
+it("commits through a new index if a hook has spoiled the last commit's", async () => {
+  const { dir, run } = unattended('- [ ] T1 one\n- [ ] T2 two\n', { files: { kept: 'kept\n' } });
+  hook(
+    dir,
+    'git update-index --force-remove kept; git update-index --assume-unchanged tasks.md',
+    'post-commit',
+  );
+  expect((await run('--commit', '--no-review')).status).toBe(0);
+  expect(git(dir, 'show', '--format=%s', '--name-status')).toBe('T2 two\n\nA\tT2.txt\nM\ttasks.md\n');
 });
