@@ -64,6 +64,11 @@ it.each([
   ['Create User model in src/models/user.py.', ['src/models/user.py']],
   ['Update **README.md**, `./Makefile` and (.gitignore)', ['README.md', 'Makefile', '.gitignore']],
   ['See [the guide](docs/guide.md#L3) and app/[id]/page.tsx:12', ['docs/guide.md', 'app/[id]/page.tsx']],
+  [
+    'In app/(auth)/page.tsx, [a.ts], src/a.py::f, b.R—and 在src/c.go中',
+    ['app/(auth)/page.tsx', 'a.ts', 'src/a.py', 'b.R', 'src/c.go'],
+  ],
+  ['Wrap user.id in React.memo, call res.json() and write 说明.md', []],
   ['Port main.c and lib/x.h', ['main.c', 'lib/x.h']],
   ['Use Node.js 20.1, e.g. v2.0.x, i.e. and/or console.log... in src/', []],
   ['Fetch https://example.com/a.json from example.com, or ../a.ts', []],

@@ -2,8 +2,8 @@ import { existsSync, readdirSync } from 'node:fs';
 import { join } from 'node:path';
 import { read } from '../support/exec';
 import { git, write } from '../support/folders';
-import { meet, unattended } from '../support/unattended';
-import { coded, hook, list } from './lists';
+import { HANG_ONCE, meet, unattended } from '../support/unattended';
+import { coded, COUNT, hook, list } from './lists';
 
 const FLAGS = ['--parallel', '4', '--no-review', '--retries', '0'];
 const count = (out, file) => (existsSync(join(out, file)) ? read(out, file).length : 0);
@@ -44,6 +44,7 @@ describe('a reused worktree', () => {
     ['a manifest has changed', 'echo "{ }" > package.json'],
     ['the task changed what the setup installed', 'echo "[]" > modules/package.json'],
     ['the task changed the settings of its git', 'git config alias.x y'],
+    ["the task changed a folder's mode", 'chmod 700 src'],
     ['a copied file has changed', 'echo KEY=new > "$PROJECT/.env"'],
   ])('gives way to a new one if %s', async (_, first) => {
     expect(await afterTask(first)).toBe(2);
@@ -63,6 +64,25 @@ describe('a reused worktree', () => {
     const { status } = await made.run(...FLAGS, '--setup', setup, '--check', check);
     expect([status, coded(made), count(made.out, 'setups')]).toEqual([0, ['T1', 'T2'], 2]);
     expect(existsSync(join(made.dir, 'stamp'))).toBe(false);
+  });
+
+  it("keeps the task's work as it is when the setup runs again, and resumes after that", async () => {
+    const edit = '[ $N = 1 ] && echo task > api; echo "attempt $N" >> lock';
+    const made = unattended(list('T1 [P] one', 'T2 [P] two (depends on T1)'), {
+      coder: `${COUNT}; touch $KO_TASK_ID; [ $KO_TASK_ID = T1 ] || { ${edit}; }`,
+      files: { '.gitignore': 'modules\n', api: 'plain\n', lock: '', other: '' },
+    });
+    const setup = 'mkdir modules && echo plain > api && { [ ! -e T2 ] || echo setup | tee -a lock other; }';
+    const check = `[ ! -e T2 ] || { grep -q "attempt 2" lock && { ${HANG_ONCE}; }; }`;
+    (
+      await made.runUntilWaiting('--parallel', '2', '--no-review', '--setup', setup, '--check', check)
+    ).child.kill('SIGKILL');
+    expect(await made.resume()).toMatchObject({ status: 0 });
+    expect(['api', 'lock', 'other'].map((name) => read(made.dir, name))).toEqual([
+      'task\n',
+      'attempt 1\nattempt 2\n',
+      '',
+    ]);
   });
 });
 
@@ -112,12 +132,22 @@ describe('the checks of merges', () => {
     expect(read(dir, 'index')).toBe('T1\nT2\nT3\nT4\n');
   });
 
-  it('do not trust a pass that rests on an ignored file of the task', async () => {
-    const made = unattended(list('T1 [P] a'), {
-      coder: 'touch T1 built',
-      files: { '.gitignore': 'built\n' },
-    });
-    const { status, stderr } = await made.run(...FLAGS, '--check', 'cat built');
-    expect([status, stderr]).toEqual([1, expect.stringContaining('not once it was merged')]);
+  it("run in the user's folder if the setup edits the project's files", async () => {
+    const { dir, run, checks } = project();
+    const setup = 'echo "# set up" >> .gitignore';
+    expect((await run(...FLAGS, '--commit', '--setup', setup, '--check', LOG)).status).toBe(0);
+    expect(checks().filter((line) => line.startsWith(`${dir} `))).toHaveLength(4);
   });
+
+  it.each(['touch built', 'mkdir empty'])(
+    'do not trust a pass that rests on `%s`, which no merge repeats',
+    async (line) => {
+      const made = unattended(list('T1 [P] a'), {
+        coder: `touch T1; ${line}`,
+        files: { '.gitignore': 'built\n' },
+      });
+      const { status, stderr } = await made.run(...FLAGS, '--check', 'ls built || ls empty');
+      expect([status, stderr]).toEqual([1, expect.stringContaining('not once it was merged')]);
+    },
+  );
 });

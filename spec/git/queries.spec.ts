@@ -1,10 +1,12 @@
 // A run keeps `git cat-file` and `git diff-tree` running. Their answers must be those of a fresh git.
+import { spawnSync } from 'node:child_process';
 import { defineHarness } from '../../src';
 import { readObjects } from '../../src/git/objects';
 import { findRepository, findUnfinishedOperation, readHead } from '../../src/git/repository';
 import { changesBetween, readTree } from '../../src/git/trees';
 import { listProcesses } from '../../src/process/listProcesses';
 import { git, repository, write } from '../support/folders';
+import { GIT_ENV } from '../support/gitUnderTest';
 
 const inRun = (run) => defineHarness({ agents: {}, run }).create().run();
 const ownGits = () => listProcesses().filter(({ parent }) => parent === process.pid);
@@ -41,6 +43,18 @@ it('follows commits, packed refs, garbage collection and a cherry-pick', async (
     expect(await findUnfinishedOperation(opened)).toBeUndefined();
     expect(() => git(dir, 'cherry-pick', picked)).toThrow();
     expect(await findUnfinishedOperation(opened)).toBe('a cherry-pick');
+  });
+});
+
+it('finds HEAD after the refs have moved to another format, where git can do that', async () => {
+  const dir = repository({ a: 'a\n' });
+  await inRun(async () => {
+    const opened = await findRepository(dir);
+    await readHead(opened);
+    const other = git(dir, 'rev-parse', '--show-ref-format').includes('files') ? 'reftable' : 'files';
+    spawnSync('git', ['refs', 'migrate', `--ref-format=${other}`], { cwd: dir, env: GIT_ENV });
+    const head = commit(dir, { a: 'b\n' });
+    expect(await readHead(opened)).toBe(head);
   });
 });
 

@@ -247,3 +247,12 @@ it("leaves out the user's lines of a file that was committed with CRLF, under au
   await run('--commit');
   expect(git(dir, 'show', 'HEAD:f')).toBe(`${lines}task\r\n`);
 });
+
+it("commits each task's lines in a file with the user's edits, though a hook hides it from the index", async () => {
+  const files = { a: '1\n2\n3\n4\n5\n6\n' };
+  const { dir, run } = unattended(list(2), { files, coder: 'echo $KO_TASK_ID >> a' });
+  write(dir, { a: `mine\n${files.a}` });
+  hook(dir, 'pre-commit', 'git update-index --assume-unchanged a');
+  await run('--commit', '--no-review');
+  expect(git(dir, 'show', 'HEAD:a')).toBe(`${files.a}T1\nT2\n`);
+});

@@ -35,7 +35,10 @@ export class Install {
     const scope = requireScope();
     if (scope.get(enclosingWorktreeKey)) {
       const step = memo<CheckResult | undefined>('set up again', 'in a worktree');
-      return step.run(() => (isPast ? undefined : Worktree.of(scope)?.setUpAgain()));
+      const setUp = (): Promise<CheckResult | undefined> | undefined => Worktree.of(scope)?.setUpAgain();
+      // A resume has made the worktree anew, without the packages that the task added.
+      if (step.action === 'reuse') await setUp();
+      return step.run(() => (isPast ? undefined : setUp()));
     }
     const result = await memo<CheckResult | undefined>('set up again').run((attachPatch) =>
       setup && this.isStale && !isPast ? unlessReplaying(() => this.setUp(setup, attachPatch)) : undefined,

@@ -6,11 +6,15 @@ import { requireScope } from '../scope/findScope';
 import { Project } from '../workspace/Project';
 import type { BoardTask } from './TaskBoard';
 
-const FILE_NAME =
-  /^(.*[^.]{2}\.[a-z]\w{0,7}|.\.([a-z]{2,8}|[ch])|\.[a-z][\w.-]+|[A-Z]\w*file|CHANGELOG|README|LICENSE)$/;
-/** Words that look like the names of files: libraries, hosts, and the members of objects. */
-const OTHER_NAME =
-  /^([A-Z][a-z]+\.js|.*\.(com|org|net|io|dev|NET)|(console|process|window|document|this|self)\..*)$/;
+const EXTENSIONS =
+  '[cm]?[jt]sx?|json|md|mdx|txt|ya?ml|toml|ini|xml|html|s?css|vue|svelte|py|rb|go|rs|java|kts?|swift|cs|[ch](pp)?|php|sh|sql|lock|mod|gradle|properties|prisma|graphql|proto|tf|dart|exs?|R|csv';
+/** With no folder, only a known extension tells a file from a host or the member of an object. */
+const FILE_NAME = new RegExp(
+  `^(.+\\.(${EXTENSIONS})|\\.(?!(${EXTENSIONS})$)[a-z][\\w.-]+|[A-Z]\\w*file|CHANGELOG|README|LICENSE)$`,
+);
+const FILE_IN_FOLDER = /\/[^/]*\.[A-Za-z]\w*$/;
+/** Libraries and calls that look like the names of files. */
+const OTHER_NAME = /^([A-Z][a-z]+\.js|(res|response)\.json)$/;
 
 /** For each task that gets a worktree, the last earlier one for each file that both name. */
 export type SharedFiles = ReadonlyMap<BoardTask, readonly BoardTask[]>;
@@ -47,12 +51,12 @@ export async function findSharedFiles(
 
 /** The relative paths in a task's words. */
 export function listFiles({ description, details }: Pick<BoardTask, 'description' | 'details'>): string[] {
-  const words = `${description}\n${details}`.split(/[\s`'"“”‘’,;()<>{}|*]+|\]\(|\[(?=[^\]]*\]\()/);
-  return words
-    .filter((word) => word.length < 300 && !/:\/\/|^[/~]|\.\.\//.test(word))
-    .map((word) => word.replace(/^(\.\/|@)|([:#]L?\d.*)?[.:!?]*$/g, ''))
-    .filter((path) => FILE_NAME.test(path.slice(path.lastIndexOf('/') + 1)))
-    .filter((path) => path.includes('/') || !OTHER_NAME.test(path));
+  const text = `${description}\n${details}`.replace(/\]\((?=[^)\s]*\))/g, ' ');
+  return (text.match(/[\p{sc=Latin}\w@$~+./()[\]-]+/gu) ?? [])
+    .filter((word) => word.length < 300)
+    .map((word) => word.replace(/^[([]*(\.\/|@)?|[.()[\]]*$/g, ''))
+    .filter((path) => !/^[/~]|\.\.\//.test(path) && !OTHER_NAME.test(path))
+    .filter((path) => FILE_IN_FOLDER.test(path) || FILE_NAME.test(posix.basename(path)));
 }
 
 /** A task may name a file without its folders. */

@@ -3,7 +3,7 @@ import { codeOf } from '../events/HarnessError';
 import { pathWithin } from '../process/paths';
 import type { BorrowedIndex } from './borrowIndex';
 import { Disk } from './Disk';
-import { toLatin1 } from './gitPaths';
+import { isUnder, toLatin1 } from './gitPaths';
 import { IgnoredFiles } from './IgnoredFiles';
 import { findUnstored, LargeFiles } from './LargeFiles';
 import { makePatch } from './makePatch';
@@ -118,9 +118,9 @@ export class Snapshots {
     this.ignored.protectFile(toLatin1(path));
   }
 
-  /** Whether snapshots leave out the changes of this latin1 path. */
+  /** Whether snapshots leave out the changes of this latin1 path, or of something in that folder. */
   excludes(path: string): boolean {
-    return this.index.rules.excluded.includes(path);
+    return this.index.rules.excluded.some((one) => isUnder(path.replace(/\/$/, ''), one));
   }
 
   /** Makes these submodules count as plain folders. */

@@ -59,12 +59,23 @@ export async function findRepository(dir: string): Promise<Repository> {
 
 /** The id that a revision names, or an empty string if there is none. */
 export async function resolveRevision(git: Git, revision: string): Promise<string> {
-  return (await findObjects(git, [revision]))[0]?.id ?? '';
+  return String(await git(['rev-parse', '--quiet', '--verify', revision], { tolerate: 1 })).trim();
+}
+
+/** The object that each ref names. A running git finds no ref at all once the repository has changed its format. */
+async function findRefs(git: Git, refs: string[]): ReturnType<typeof findObjects> {
+  const [head, ...found] = await findObjects(git, ['HEAD', ...refs]);
+  return head ? found : findObjects((args, options) => git(args, { ...options, isQuery: false }), refs);
+}
+
+/** The commit at HEAD, or an empty string where there is none yet. */
+export async function findHead(git: Git): Promise<string> {
+  return (await findObjects(git, ['HEAD']))[0]?.id ?? resolveRevision(git, 'HEAD');
 }
 
 /** The commit at HEAD, or the empty tree where there is none yet. */
 export async function readHead({ git }: Repository): Promise<string> {
-  return (await resolveRevision(git, 'HEAD')) || String(await git(['mktree'])).trim();
+  return (await findHead(git)) || String(await git(['mktree'])).trim();
 }
 
 /** The branch that HEAD is on, if any. */
@@ -137,7 +148,7 @@ const OPERATION_REFS = { CHERRY_PICK_HEAD: 'a cherry-pick', REVERT_HEAD: 'a reve
 export async function findUnfinishedOperation({ git, gitDir }: Repository): Promise<string | undefined> {
   for (const [name, operation] of Object.entries(OPERATION_FILES))
     if (existsSync(join(gitDir, name))) return operation;
-  const objects = await findObjects(git, Object.keys(OPERATION_REFS));
+  const objects = await findRefs(git, Object.keys(OPERATION_REFS));
   const picking = Object.values(OPERATION_REFS).find((_, at) => objects[at]?.type === 'commit');
   if (picking) return picking;
   // Between two commits of a series, only its list is left.

@@ -2,7 +2,7 @@ import { assertNoMismatch, assertWithinSizeLimit } from './assertions';
 import { filterUncommitted } from './conversions';
 import { Disk } from './Disk';
 import type { Git } from './git';
-import { fromLatin1, isUnder, joinRecords, toGitPath } from './gitPaths';
+import { fromLatin1, isUnder, joinRecords, parentFolders, toGitPath } from './gitPaths';
 import { mergeChanges } from './merge';
 import type { OpenFolder } from './openSnapshots';
 import type { PrivateGit } from './PrivateGit';
@@ -38,6 +38,9 @@ export async function stageChanges(
   const paths = [...files.map(({ path }) => path), ...submodules];
 
   const disk = new Disk(top);
+  // A flag from an earlier commit can hide a file from git. The confirmation sees that only in a file with no such edits.
+  const unflagged = uncommitted.map(({ path, before }) => ({ path, after: before }));
+  if (unflagged.length > 0) await setEntries(commitGit, unflagged, project.snapshots.git.idLength);
   const stamps = new Map(paths.map((path) => [path, disk.stamp(path)]));
   await stageFromDisk(commitGit, top, paths, submodules);
   const mixed = await unstageEdits(project.snapshots.git, commitGit, committed, uncommitted);
@@ -76,8 +79,12 @@ async function unstageEdits(
   const staged = await readIndex(commitGit);
   const work = uncommitted.map(({ path, after }) => ({ path, before: after, after: staged.get(path) }));
   const { changes, conflicts } = await mergeChanges(git, committed, work);
-  await commitGit(['update-index', '-z', '--index-info'], { input: formatIndexInfo(changes, git.idLength) });
+  await setEntries(commitGit, changes, git.idLength);
   return conflicts;
+}
+
+function setEntries(commitGit: Git, changes: readonly FileChange[], idLength: number): Promise<Buffer> {
+  return commitGit(['update-index', '-z', '--index-info'], { input: formatIndexInfo(changes, idLength) });
 }
 
 /** The changed files and submodules that `git add` would accept. */
@@ -139,6 +146,7 @@ async function netChanges(git: PrivateGit, changes: readonly Change[]): Promise<
 
   const [disk, files] = [new Disk(top), await readTree(run, first.from)];
   for (const path of named) {
+    if (parentFolders(path).some((folder) => isSubmodule(files.get(folder.slice(0, -1))))) continue;
     const [stats, before] = [disk.file(path), files.get(path)];
     const after = stats && (await disk.entry(path, stats, git.idLength));
     if (after !== before) net.push({ path, before, after });

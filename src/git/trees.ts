@@ -4,7 +4,7 @@ import { join } from 'node:path';
 import { HarnessError } from '../events/HarnessError';
 import { assertNoMismatch } from './assertions';
 import type { Git } from './git';
-import { isUnder, joinRecords, splitRecords } from './gitPaths';
+import { isUnder, joinRecords, splitRecords, toGitPath } from './gitPaths';
 import { findObjects } from './objects';
 import type { PrivateGit } from './PrivateGit';
 
@@ -163,6 +163,26 @@ export async function readSizes(git: Git, wanted: (string | undefined)[]): Promi
   const entries = wanted.filter((entry) => entry !== undefined);
   const objects = await findObjects(git, entries.map(objectId));
   return new Map(entries.flatMap((entry, at) => (objects[at] ? [[entry, objects[at].size] as const] : [])));
+}
+
+/** Returns `tree` with new content in those of these files, by their absolute paths, that it has. */
+export async function withContents(
+  git: PrivateGit,
+  tree: string,
+  contents: ReadonlyMap<string, Buffer>,
+): Promise<string> {
+  const files = await readTree(git.runWithoutIndex, tree);
+  const changes: FileChange[] = [];
+  for (const [file, input] of contents) {
+    const path = toGitPath(git.workTree, file) ?? '';
+    const before = files.get(path);
+    if (before)
+      changes.push({
+        path,
+        after: withId(before, await git.run(['hash-object', '-w', '--stdin'], { input })),
+      });
+  }
+  return editTree(git, tree, changes);
 }
 
 /** Returns `tree` with each path set to its entry `after`, or removed. */

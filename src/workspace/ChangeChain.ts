@@ -2,9 +2,6 @@ import { Mutex } from 'async-mutex';
 import { toError } from '../events/HarnessError';
 import type { Snapshots } from '../git/Snapshots';
 
-/** What a chain needs of snapshots. */
-export type ChainSnapshots = Pick<Snapshots, 'take' | 'diff' | 'omitted' | 'close'>;
-
 /** A step whose changes are being captured. */
 export interface TrackedStep {
   /** The last snapshot before the step began. */
@@ -20,7 +17,7 @@ export interface TrackedStep {
 export class ChangeChain {
   /** Why the latest snapshot could not be taken. */
   failure?: Error;
-  private snapshots?: ChainSnapshots;
+  private snapshots?: Snapshots;
   private readonly running = new Set<TrackedStep>();
   /** A step was cancelled before it got its patch, so the next patch must include its edits. */
   private hasUnclaimedEdits = false;
@@ -28,7 +25,7 @@ export class ChangeChain {
 
   constructor(
     private readonly dir: string,
-    private readonly open: () => Promise<ChainSnapshots>,
+    private readonly open: () => Promise<Snapshots>,
     private readonly warn: (message: string) => void,
     /** The snapshot at which the last patch ended. */
     private head = '',

@@ -6,6 +6,9 @@ import type { Repository } from '../git/repository';
 import { tempPrefix } from '../process/paths';
 import type { Run } from '../scope/Run';
 
+/** With `core.ignoreStat`, git flags each entry that it writes as unchanged for good. */
+const NO_FLAGS = { 'core.ignoreStat': 'false' };
+
 /**
  * The temporary index through which a run commits. It is kept from one commit to the next, since with a new index
  * `git commit` reads every file of the project.
@@ -27,7 +30,7 @@ export class CommitIndex {
   /** Runs `stage` on an index that holds `head`. If it fails on the kept index, it gets a new one. */
   async stageOn<T>(head: string, stage: (git: Git) => Promise<T>): Promise<T> {
     const git: Git = (args, options) =>
-      this.repository.git(args, { ...options, env: { GIT_INDEX_FILE: this.path } });
+      this.repository.git(args, { ...options, config: NO_FLAGS, env: { GIT_INDEX_FILE: this.path } });
     const stageAfresh = async (): Promise<T> => {
       await rm(this.path, { force: true });
       await git(['read-tree', head]);

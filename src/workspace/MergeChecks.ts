@@ -30,6 +30,14 @@ interface Batch {
   readonly passed: Map<string, CheckResult>;
 }
 
+/** A batch, and the worktree in which it is being checked. */
+interface Trial {
+  batch: Batch;
+  worktree: Worktree;
+  /** False while a check runs there. */
+  isUsable: boolean;
+}
+
 /** What the merges of one task list share. */
 export interface MergeQueue {
   readonly pool: WorktreePool;
@@ -58,7 +66,7 @@ export class MergeChecks {
   /** The checks so far, while none has had to run in the user's folder. */
   private spared: Check[] | undefined = [];
   private finding?: Promise<CheckResult | undefined>;
-  private trial?: { batch: Batch; worktree: Worktree; isUsable: boolean };
+  private trial?: Trial;
 
   constructor(
     private readonly own: Waiting,
@@ -108,7 +116,9 @@ export class MergeChecks {
 
     let others = this.trial?.batch.members.slice(1) ?? this.findOthers(command);
     for (; others.length > 0; others = others.slice(0, Math.floor((others.length - 1) / 2))) {
-      const pass = await this.checkTogether(now, others, checks);
+      this.trial ??= await this.startTrial(now, others);
+      if (!this.trial) return undefined;
+      const pass = await this.checkTogether(this.trial, checks);
       if (pass) return pass;
     }
     return undefined;
@@ -127,13 +137,7 @@ export class MergeChecks {
     return passes.has(command) && !affectsSetup(this.settings.setup, paths);
   }
 
-  private async checkTogether(
-    now: string,
-    others: Waiting[],
-    checks: Check[],
-  ): Promise<CheckResult | undefined> {
-    const trial = (this.trial ??= await this.startTrial(now, others));
-    if (!trial) return undefined;
+  private async checkTogether(trial: Trial, checks: Check[]): Promise<CheckResult | undefined> {
     const { batch, worktree } = trial;
     const names = batch.members.map(({ scope }) => scope.metadata.taskId).join(', ');
     let result: CheckResult | undefined;
@@ -158,7 +162,7 @@ export class MergeChecks {
   }
 
   /** Leaves out work that conflicts, since its own merge will change no file. */
-  private async startTrial(now: string, others: Waiting[]): Promise<MergeChecks['trial']> {
+  private async startTrial(now: string, others: Waiting[]): Promise<Trial | undefined> {
     const { snapshots } = await Project.current().open();
     const trees = new Map([[this.own, now]]);
     let tree = now;
@@ -168,7 +172,10 @@ export class MergeChecks {
     }
     if (trees.size === 1) return undefined;
     const batch: Batch = { members: [...trees.keys()], passed: new Map() };
-    const worktree = await this.queue.pool.take(requireScope(), tree, this.settings);
+    const worktree = await this.queue.pool.takeIfUsed(requireScope(), tree, this.settings);
+    if (!worktree) return undefined;
+    // The check would see files that the user never gets.
+    if (await worktree.hasSetupEdits()) return void (await this.queue.pool.giveBack(worktree));
     for (const [member, tree] of trees) member.checked = { batch, tree };
     return { batch, worktree, isUsable: true };
   }

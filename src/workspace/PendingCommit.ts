@@ -1,10 +1,10 @@
+import { existsSync, readFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { codeOf, HarnessError, toError } from '../events/HarnessError';
 import { isOwnOutput } from '../git/Disk';
-import { formatPaths, fromLatin1, toGitPath } from '../git/gitPaths';
+import { formatPaths, fromLatin1 } from '../git/gitPaths';
 import { findUnfinishedOperation, listUncommitted, readHead } from '../git/repository';
-import { splitPatch } from '../git/splitPatch';
-import type { Change } from '../git/trees';
+import { type Change, withContents } from '../git/trees';
 import { requireScope } from '../scope/findScope';
 import { status } from '../scope/publish';
 import { memo } from '../steps/Memo';
@@ -114,7 +114,10 @@ export class PendingCommit {
   async make(message: string, { returnsRefusal = false } = {}): Promise<string | undefined> {
     const project = Project.current();
     const parent = await memo<string>('parent').run(async () => readHead((await project.open()).repository));
+    const namedFiles = new Map<string, Buffer>();
     const commit = async (): Promise<string[]> => {
+      for (const path of this.changes.at(-1)?.only ?? [])
+        if (existsSync(path)) namedFiles.set(path, readFileSync(path));
       await PendingCommit.assertReady();
       const open = await project.open();
       project.commitIndex ??= new CommitIndex(open.repository, requireScope().run);
@@ -123,7 +126,7 @@ export class PendingCommit {
     const outcome = await memo<string[] | { refused: string }>('commit').run((attachPatch) =>
       this.saveWorkOnMismatch(commit).catch(async (cause: unknown) => {
         if (returnsRefusal && cause instanceof HookRefusal) {
-          attachPatch(await this.diffHookEdits());
+          attachPatch(await this.diffHookEdits(namedFiles));
           return { refused: cause.output };
         }
         const why = `The commit failed: ${toError(cause).message}. The changes are in your files: put that right, then resume.`;
@@ -140,15 +143,13 @@ export class PendingCommit {
     return undefined;
   }
 
-  /** A hook may format files before it refuses, and a replay must repeat that. It repeats work with `only` itself. */
-  private async diffHookEdits(): Promise<string> {
+  /** A hook may format files before it refuses, and a replay must repeat that. No snapshot has `namedFiles`. */
+  private async diffHookEdits(namedFiles: ReadonlyMap<string, Buffer>): Promise<string> {
     const project = Project.current();
-    const { repository, snapshots, folder } = await project.open();
+    const { snapshots, folder } = await project.open();
     const now = await project.take();
-    const { to = now, only = [] } = this.changes.at(-1) ?? {};
-    const named = only.map((path) => toGitPath(join(repository.top, folder), path));
-    const parts = splitPatch(await snapshots.diff(to, now, folder));
-    return parts.flatMap(({ path, text }) => (named.includes(path) ? [] : text)).join('');
+    const before = await withContents(snapshots.git, this.changes.at(-1)?.to ?? now, namedFiles);
+    return snapshots.diff(before, now, folder);
   }
 
   private async take(quietSince?: number): Promise<string> {

@@ -48,8 +48,6 @@ export class Project {
   commitFailure?: Error;
   /** Made for the first commit. */
   commitIndex?: CommitIndex;
-  /** A task board takes snapshots after each step, and decides when ignored files are withheld for good. */
-  isGuarded = false;
   /** The run skipped a task, so it may be resumed even though it completes. */
   hasWorkLeft = false;
   private opened?: Promise<OpenProject>;
@@ -63,11 +61,7 @@ export class Project {
 
   /** The current run's project. */
   static current(): Project {
-    return Project.of(requireScope().run);
-  }
-
-  static of(run: Run): Project {
-    return run.get(projectKey);
+    return requireScope().run.get(projectKey);
   }
 
   /** Opens the project for merges and commits. Refuses a directory outside git, and a git that is too old. */
@@ -119,9 +113,9 @@ export class Project {
     const project = await this.openForSnapshots();
     if (!project.store.isRecorded || this.kept.has(tree)) return tree;
     const stored = await this.withoutLargeFiles(project, tree);
-    const isStart = this.kept.size === 0 && resumedRunIds(this.run).length === 0;
     await project.store.setRef(`resume/${tree}`, stored);
-    if (isStart) await project.store.setRef('start', stored);
+    if (this.kept.size === 0 && resumedRunIds(this.run).length === 0)
+      await project.store.setRef('start', stored);
     this.kept.add(tree);
     this.lastKept = stored;
     return tree;

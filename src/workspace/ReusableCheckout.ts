@@ -1,8 +1,10 @@
 import { readdirSync, rmSync } from 'node:fs';
 import { dirname } from 'node:path';
+import { applyPatch } from '../git/applyPatch';
 import { parentFolders, toFsPath } from '../git/gitPaths';
 import type { Snapshots } from '../git/Snapshots';
-import { allChangesBetween, editTree, findDifferences, readTree } from '../git/trees';
+import { createdPaths } from '../git/splitPatch';
+import { allChangesBetween, changesBetween, editTree, findDifferences, readTree } from '../git/trees';
 import { Checkout, type FillOptions } from './Checkout';
 import { type Inventory, takeInventory } from './inventory';
 
@@ -32,31 +34,82 @@ export class ReusableCheckout extends Checkout {
     const bySetup = new Set((await allChangesBetween(git, base, start)).map(({ path }) => path));
     if (paths.some((path) => bySetup.has(path)) || !fitsSetup(paths)) return false;
 
-    const left = findDifferences(atStart.inventory, await takeInventory(this.top));
+    const now = await takeInventory(this.top);
+    const left = findDifferences(atStart.inventory, now);
     const lost = left.filter((path) => atStart.inventory.has(path) && !REWRITTEN.includes(path));
-    if (!(await areInSnapshot(snapshots, start, lost))) return false;
-    // Without its slash, so that a link in the place of a folder is not followed. Inner paths go with their folder.
-    const folders = new Set(left);
-    for (const path of left.filter(
-      (path) => !parentFolders(path.slice(0, -1)).some((one) => folders.has(one)),
-    ))
-      rmSync(toFsPath(this.top, path.replace(/\/$/, '')), { recursive: true, force: true });
+    const hasOtherMode = (path: string): boolean => path.endsWith('/') && now.has(path);
+    if (lost.some(hasOtherMode) || !(await areInSnapshot(snapshots, start, lost))) return false;
+    this.delete(left);
 
     this.start = bySetup.size === 0 ? options.tree : await editTree(snapshots.git, start, changes);
     await this.checkOut(options, this.start);
     return true;
   }
 
-  /** Whether the work has changed a file that no merge brings back, as by installing a package. */
+  /** Whether the work has made a change that no merge brings back, such as an empty folder or an installed package. */
   async hasUnmergedChanges(): Promise<boolean> {
     const { atStart, snapshots, start } = this;
     if (!atStart || !snapshots || !start) return true;
     const atFirst = await readTree(snapshots.git.runWithoutIndex, start);
-    const changed = findDifferences(atStart.inventory, await takeInventory(this.top)).filter(
-      (path) => !/^\.git\/|\/$/.test(path) && !atFirst.has(path) && !snapshots.excludes(path),
+    const now = await takeInventory(this.top);
+    const isDeletedFolder = (path: string): boolean => path.endsWith('/') && !now.has(path);
+    const changed = findDifferences(atStart.inventory, now).filter(
+      (path) =>
+        !path.startsWith('.git/') &&
+        !atFirst.has(path) &&
+        !isDeletedFolder(path) &&
+        !snapshots.excludes(path),
     );
     if (changed.length === 0) return false;
     return !(await areInSnapshot(snapshots, await snapshots.take({ isConfirmed: false }), changed));
+  }
+
+  /**
+   * Runs the setup once more, amid the work, with what it made the first time out of its way. It may change ignored
+   * files, and the other files that it wrote then. All else is put back, so the work stays as it is, and a resume
+   * needs no record of it. `isCopied` tells the latin1 paths that the setup did not make.
+   */
+  protected async repeatSetup<T>(setUp: () => Promise<T>, isCopied: (path: string) => boolean): Promise<T> {
+    const [snapshots, start] = [this.snapshots as Snapshots, this.start as string];
+    const git = snapshots.git.runWithoutIndex;
+    const before = await snapshots.take();
+    const work = new Set((await changesBetween(git, start, before)).map(({ path }) => path));
+    const bySetup = (await changesBetween(git, this.base, start)).filter(({ path }) => !work.has(path));
+    const moveFiles = async (from: string, to: string): Promise<void> => {
+      const patch = await snapshots.diff(from, to);
+      await applyPatch(this.top, patch);
+      await snapshots.follow(createdPaths(patch));
+    };
+
+    const isInstalled = (path: string): boolean =>
+      this.atStart?.inventory.has(path) === true && !isCopied(path) && !snapshots.excludes(path);
+    this.delete(snapshots.ignored.current.filter(isInstalled));
+    const undone = bySetup.map(({ path, before }) => ({ path, after: before }));
+    const withoutSetup = await editTree(snapshots.git, before, undone);
+    await moveFiles(before, withoutSetup);
+    return setUp().finally(async () => {
+      const after = await snapshots.take();
+      const written = await changesBetween(git, withoutSetup, after);
+      const own = new Set(bySetup.map(({ path }) => path));
+      const renewed = written.filter(({ path }) => own.has(path));
+      await moveFiles(after, await editTree(snapshots.git, before, renewed));
+      this.start = await editTree(snapshots.git, start, renewed);
+    });
+  }
+
+  /** Whether the setup has changed a file that was checked out. */
+  async hasSetupEdits(): Promise<boolean> {
+    const { snapshots, start, base } = this;
+    const changes =
+      snapshots && start ? await changesBetween(snapshots.git.runWithoutIndex, base, start) : [];
+    return changes.some(({ before }) => before);
+  }
+
+  /** A folder is named without its slash, so that a link in its place is not followed. What is in it goes with it. */
+  private delete(paths: readonly string[]): void {
+    const all = new Set(paths);
+    for (const path of paths.filter((path) => !parentFolders(path.slice(0, -1)).some((one) => all.has(one))))
+      rmSync(toFsPath(this.top, path.replace(/\/$/, '')), { recursive: true, force: true });
   }
 
   private listNeighbours(): string {

@@ -1,16 +1,19 @@
 import { existsSync } from 'node:fs';
 import { realpath } from 'node:fs/promises';
 import { basename, join, resolve } from 'node:path';
+import { lastValueFrom, noop } from 'rxjs';
 import { HarnessError, toError, UnresumableError } from '../events/HarnessError';
 import { applyPatch } from '../git/applyPatch';
 import { git } from '../git/git';
 import { isUnder, toLatin1 } from '../git/gitPaths';
 import type { OpenFolder } from '../git/openSnapshots';
-import { filterIgnored, resolveRevision } from '../git/repository';
+import { filterIgnored, findHead } from '../git/repository';
+import type { TakeOptions } from '../git/Snapshots';
 import { createdPaths } from '../git/splitPatch';
-import { changesBetween, editTree } from '../git/trees';
+import { changesBetween } from '../git/trees';
 import { pathWithin } from '../process/paths';
 import { forShell } from '../process/shellQuoted';
+import { requireScope } from '../scope/findScope';
 import { status } from '../scope/publish';
 import type { Scope } from '../scope/Scope';
 import { enclosingWorktreeKey } from '../steps/files';
@@ -41,6 +44,7 @@ export class Worktree extends ReusableCheckout {
   passes = new Map<string, Pass>();
   /** The setup last ran for earlier work. */
   private isSetupOld = false;
+  private settingUp?: Promise<unknown>;
   private isAllMerged = false;
   private readonly copies: Copy[] = [];
 
@@ -88,25 +92,30 @@ export class Worktree extends ReusableCheckout {
     this.passes.set(command, { result, tree: await taking?.catch(() => undefined) });
   }
 
-  /**
-   * For a check that has failed. Runs the setup amid the work, if it last ran for earlier work or this work has changed
-   * a manifest, and returns its result. As at the start, what it writes does not count as work.
-   */
+  /** For a check that has failed. Runs the setup, if it last ran for earlier work or this work has changed a manifest. */
   async setUpAgain(): Promise<CheckResult | undefined> {
     const { snapshots, start, isSetupOld } = this;
     const { setup, timeoutMs } = this.settings;
     if (!setup || !snapshots || !start) return undefined;
-    const git = snapshots.git.runWithoutIndex;
-    const before = await snapshots.take();
-    const changed = (await changesBetween(git, start, before)).map(({ path }) => path);
+    const now = await snapshots.take({ isConfirmed: false });
+    const changed = (await changesBetween(snapshots.git.runWithoutIndex, start, now)).map(({ path }) => path);
     if (!isSetupOld && !affectsSetup(setup, changed)) return undefined;
 
     status(`A check failed, so the setup runs again in its worktree, and then the checks: ${setup}`);
-    const result = await runUnrecorded(setup, this.cwd, { timeoutMs });
-    const written = await changesBetween(git, before, await snapshots.take());
-    const apart = written.filter(({ path }) => !changed.includes(path));
-    [this.start, this.isSetupOld] = [await editTree(snapshots.git, start, apart), false];
-    return result;
+    this.isSetupOld = false;
+    const { run } = requireScope();
+    const setUp = (): Promise<CheckResult> =>
+      runUnrecorded(setup, this.cwd, { timeoutMs }).finally(() => lastValueFrom(run.stoppedProgramsGone$()));
+    const copied = this.copies.flatMap(({ made }) => made);
+    const isCopied = (path: string): boolean =>
+      copied.some((one) => one.startsWith(path) || path.startsWith(one));
+    return (this.settingUp = this.repeatSetup(setUp, isCopied));
+  }
+
+  override async changes(folder?: string, options?: TakeOptions): Promise<string> {
+    // A cancel ends the work while the files are still being put back.
+    await this.settingUp?.catch(noop);
+    return super.changes(folder, options);
   }
 
   /**
@@ -183,7 +192,7 @@ export class Worktree extends ReusableCheckout {
     const realPaths = await Promise.all(paths.map((path) => realpath(path).catch(() => path)));
     return {
       tree: await snapshots.withLargeFiles(tree),
-      parent: await resolveRevision(repository.git, 'HEAD'),
+      parent: await findHead(repository.git),
       exclude: realPaths.flatMap((path) => pathWithin(repository.top, path) ?? []),
     };
   }

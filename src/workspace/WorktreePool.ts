@@ -17,17 +17,27 @@ export class WorktreePool {
 
   /** A worktree that holds the snapshot `tree`, and is set up. Cancelling `scope` stops the setup. */
   async take(scope: Scope, tree: string, settings: WorktreeSettings): Promise<Worktree> {
-    const used = this.idle.pop();
-    // Whatever is wrong with a used worktree, a new one is the remedy.
-    const isReset = await used?.resetTo(tree, settings.exclude).catch(() => false);
-    if (!isReset) await used?.remove();
-    return prepareWorktree(scope, isReset ? used : undefined, tree, settings, { isReusable: true });
+    const reset = await this.takeUsed(tree, settings);
+    return prepareWorktree(scope, reset, tree, settings, { isReusable: true });
+  }
+
+  /** `take`, unless that would need a new worktree. */
+  async takeIfUsed(scope: Scope, tree: string, settings: WorktreeSettings): Promise<Worktree | undefined> {
+    const reset = await this.takeUsed(tree, settings);
+    return reset && prepareWorktree(scope, reset, tree, settings, { isReusable: true });
   }
 
   /** For a worktree whose work ended well, and in which nothing runs any more. */
   async giveBack(worktree: Worktree): Promise<void> {
     if (this.run.root.closed) await worktree.remove();
     else this.idle.push(worktree);
+  }
+
+  private async takeUsed(tree: string, { exclude }: WorktreeSettings): Promise<Worktree | undefined> {
+    const used = this.idle.pop();
+    // Whatever is wrong with a used worktree, a new one is the remedy.
+    if (await used?.resetTo(tree, exclude).catch(() => false)) return used;
+    return void (await used?.remove());
   }
 }
 

@@ -7,8 +7,8 @@ import { status } from '../scope/publish';
 import type { Run } from '../scope/Run';
 import type { Scope } from '../scope/Scope';
 import { type Changes, isChanges } from '../steps/files';
-import { type ChainSnapshots, ChangeChain, type TrackedStep } from './ChangeChain';
-import { openRunSnapshots, Project } from './Project';
+import { ChangeChain, type TrackedStep } from './ChangeChain';
+import { openRunSnapshots } from './Project';
 import { Worktree } from './Worktree';
 
 /** The directory that a step's patch covers: the top of its worktree, the run's directory, or else its own. */
@@ -45,25 +45,9 @@ function findChain(scope: Scope): ChangeChain {
     ));
 
   const chains = run.get(chainsByFolder);
-  if (!chains.has(dir)) chains.set(dir, new ChangeChain(dir, () => openChainSnapshots(run, dir), warnOnce));
+  if (!chains.has(dir))
+    chains.set(dir, new ChangeChain(dir, async () => (await openRunSnapshots(run, dir)).snapshots, warnOnce));
   return chains.get(dir) as ChangeChain;
-}
-
-/** A task board has snapshots of the same files, and to share them saves git much of its work. */
-async function openChainSnapshots(run: Run, dir: string): Promise<ChainSnapshots> {
-  const project = Project.of(run);
-  const open = project.isGuarded && dir === resolve(run.cwd) ? await project.openForSnapshots() : undefined;
-  if (open?.folder !== '') return (await openRunSnapshots(run, dir)).snapshots;
-  const { snapshots } = open;
-  return {
-    take: async (options) =>
-      project.keep(
-        await snapshots.take({ ...options, isConfirmed: false, protectsIgnored: !project.isGuarded }),
-      ),
-    diff: (from, to) => snapshots.diff(from, to),
-    omitted: snapshots.omitted,
-    close: async () => undefined,
-  };
 }
 
 /** Makes a step of a recorded run emit its changes just before it ends or fails. Paths are relative to `patchRoot`. */

@@ -4,7 +4,7 @@ import { HarnessError } from '../events/HarnessError';
 import { type Git, gitEnv, succeeds, withLockRetry } from '../git/git';
 import { fromLatin1, joinRecords } from '../git/gitPaths';
 import type { OpenFolder } from '../git/openSnapshots';
-import { readHead } from '../git/repository';
+import { readHead, resolveRevision } from '../git/repository';
 import { splitPatch } from '../git/splitPatch';
 import { stageChanges } from '../git/stageChanges';
 import { allChangesBetween, type Change, listChangedPaths } from '../git/trees';
@@ -26,7 +26,8 @@ export async function commitChanges(
 ): Promise<string[]> {
   const { repository } = project;
   const { top, git: userGit } = repository;
-  const head = await readHead(repository);
+  // A commit that is staged on the wrong parent undoes other work, so this asks a fresh git.
+  const head = (await resolveRevision(userGit, 'HEAD')) || (await readHead(repository));
   // If the commit was made just before a crash, later changes to its files are the user's.
   const isMade =
     head !== parent &&

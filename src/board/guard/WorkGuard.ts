@@ -51,7 +51,6 @@ export class WorkGuard {
     const guard = new WorkGuard(project, ticks);
     const { isStopped } = guard.history;
     const quietSince = performance.now();
-    Project.current().isGuarded = true;
     await guard.unlessGitFails(() => guard.includeTaskFiles());
     guard.start = await guard.inspect(resumedRunIds().length > 0 ? 'onResume' : 'whileIdle', { quietSince });
     guard.ignoredAtStart = project.snapshots.ignored.current;
@@ -105,7 +104,6 @@ export class WorkGuard {
 
   async close(hasFailed: boolean): Promise<void> {
     const { store, repository } = this.project;
-    Project.current().isGuarded = false;
     await (hasFailed ? this.inspectAfterFailure('atEnd') : this.inspect('atEnd'));
     if (!hasFailed) store.keepsStart = (await this.unlessGitFails(() => this.hasChangedUserWork())) ?? true;
     const gone = this.ignoredAtStart.filter((path) => !existsSync(toFsPath(repository.top, path)));
