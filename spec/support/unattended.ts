@@ -57,4 +57,4 @@ export const eventsOf = (stdout) =>
     .map((line) => JSON.parse(line));
 
 /** Makes a worktree differ from the merged files, so that the checks run in the user's folder too. */
-export const CHECK_AFTER_MERGE = ['--setup', 'touch only-in-the-worktree'];
+export const CHECK_AFTER_MERGE = ['--setup', 'case $PWD in *-worktree-*) touch only-here;; esac'];
