@@ -53,8 +53,7 @@ export async function runToEnd(launch: Launch, baseEnv: () => NodeJS.ProcessEnv)
 
 /**
  * A waiting shell that starts short programs, one at a time. Node's own `spawn` forks all of Node, which
- * blocks it for several times as long as a small git command takes, and a parallel task needs twenty.
- * Without it, parallel runs miss their target: see docs/performance.md.
+ * blocks it for several times as long as a small git command takes, and a task needs dozens.
  */
 export class Launcher {
   private readonly shell: StartedProgram;
