@@ -22,6 +22,8 @@ const layers = [
   'request',
   'testing',
   'queue',
+  'channel',
+  'report',
   'viewer',
   'cli',
 ];

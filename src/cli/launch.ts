@@ -1,9 +1,10 @@
 import { existsSync } from 'node:fs';
 import { relative } from 'node:path';
 import { concatMap, map, merge, tap } from 'rxjs';
+import { listenForCommands } from '../channel/listenForCommands';
 import { codeOf, HarnessError, UnresumableError } from '../events/HarnessError';
 import type { HarnessEvent } from '../events/HarnessEvent';
-import type { HarnessOptions } from '../harness/HarnessOptions';
+import type { Control } from '../harness/Harness';
 import { ofType } from '../operators/ofType';
 import { FolderLock } from '../process/FolderLock';
 import { withoutPassword } from '../queue/withoutPassword';
@@ -11,27 +12,26 @@ import { serializeEvent } from '../recording/format';
 import { type Invocation, Journal } from '../recording/Journal';
 import { protectJournals } from '../recording/protectJournals';
 import { mayFollowDeletion } from '../recording/RecordingFile';
-import { findAgentHarness } from '../runners/findAgentHarness';
-import type { Runner } from '../runners/Runner';
-import { shellRunner } from '../runners/shellRunner';
-import { waitOutLimits } from '../runners/waitOutLimits';
 import { consoleSink } from '../sinks/consoleSink';
 import { printable } from '../sinks/printable';
 import type { Sink } from '../sinks/Sink';
 import { writeTo } from '../sinks/writeTo';
-import type { CodingSettings, TasksDone } from '../board/CodingInput';
+import type { TasksDone } from '../board/CodingInput';
 import { codingWorkflow } from '../workflows/codingWorkflow';
 import type { Proposal } from '../request/RequestInput';
 import { requestWorkflow } from '../request/requestWorkflow';
 import { findUncommittedStart } from '../workspace/RunStore';
 import { askApproval } from './dialogue';
-import { resolveQueueUrl } from './queueUrl';
 import { reportFailure, reportWaiting, toExitCode } from './reportFailure';
 import type { RunFlags } from './runFlags';
 import { untilInterrupted } from './signals';
+import { type Options, toOptions, toSettings } from './toOptions';
 
-type Options = Omit<HarnessOptions, 'overrides'>;
-type Runnable = { pipeTo(sink: Sink): Runnable; run(): Promise<{ result: unknown }> };
+interface Runnable {
+  pipeTo(sink: Sink): Runnable;
+  control(control: Control): Runnable;
+  run(): Promise<{ result: unknown }>;
+}
 
 /** Locks the folder, opens a journal (a new one, or `resumed`), and runs the command's workflow to its end. */
 export function launch(invocation: Invocation<RunFlags>, resumed?: Journal): Promise<void> {
@@ -64,6 +64,7 @@ export function launch(invocation: Invocation<RunFlags>, resumed?: Journal): Pro
       })
         .pipeTo(tap(keepJournalAndLock))
         .pipeTo(createOutputSink(invocation.flags, journal?.id))
+        .control(journal && intent !== 'read' ? listenForCommands(journal.folder, warnUnreachable) : () => [])
         .run();
       reportWaiting((result as Partial<TasksDone>).waiting, journal?.id);
     } catch (error) {
@@ -76,26 +77,15 @@ export function launch(invocation: Invocation<RunFlags>, resumed?: Journal): Pro
   });
 }
 
+function warnUnreachable({ message }: Error): void {
+  process.stderr.write(
+    `${printable(`Commands such as \`harness skip\` cannot reach this run: ${message}`)}\n`,
+  );
+}
+
 function createHarness({ command, argument, flags }: Invocation<RunFlags>, runOptions: Options): Runnable {
-  const { model, allowAll, allowedTools, narrator, replay } = flags;
-  const options: Options = {
-    ...{ model, allowAll, allowedTools, narrator },
-    addDirs: flags.addDir,
-    runner: waitOutLimits(createRunner(flags), { patienceMs: flags.patience }),
-    budget: { usd: flags.budget, calls: flags.maxCalls },
-    mode: replay === undefined ? 'live' : 'replay',
-    recording: replay,
-    history: false,
-    ...runOptions,
-  };
-  const { only, skip, limit, group, context, retries, review, keepGoing, maxFailures } = flags;
-  const { commit, commitMessage, parallel, setup, copy } = flags;
-  const settings: CodingSettings = {
-    ...{ only, skip, limit, group, context, retries, review, keepGoing, maxFailures },
-    ...{ commit, commitMessage, parallel, setup, copy },
-    checks: flags.check || undefined,
-    timeoutMs: flags.timeout,
-  };
+  const options = { ...toOptions(flags), ...runOptions };
+  const settings = toSettings(flags);
   if (command === 'run') return codingWorkflow.create({ tasksPath: argument, ...settings }, options);
   if (command === 'ask') {
     const stream = flags.json ? process.stderr : process.stdout;
@@ -104,19 +94,6 @@ function createHarness({ command, argument, flags }: Invocation<RunFlags>, runOp
   }
   const message = `This release has no command "${command}". Upgrade @openharness/sdk.`;
   throw new HarnessError('RECORDING_VERSION', message);
-}
-
-function createRunner({ agent, queue, replay, timeout, idleTimeout, backgroundTimeout }: RunFlags): Runner {
-  const limits = { timeoutMs: timeout, idleTimeoutMs: idleTimeout, backgroundTimeoutMs: backgroundTimeout };
-  if (queue !== undefined && replay === undefined) {
-    if (agent !== 'claude')
-      process.stderr.write('With --queue, each worker chooses its agent, so --agent has no effect here.\n');
-    const { queueRunner } = require('../queue') as typeof import('../queue');
-    return queueRunner({ url: resolveQueueUrl(queue), ...limits });
-  }
-  // An unknown name is refused before anything is printed.
-  if (replay === undefined) findAgentHarness(agent, process.cwd());
-  return shellRunner(agent, limits);
 }
 
 /** What a run prints. For a question, stdout holds the answer alone. */

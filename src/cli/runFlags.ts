@@ -17,6 +17,10 @@ export interface AgentFlags {
 /** The flags of a run. The journal stores them, so their names are stored format. */
 export interface RunFlags extends AgentFlags, Omit<CodingSettings, 'checks' | 'timeoutMs'> {
   narrator?: 'model' | 'plain' | 'off';
+  reviewAgent?: string;
+  reviewModel?: string;
+  fallbackAgent?: string;
+  otel?: boolean;
   /** `false` after `resume --no-check`. */
   check?: string[] | false;
   budget?: number;
@@ -37,6 +41,10 @@ export function withRunFlags(command: Command): Command {
     .optionsGroup('Agent:')
     .option('--agent <name>', 'the agent harness that does the work', 'claude')
     .option('--model <name>', "the model, in place of the agent's default")
+    .option('--review-agent <name>', 'another agent harness for the Reviewer')
+    .option('--review-model <name>', 'another model for the Reviewer')
+    .option('--escalate-model <name>', "the model for a task's last attempt")
+    .option('--fallback-agent <name>', 'takes over while the agent is at its usage limit')
     .option('--allow-all', 'let the Coder do anything, a shell included')
     .option('--allowed-tools <tools>', 'more tools for the Coder, such as "Bash(npm test *)"', parse.list)
     .option(
@@ -82,6 +90,7 @@ export function withRunFlags(command: Command): Command {
   return addTimeLimit(command, '--patience', 'the longest wait for an outage with no known end', '6h')
     .optionsGroup('Output:')
     .option('--record <file>', 'record the run, file changes included')
+    .option('--otel', 'export traces, as the OTEL_* variables say')
     .option('--json', 'print the events, one a line, and nothing else')
     .option('--verbose', "show the agents' text and tool calls");
 }

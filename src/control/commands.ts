@@ -9,9 +9,6 @@ import { pauseKey } from './Pause';
 import { questionsKey } from './Questions';
 import { taskCommandsKey } from './TaskCommands';
 
-/** How the report of a refused command begins. */
-const REPORT = 'The command "';
-
 /** The text fields of each kind of command. */
 const TEXT_FIELDS: Record<Command['kind'], readonly string[]> = {
   answer: ['id'],
@@ -35,7 +32,9 @@ export function toCommand(given: unknown): Command {
     const text = (command[name] = fields[name]);
     if (typeof text !== 'string' || text.trim() === '') refuse(`give it text as its ${name}`);
   }
-  return (kind === 'answer' ? { ...command, value: fields.value } : command) as Command;
+  if (kind === 'answer')
+    Object.assign(command, { value: fields.value }, fields.typed === true && { typed: true });
+  return command as Command;
 }
 
 /** Carries out a command. One that names nothing open changes nothing, and a status says so. */
@@ -46,9 +45,10 @@ export function carryOut(run: Run, command: Command): void {
   const problem = dispatch(run, command);
   // A control that sends on every event would reply to each report with another such command.
   const cause = run.bus.eventInDelivery;
-  if (!problem || isReplay || (cause?.topic === 'harness:status' && cause.message?.startsWith(REPORT)))
-    return;
-  run.root.enter(() => status(`${REPORT}${command.kind}" changed nothing: ${problem}.`));
+  if (!problem || isReplay || (cause?.topic === 'harness:status' && cause.refused)) return;
+  run.root.enter(() =>
+    status(`The command "${command.kind}" changed nothing: ${problem}.`, { refused: command }),
+  );
 }
 
 /** Returns why the command cannot be accepted, if it cannot. */

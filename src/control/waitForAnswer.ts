@@ -5,14 +5,17 @@ import {
   defer,
   EMPTY,
   first,
+  from,
   map,
   merge,
   NEVER,
   Observable,
   of,
+  reduce,
   repeat,
   Subject,
   take,
+  takeWhile,
   timer,
 } from 'rxjs';
 import { isPromiseLike } from '../events/guarded';
@@ -53,7 +56,7 @@ export function waitForAnswer<T>(
     open.isValidating = false;
     if ('problem' in fit) {
       const message = `The question "${question.id}" stays open, since the answer does not fit: ${fit.problem}`;
-      scope.enter(() => status(message));
+      scope.enter(() => status(message, { refused: command }));
       return EMPTY;
     }
     questions.open.delete(open);
@@ -63,8 +66,8 @@ export function waitForAnswer<T>(
   const answered$ = offers$.pipe(
     concatMap((command) => {
       open.isValidating = true;
-      return applySchema(scope, options.schema, command.value).pipe(
-        concatMap((fit) => takeIfFits(command, fit)),
+      return readAnswer(scope, options.schema, command).pipe(
+        concatMap(({ value, fit }) => takeIfFits({ kind: 'answer', id: command.id, value }, fit)),
       );
     }),
   );
@@ -75,6 +78,30 @@ export function waitForAnswer<T>(
   const timedOut$ = timeUp(scope, question.until).pipe(map(() => takeDefault(question, options.default)));
   // It is asked last, since a handler may answer at once.
   return merge(answered$, timedOut$, keepAlive$, asked$).pipe(take(1));
+}
+
+/** The first reading of an answer that fits, or else the first that does not. Only typed text has more than one. */
+function readAnswer<T>(
+  scope: Scope,
+  schema: Schema<T> | undefined,
+  { value, typed }: CommandOf<'answer'>,
+): Observable<{ value: unknown; fit: Fit<T> }> {
+  const readings = typed && typeof value === 'string' ? listReadings(value) : [value];
+  return from(readings).pipe(
+    concatMap((value) => applySchema(scope, schema, value).pipe(map((fit) => ({ value, fit })))),
+    takeWhile(({ fit }) => 'problem' in fit, true),
+    reduce((first, next) => ('problem' in next.fit ? first : next)),
+  );
+}
+
+function listReadings(text: string): unknown[] {
+  const [, yes, no] = /^\s*(?:(y|yes|true)|(n|no|false))\s*$/i.exec(text) ?? [];
+  const readings = yes || no ? [text, Boolean(yes)] : [text];
+  try {
+    return [JSON.parse(text), ...readings];
+  } catch {
+    return readings;
+  }
 }
 
 /** What a schema makes of an answer, or why the answer does not fit. It touches a promise only if the schema does. */

@@ -44,6 +44,8 @@ export interface StatusEvent extends BaseEvent<'harness', 'harness:status'> {
   attempt?: number;
   /** When the wait that it announces will end. */
   until?: Date;
+  /** The command that it reports as having changed nothing. */
+  refused?: Command;
 }
 
 /** A value that steers the run, recorded so that a resumed or replayed one goes the same way. */
@@ -61,7 +63,13 @@ export interface MemoEvent extends BaseEvent<'harness', 'harness:memo'> {
 
 /** What can be sent into a run. */
 export type Command =
-  | { kind: 'answer'; id: string; value: unknown }
+  | {
+      kind: 'answer';
+      id: string;
+      value: unknown;
+      /** `value` is a line that a person typed. The question takes it as JSON, as text or as yes or no: the first that fits. */
+      typed?: boolean;
+    }
   | { kind: 'steer'; taskId: string; text: string }
   | { kind: 'cancel'; taskId: string }
   | { kind: 'pause' }

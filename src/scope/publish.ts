@@ -6,7 +6,10 @@ import { currentScope, type Scope } from './Scope';
 /** Tells the user something, as `harness:status`. The summary repeats what is `critical`. Outside a run it does nothing. */
 export function status(
   message: string,
-  { importance, ...details }: Pick<StatusEvent, 'attempt' | 'until'> & Pick<EventMetadata, 'importance'> = {},
+  {
+    importance,
+    ...details
+  }: Pick<StatusEvent, 'attempt' | 'until' | 'refused'> & Pick<EventMetadata, 'importance'> = {},
 ): void {
   currentScope()?.nearestOpen.publish(
     { type: 'harness', topic: 'harness:status', message, ...details },
