@@ -103,9 +103,9 @@ describe.each([false, true])('with live: %s', (live) => {
     expect(lines).toEqual(
       expect.arrayContaining([
         '    [T1] » steer T1: Use tabs',
-        '    [T1] » cancel T1',
-        '  – [T1] (cancelled)',
-        '  Summary: 0/1 passed, 0 failed, 1 cancelled',
+        '    [T1] » skip T1',
+        '  – [T1] (skipped)',
+        '  Summary: 0/1 passed, 0 failed, 1 skipped',
       ]),
     );
     expect(lines.join()).not.toMatch(/✗|1 failed/);

@@ -1,5 +1,8 @@
 import { inspect, types } from 'node:util';
+import { BY_COMMAND } from './errorCodes';
 import type { Usage } from './RunnerEvent';
+
+export { codeOf, isCancelByCommand } from './errorCodes';
 
 /** Why something failed. docs/errors.md gives the remedy for each. */
 export type ErrorCode =
@@ -100,9 +103,6 @@ export class HarnessError extends Error {
 /** A failure that would happen again on resume, so none is suggested. */
 export class UnresumableError extends HarnessError {}
 
-/** Stored format: a recording keeps no class, and other cancellations have the same code. */
-const BY_COMMAND = ' was cancelled by a command.';
-
 /** What a task rejects with when a `cancel` command names it. */
 export class TaskCancelledError extends HarnessError {
   constructor(readonly taskId: string) {
@@ -110,22 +110,11 @@ export class TaskCancelledError extends HarnessError {
   }
 }
 
-/** Whether an error is a `TaskCancelledError`, or one that a recording has restored. */
-export function isCancelByCommand(error: unknown): boolean {
-  return codeOf(error) === 'CANCELLED' && String((error as Error).message).endsWith(BY_COMMAND);
-}
-
 /** Anything can be thrown. Events always carry an `Error`: the original, where it is one. */
 export function toError(thrown: unknown): Error {
   // Under jest, Node's own errors come from another realm and fail `instanceof`.
   if (thrown instanceof Error || types.isNativeError(thrown)) return thrown;
   return new Error(typeof thrown === 'string' ? thrown : inspect(thrown), { cause: thrown });
-}
-
-/** The `code` of a `HarnessError`, or of any other error that has one. */
-export function codeOf(thrown: unknown): string | undefined {
-  const code = (thrown as { code?: unknown } | null | undefined)?.code;
-  return typeof code === 'string' ? code : undefined;
 }
 
 /** The error for an abort. If the caller's reason is an error, it is that one. */

@@ -1,4 +1,5 @@
 import type { Access, RunnerEvent, SessionEnd } from './RunnerEvent';
+import type { Tally } from './Tally';
 
 /** Where in a run an event happened. A span is the run, a phase, a task, a call or a check. */
 export interface EventMetadata {
@@ -25,6 +26,24 @@ export interface BaseEvent<Type extends string = string, Topic extends string = 
 
 export interface HarnessStartEvent extends BaseEvent<'harness', 'harness:start'> {
   name: string;
+  /** Set if the run is a resume. */
+  earlier?: EarlierParts;
+}
+
+/** What the earlier parts of a resumed run took, including the calls that are not reused. */
+export interface EarlierParts {
+  /** When the first part started, in milliseconds since 1970. */
+  startedAt: number;
+  ms: number;
+  used: Tally;
+  tasks: readonly EarlierTask[];
+}
+
+export interface EarlierTask {
+  id: string;
+  ms: number;
+  used: Tally;
+  passed: boolean;
 }
 
 export interface HarnessCompleteEvent extends BaseEvent<'harness', 'harness:complete'> {
@@ -35,7 +54,23 @@ export interface HarnessCompleteEvent extends BaseEvent<'harness', 'harness:comp
 export interface PlanEvent extends BaseEvent<'harness', 'harness:plan'> {
   /** The ids of the tasks to come. */
   tasks: readonly string[];
+  /** All of those tasks in more detail, together with those that wait for a person. */
+  outline?: readonly PlannedTask[];
 }
+
+export interface PlannedTask {
+  id: string;
+  title?: string;
+  /** The ids of the tasks that it depends on. */
+  dependsOn?: readonly string[];
+  /** It is a person's task. */
+  manual?: boolean;
+  /** It will not start, as it is a person's task or depends on one. */
+  waiting?: boolean;
+}
+
+/** How a task stands. One that is `pending` has not run. */
+export type TaskState = 'pending' | 'running' | 'passed' | 'failed' | 'stopped' | 'skipped' | 'waiting';
 
 export interface StatusEvent extends BaseEvent<'harness', 'harness:status'> {
   /** What the runtime has to say, in the third person. */
@@ -46,6 +81,8 @@ export interface StatusEvent extends BaseEvent<'harness', 'harness:status'> {
   until?: Date;
   /** The command that it reports as having changed nothing. */
   refused?: Command;
+  /** A planned task that will not start, or a cancelled one that had passed. The message says why. */
+  task?: { id: string; state: Extract<TaskState, 'pending' | 'skipped' | 'waiting' | 'passed'> };
 }
 
 /** A value that steers the run, recorded so that a resumed or replayed one goes the same way. */
@@ -157,6 +194,10 @@ export type ValidationEvent<S extends 'start' | 'complete' = 'start' | 'complete
       output?: string;
       /** A program that the command itself names, and that the shell could not find. */
       missingProgram?: string;
+      /** A resumed run takes this check from its recording. */
+      reused?: true;
+      /** At the end of a reused check: how long it took when it ran, in milliseconds. */
+      tookMs?: number;
       /** It was stopped from outside. */
       cancelled?: boolean;
     }
@@ -211,6 +252,8 @@ type CallOutcome = {
   tookTime?: true;
   /** For narration: the reply of the narrated call was held back until this end. */
   heldReply?: true;
+  /** For a reused call: how long it took when it was made, in milliseconds. */
+  tookMs?: number;
 };
 
 type AgentEventOf<F extends AgentFields, K = F['kind']> = K extends string

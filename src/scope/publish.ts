@@ -9,7 +9,7 @@ export function status(
   {
     importance,
     ...details
-  }: Pick<StatusEvent, 'attempt' | 'until' | 'refused'> & Pick<EventMetadata, 'importance'> = {},
+  }: Pick<StatusEvent, 'attempt' | 'until' | 'refused' | 'task'> & Pick<EventMetadata, 'importance'> = {},
 ): void {
   currentScope()?.nearestOpen.publish(
     { type: 'harness', topic: 'harness:status', message, ...details },

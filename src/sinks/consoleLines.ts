@@ -83,7 +83,7 @@ function formatAnswer({ value, timedOut, error }: AnswerEvent): string {
 
 function formatCommand(command: Command): string {
   const target = 'taskId' in command ? ` ${excerpt(command.taskId, 60)}` : '';
-  return `${command.kind}${target}${command.kind === 'steer' ? `: ${excerpt(command.text, 400)}` : ''}`;
+  return `${command.kind === 'cancel' ? 'skip' : command.kind}${target}${command.kind === 'steer' ? `: ${excerpt(command.text, 400)}` : ''}`;
 }
 
 function toText(value: unknown, indent?: number): string {

@@ -1,150 +1,43 @@
-import {
-  concatMap,
-  connect,
-  defaultIfEmpty,
-  filter,
-  forkJoin,
-  map,
-  type Observable,
-  type OperatorFunction,
-  reduce,
-  scan,
-  startWith,
-  toArray,
-  withLatestFrom,
-} from 'rxjs';
-import { codeOf } from '../events/HarnessError';
-import type { HarnessEvent, TaskEvent } from '../events/HarnessEvent';
+import { concatMap, connect, forkJoin, type OperatorFunction, reduce } from 'rxjs';
+import type { HarnessEvent, TaskState } from '../events/HarnessEvent';
 import { addToNarrationUsage, inOneUnit, type NarrationUsage, NO_NARRATION } from '../events/NarrationUsage';
-import { addToTally, NOTHING_USED, type Tally } from '../events/Tally';
+import type { Tally } from '../events/Tally';
 import { ofType } from '../operators/ofType';
-import { type Progress, progress } from '../operators/progress';
-import { usage } from '../operators/usage';
 import { formatCost, formatDuration, formatTokens } from './figures';
+import { formatCounts } from './overview/counts';
+import type { RunOverview } from './overview/RunOverview';
+import { withOverview } from './overview/withOverview';
 import { excerpt } from './printable';
-import { whyStopped } from './whyStopped';
-import { type EventWithTask, type TaskIdentity, withTask } from './withTask';
 
 export const RULE = `\n${'═'.repeat(50)}`;
 
-interface Row {
-  ms: number;
-  /** When `ms` was last updated. */
-  updatedAt: number;
-  starts: number;
-  attempt: number;
-  mark: '●' | '✗' | '–';
-  used?: Tally;
-}
-
-type Rows = Map<TaskIdentity, Row>;
-
-interface Counts {
-  tasks: Progress;
-  rejected: number;
-  stopped: number;
-  /** The failed tasks that a command cancelled, and those that were open as the run parked. */
-  cancelled: number;
-  waiting: number;
-}
+const MARKS: Partial<Record<TaskState, string>> = { passed: '●', failed: '✗' };
 
 /** When the run ends: time, attempts, tokens and cost for each task that made a call, then the totals and narration's share. */
 export function summary(): OperatorFunction<HarnessEvent, string> {
   return connect((events$) =>
     forkJoin({
-      counts: countTasks(events$).pipe(defaultIfEmpty(undefined)),
-      rows: events$.pipe(withTask(), reduce(addToRows, new Map() as Rows)),
-      warnings: events$.pipe(
-        ofType('harness:status'),
-        filter(({ metadata }) => metadata.importance === 'critical'),
-        map(({ message }) => `  ! ${message}`),
-        toArray(),
-      ),
-      used: totalUsage(events$),
+      last: events$.pipe(withOverview()),
       narration: events$.pipe(ofType('agent:session_end'), reduce(addToNarrationUsage, NO_NARRATION)),
-      parked: events$.pipe(
-        ofType('harness:error'),
-        filter(({ code }) => code === 'AWAITING_INPUT'),
-        map(({ message }) => `  ? ${excerpt(message, 1000)}`),
-        toArray(),
-      ),
     }).pipe(
-      concatMap(({ counts, rows, used, narration, warnings, parked }) => {
-        if (!counts?.tasks.total) return parked;
-        const { tasks, rejected, stopped, cancelled, waiting } = counts;
-        const { total, completed, failed } = tasks;
-        const left = total - completed - failed;
-        const verdict = [
-          `${completed - rejected}/${total} passed`,
-          `${Math.max(0, failed - stopped - cancelled - waiting) + rejected} failed`,
-          cancelled > 0 && `${cancelled} cancelled`,
-          waiting > 0 && `${waiting} waiting`,
-          stopped > 0 && `${Math.min(stopped, failed)} stopped`,
-          left > 0 && `${left} not run`,
-        ].filter(Boolean);
+      concatMap(({ last: { run }, narration }) => {
+        // A recording that ends with no closing event is that of a killed run.
+        run.markDead();
+        const { closing, counts, warnings } = run;
+        const isParked = closing?.topic === 'harness:error' && closing.code === 'AWAITING_INPUT';
+        const parked = isParked ? [`  ? ${excerpt(closing.message, 1000)}`] : [];
+        if (counts.total === 0) return parked;
         return [
           RULE,
-          ...formatTable(rows, used),
+          ...formatTable(run),
           ...formatNarration(narration),
-          ...warnings,
+          ...warnings.map((message) => `  ! ${message}`),
           ...parked,
-          `  Summary: ${verdict.join(', ')}`,
+          `  Summary: ${formatCounts(counts)}`,
         ];
       }),
     ),
   );
-}
-
-/** The run's usage so far, starting at zero. */
-export function totalUsage(events$: Observable<HarnessEvent>): Observable<Tally> {
-  return events$.pipe(
-    usage(),
-    map(({ total }) => total),
-    startWith(NOTHING_USED),
-  );
-}
-
-/** Counts only the events that change the progress, and so skips unplanned tasks inside other tasks. */
-export function countTasks(events$: Observable<HarnessEvent>): Observable<Counts> {
-  return events$.pipe(
-    progress(),
-    withLatestFrom(events$),
-    scan<[Progress, HarnessEvent], Counts, Omit<Counts, 'tasks'>>(
-      ({ rejected, stopped, cancelled, waiting }, [tasks, event]) => ({
-        tasks,
-        rejected: rejected + Number(event.topic === 'task:complete' && isRejection(event.data)),
-        stopped: stopped + Number(event.topic === 'task:failed' && wasStopped(event)),
-        cancelled: Math.min(cancelled + Number(whyStopped(event) === 'cancelled'), tasks.failed),
-        waiting: waiting + Number(whyStopped(event) === 'waiting'),
-      }),
-      { rejected: 0, stopped: 0, cancelled: 0, waiting: 0 },
-    ),
-  );
-}
-
-function wasStopped({ cancelled, error }: TaskEvent): boolean {
-  return codeOf(error) === 'BUDGET_REACHED' || (cancelled === true && codeOf(error) === 'ABORTED');
-}
-
-/** A task can complete with a review that did not pass. */
-function isRejection(data: unknown): boolean {
-  return (data as { passed?: unknown } | null | undefined)?.passed === false;
-}
-
-function addToRows(rows: Rows, [event, task]: EventWithTask): Rows {
-  if (!task) return rows;
-  const row = rows.get(task) ?? { ms: 0, updatedAt: 0, starts: 0, attempt: 1, mark: '✗' };
-  if (event.topic === 'task:start') row.starts++;
-  else row.ms += +event.timestamp - row.updatedAt;
-  row.updatedAt = +event.timestamp;
-  if (event.topic === 'task:complete') row.mark = isRejection(event.data) ? '✗' : '●';
-  if (event.topic === 'task:failed') row.mark = whyStopped(event) ? '–' : '✗';
-  if (event.topic === 'harness:status') row.attempt = event.attempt ?? row.attempt;
-  if (event.topic === 'agent:session_end') row.used = addToTally(row.used ?? NOTHING_USED, event);
-  // A task that completed without a call keeps no row, to save memory.
-  if (event.topic === 'task:complete' && !row.used) rows.delete(task);
-  else rows.set(task, row);
-  return rows;
 }
 
 function formatNarration(used: NarrationUsage): string[] {
@@ -155,12 +48,16 @@ function formatNarration(used: NarrationUsage): string[] {
   return [`  Narration: ${amount}${work > 0 ? share : ''}`];
 }
 
-function formatTable(rows: Rows, total: Tally): string[] {
+function formatTable({ tasks, used: total }: RunOverview): string[] {
   const figures = (used: Tally): string[] => [formatTokens(used), formatCost(used) || '-'];
-  const body = [...rows].flatMap(([{ id }, { ms, starts, attempt, mark, used }]) => {
-    const name = `${mark} ${excerpt(id, 30)}`;
-    return used ? [[name, formatDuration(ms), String(Math.max(starts, attempt)), ...figures(used)]] : [];
-  });
+  const body = tasks
+    .filter(({ used }) => used.calls > 0)
+    .map(({ id, state, ms, attempts, used }) => [
+      `${MARKS[state] ?? '–'} ${excerpt(id, 30)}`,
+      formatDuration(ms),
+      String(attempts),
+      ...figures(used),
+    ]);
   if (body.length === 0) return [];
   const table = [
     ['  task', 'time', 'attempts', 'tokens', 'cost'],

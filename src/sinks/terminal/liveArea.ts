@@ -2,19 +2,18 @@ import { defer, filter, map, type OperatorFunction } from 'rxjs';
 import stringWidth from 'string-width';
 import { callKind } from '../../events/callKinds';
 import type { HarnessEvent } from '../../events/HarnessEvent';
-import type { Tally } from '../../events/Tally';
-import type { Progress } from '../../operators/progress';
 import { formatCost, formatDuration } from '../figures';
+import { listCounts } from '../overview/counts';
+import type { RunOverview } from '../overview/RunOverview';
+import { type TaskOverview, timeOf } from '../overview/TaskTable';
+import type { EventInRun } from '../overview/withOverview';
 import { excerpt } from '../printable';
-import { type EventWithTask, type TaskIdentity, withTask } from '../withTask';
 import { paint, truncate } from './styling';
 
 /** A running task, or the calls and checks that are in no task. */
 interface Activity {
-  id?: string;
-  description?: string;
+  task?: TaskOverview;
   start: Date;
-  attempt: number;
   /** The running agent or command. */
   action?: string;
   narrative?: string;
@@ -26,21 +25,20 @@ interface Activity {
 export type Activities = ReadonlyMap<unknown, Activity>;
 
 /** Emits the same mutable map after each change. */
-export function trackActivities(): OperatorFunction<HarnessEvent, Activities> {
+export function trackActivities(): OperatorFunction<EventInRun, Activities> {
   return (events$) =>
     defer(() => {
-      const all = new Map<TaskIdentity | undefined, Activity & { open: number }>();
-      const apply = ([event, task]: EventWithTask): boolean => {
+      const all = new Map<TaskOverview | undefined, Activity & { open: number }>();
+      const apply = ({ event, task }: EventInRun): boolean => {
         const change = toChange(event);
         const { opens = 0, ...fields } = change ?? {};
         if (!change || (opens <= 0 && !all.has(task))) return false;
-        const activity = all.get(task) ?? { id: task?.id, start: event.timestamp, attempt: 1, open: 0 };
+        const activity = all.get(task) ?? { task, start: event.timestamp, open: 0 };
         all.set(task, { ...activity, ...fields, open: activity.open + opens });
         if (activity.open + opens === 0) all.delete(task);
         return true;
       };
       return events$.pipe(
-        withTask(),
         filter(apply),
         map(() => all),
       );
@@ -52,7 +50,7 @@ function toChange(event: HarnessEvent): (Partial<Activity> & { opens?: number })
   if (event.type === 'agent' && !callKind(event).isWork) return undefined;
   switch (event.topic) {
     case 'task:start':
-      return { opens: 1, description: event.description };
+      return { opens: 1 };
     case 'agent:session_start':
       return { opens: 1, action: event.agent };
     case 'validation:start':
@@ -65,7 +63,7 @@ function toChange(event: HarnessEvent): (Partial<Activity> & { opens?: number })
     case 'agent:narrative':
       return { narrative: event.text };
     case 'harness:status':
-      return { ...(event.attempt && { attempt: event.attempt }), ...(event.until && { until: event.until }) };
+      return event.until ? { until: event.until } : {};
     default:
       return undefined;
   }
@@ -74,9 +72,7 @@ function toChange(event: HarnessEvent): (Partial<Activity> & { opens?: number })
 /** Everything that the live area shows. */
 interface LiveState {
   activities: Activities;
-  progress: Omit<Progress, 'running'> & { cancelled?: number };
-  used: Tally;
-  start: number;
+  run: RunOverview;
   now: number;
   columns: number;
   rows: number;
@@ -117,13 +113,13 @@ function takeFirst(activities: Activities, count: number): Activity[] {
 }
 
 function formatTitle(activity: Activity, now: number, width: number, wait?: string): string {
-  const { id, description, start, attempt, action } = activity;
-  const name =
-    id === undefined ? excerpt(action ?? '', 200) : `[${excerpt(id, 60)}] ${excerpt(description ?? '', 200)}`;
+  const { task, start, action } = activity;
+  const attempt = task?.attempts ?? 1;
+  const name = task ? `[${excerpt(task.id, 60)}] ${excerpt(task.title, 200)}` : excerpt(action ?? '', 200);
   const facts = [
     attempt > 1 && `attempt ${attempt}`,
-    wait ?? (id !== undefined && excerpt(action ?? '', 24)),
-    formatDuration(Math.max(0, now - +start)),
+    wait ?? (task && excerpt(action ?? '', 24)),
+    formatDuration(task ? timeOf(task, now) : Math.max(0, now - +start)),
   ];
   // In a narrow window the name takes priority over the facts.
   const right = truncate(facts.filter(Boolean).join(' · '), width - 18);
@@ -139,20 +135,20 @@ function formatWait({ until }: Activity, now: number): string | undefined {
   return `waits until ${end} (${formatDuration(+until - now)} left)`;
 }
 
-function formatProgress({ progress, used, start, now }: LiveState, width: number): string {
-  const { total, completed, failed, cancelled = 0 } = progress;
+function formatProgress({ run, now }: LiveState, width: number): string {
+  const { total, passed, failed } = run.counts;
   const facts = [
-    total > 0 && `${completed}/${total}`,
-    failed > 0 && `${failed} failed`,
-    cancelled > 0 && `${cancelled} cancelled`,
-    formatDuration(Math.max(0, now - start)),
-    formatCost(used),
+    total > 0 && `${passed}/${total}`,
+    ...listCounts(run.counts, ['failed', 'skipped', 'waiting', 'stopped']),
+    run.isPaused && 'paused',
+    formatDuration(run.timeAt(now)),
+    formatCost(run.used),
   ];
   const text = truncate(facts.filter(Boolean).join(' · '), width - 2);
   const length = Math.min(30, width - 4 - stringWidth(text));
   if (total === 0 || length < 5) return `  ${text}`;
-  const good = Math.round((length * completed) / total);
-  const ended = Math.round((length * (completed + failed)) / total);
+  const good = Math.round((length * passed) / total);
+  const ended = Math.round((length * (passed + failed)) / total);
   const bar =
     paint('green', '█'.repeat(good)) +
     paint('red', '▓'.repeat(ended - good)) +

@@ -13,6 +13,7 @@ import {
   type Observable,
   type OperatorFunction,
   scan,
+  share,
   startWith,
   take,
   takeUntil,
@@ -20,8 +21,9 @@ import {
 import type { HarnessEvent } from '../../events/HarnessEvent';
 import { ofType } from '../../operators/ofType';
 import { consoleLines } from '../consoleLines';
+import { withOverview } from '../overview/withOverview';
 import { printable } from '../printable';
-import { countTasks, summary, totalUsage } from '../summary';
+import { summary } from '../summary';
 import { type Activities, FRAME_MS, renderLiveArea, trackActivities } from './liveArea';
 import { countRows, paintLine } from './styling';
 
@@ -61,33 +63,28 @@ function isShownLive(event: HarnessEvent): boolean {
 }
 
 function liveAreaUpdates(events$: Observable<HarnessEvent>, stream: WriteStream): Observable<string[]> {
+  const inRun$ = events$.pipe(withOverview(), share());
   return combineLatest({
-    start: events$.pipe(
+    run: inRun$.pipe(
+      map(({ run }) => run),
       take(1),
-      map(({ timestamp }) => +timestamp),
     ),
-    activities: events$.pipe(trackActivities(), startWith<Activities>(new Map())),
-    progress: countTasks(events$).pipe(
-      map(({ tasks: { total, completed, failed }, cancelled }) => ({
-        total,
-        completed,
-        failed: failed - cancelled,
-        cancelled,
-      })),
-      startWith({ total: 0, completed: 0, failed: 0, cancelled: 0 }),
-    ),
-    used: totalUsage(events$),
+    activities: inRun$.pipe(trackActivities(), startWith<Activities>(new Map())),
     phases: events$.pipe(
       ofType('phase'),
       scan((open, { status }) => open + (status === 'start' ? 1 : -1), 0),
       startWith(0),
     ),
-    tick: merge(interval(FRAME_MS), fromEvent(stream, 'resize')).pipe(startWith(0)),
+    tick: merge(
+      interval(FRAME_MS),
+      fromEvent(stream, 'resize'),
+      events$.pipe(ofType('harness:plan', 'harness:command')),
+    ).pipe(startWith(0)),
   }).pipe(
     takeUntil(events$.pipe(ignoreElements(), endWith(true))),
     map((state) => {
       // Between two tasks the bar stays. Between two phases the terminal is free, so a workflow can ask a question.
-      const isIdle = state.activities.size === 0 && (state.phases === 0 || state.progress.total === 0);
+      const isIdle = state.activities.size === 0 && (state.phases === 0 || state.run.counts.total === 0);
       const size = { columns: stream.columns || 80, rows: stream.rows || 24 };
       return isIdle ? [] : ['', ...renderLiveArea({ ...state, ...size, now: asyncScheduler.now() })];
     }),
