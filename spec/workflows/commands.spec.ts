@@ -97,7 +97,7 @@ async function cancelAt(mode, moment, send = (act) => act()) {
   if (isSkipped) {
     expect(result).toEqual({ passed: ['T2', 'T3'], skipped: ['T1'] });
     expect(left['tasks.md']).toBe(TASKS.replace(/\[ ] (T[23])/g, '[x] $1'));
-    expect(said).toContain('T1 was cancelled, and stays open.');
+    expect(said).toContain('T1 was skipped, and stays open.');
     const hasCoded = events.some(({ topic, metadata }) => topic === 'agent:text' && metadata.taskId === 'T1');
     expect(existsSync(join(cwd, 'T1.txt'))).toBe(hasCoded && !input.parallel);
     if (hasCoded && input.parallel)

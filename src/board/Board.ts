@@ -1,4 +1,5 @@
 import { codeOf, HarnessError, TaskCancelledError } from '../events/HarnessError';
+import type { StatusEvent } from '../events/HarnessEvent';
 import { task as inTask } from '../operators/task';
 import { requireScope } from '../scope/findScope';
 import { status } from '../scope/publish';
@@ -117,7 +118,8 @@ export class Board implements TaskBoard {
     if (hasWorkLeft) ticks.handOverToUser();
     Project.current().hasWorkLeft ||= hasWorkLeft;
     install.reportIfWrong();
-    for (const task of waiting) status(this.describeWait(task), { importance: 'critical' });
+    for (const task of waiting)
+      status(this.describeWait(task), { importance: 'critical', task: { id: task.id, state: 'waiting' } });
     list.reportEdits(new Set(deleted.flatMap((task) => task.members ?? task).map(({ index }) => index)));
 
     if (failed.length > 0) {
@@ -140,7 +142,10 @@ export class Board implements TaskBoard {
     const { input } = this.shared;
     const failed = task.needs.filter((other) => ['failed', 'held'].includes(this.statuses.get(other) ?? ''));
     if (failed.length > 0 && !task.hasBegun) {
-      status(`${id} is not run, as it depends on ${idsOf(failed).join(', ')}.`, { importance: 'critical' });
+      status(`${id} is not run, as it depends on ${idsOf(failed).join(', ')}.`, {
+        importance: 'critical',
+        task: { id, state: 'pending' },
+      });
       return { status: 'held' };
     }
     if (task.needs.some((other) => this.statuses.get(other) === 'waiting')) return { status: 'waiting' };
@@ -148,7 +153,12 @@ export class Board implements TaskBoard {
     const step = memo<keyof typeof PASSED_OVER | undefined>('passed over', this.tree.keyOf(index));
     const reason = step.runSync(() => unlessReplaying(() => this.findReasonToPassOver(task)));
     if (reason) {
-      await this.passOver(task, PASSED_OVER[reason]);
+      // `close` reports the tasks that wait.
+      await this.passOver(
+        task,
+        PASSED_OVER[reason],
+        reason === 'waiting' ? undefined : { id, state: reason === 'skipped' ? reason : 'pending' },
+      );
       return { status: reason };
     }
     const mode = await beginMemo(this.tree, index).run(() => ({
@@ -187,19 +197,19 @@ export class Board implements TaskBoard {
       const passed = await (doing?.catch(throwUnlessInOrder) ?? this.settleMerges(task));
       const isDone = this.isDone(task);
       const message = isDone
-        ? `${id} had passed when it was cancelled, so it stays done.`
-        : `${id} was cancelled, and stays open.${doing && !mode.isolated ? ' Any changes that it made stay in your files.' : ''}`;
-      status(message, { importance: 'critical' });
+        ? `${id} had passed when it was skipped, so it stays done.`
+        : `${id} was skipped, and stays open.${doing && !mode.isolated ? ' Any changes that it made stay in your files.' : ''}`;
+      status(message, { importance: 'critical', ...(isDone && { task: { id, state: 'passed' } }) });
       return isDone ? { status: 'passed', summary: passed?.summary ?? '' } : { status: 'cancelled' };
     }
   }
 
-  private async passOver(task: BoardTask, why: string): Promise<void> {
+  private async passOver(task: BoardTask, why: string, settled?: StatusEvent['task']): Promise<void> {
     await this.settleMerges(task);
     const leftovers = task.hasBegun
       ? ` Any changes that it left stay in ${task.isolated ? '' : 'your files, or in '}its patch.`
       : '';
-    status(`${task.id} ${why}.${leftovers}`, { importance: 'critical' });
+    status(`${task.id} ${why}.${leftovers}`, { importance: 'critical', ...(settled && { task: settled }) });
   }
 
   /** A task that does not start in this run may have an unverified merge from an earlier one. */

@@ -58,7 +58,7 @@ type Importance = Pick<EventMetadata, 'importance'>;
 interface Emittable extends CustomEvents {
   narrative: { text: string; agent?: string } & Importance;
   'harness:status': Pick<StatusEvent, 'message' | 'attempt' | 'until'> & Importance;
-  'harness:plan': Pick<PlanEvent, 'tasks'>;
+  'harness:plan': Pick<PlanEvent, 'tasks' | 'outline'>;
 }
 
 /** Puts an event of your own on the bus, or a `narrative`, `harness:status` or `harness:plan`. */

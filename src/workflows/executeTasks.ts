@@ -4,12 +4,16 @@ import {
   type CodingInput,
   graphMap,
   openTaskBoard,
+  type PlanEvent,
   type TaskList,
   type TasksDone,
 } from '../api';
 import { groupNeighbours } from './groupNeighbours';
 import { type CodingContext, type Report, taskSteps } from './taskSteps';
 import { TestsFirst } from './TestsFirst';
+
+/** Where one large parent depends on another, a full list for each subtask would be quadratic. */
+const MAX_SHOWN_NEEDS = 50;
 
 /** Does the open tasks of a list: one batch after another, and within a batch each task as soon as it may start. */
 export async function executeTasks(
@@ -25,7 +29,7 @@ export async function executeTasks(
     context.emit('harness:status', { message, importance });
 
   const planned = board.tasks.filter(({ plan }) => plan === 'run');
-  context.emit('harness:plan', { tasks: planned.map(({ id }) => id) });
+  context.emit('harness:plan', { tasks: planned.map(({ id }) => id), outline: toOutline(board.tasks) });
   const isAnyWaiting = board.tasks.some(({ plan }) => plan === 'wait');
   if (planned.length === 0) say(`No open task is left ${isAnyWaiting ? 'for an agent' : 'to do'}.`);
   else if (parallel > 1 && !planned.some((task) => task.parallel))
@@ -75,6 +79,17 @@ export async function executeTasks(
 
   await lastValueFrom(from(toBatches(board.tasks, testsFirst)).pipe(concatMap(doBatch$), toArray()));
   return board.close();
+}
+
+function toOutline(tasks: readonly BoardTask[]): NonNullable<PlanEvent['outline']> {
+  return tasks
+    .filter(({ plan }) => plan === 'run' || plan === 'wait')
+    .map(({ id, description, needs, manual, plan }) => ({
+      id,
+      title: description,
+      ...(needs.length > 0 && { dependsOn: needs.slice(0, MAX_SHOWN_NEEDS).map((other) => other.id) }),
+      ...(plan === 'wait' && { waiting: true, manual }),
+    }));
 }
 
 /** Only neighbouring `[P]` tasks under one heading share a batch. The task that must turn the checks green goes alone. */
