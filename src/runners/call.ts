@@ -60,6 +60,8 @@ export interface CallRoute {
 interface CallPlan {
   request: AgentRequest;
   respond: Runner;
+  /** How long a reused call took when it was made. */
+  tookMs?: number;
 }
 
 /** What a call keeps when it is made again. With the same id, a replay finds only the try that gave the reply. */
@@ -141,6 +143,7 @@ function callOnce(
         publish(scope, {
           ...toSessionEnd(outcome),
           ...(isKept && state.tookTime && { tookTime: true }),
+          ...(plan.tookMs !== undefined && { tookMs: plan.tookMs }),
           ...(route.holdsReply?.() && { heldReply: true }),
         });
       },
@@ -168,7 +171,7 @@ function planCall(scope: Scope, given: CallInput & { callId: string }, route: Ca
     needsFiles: true,
     find: (recording) => (lookup = recording.takeCall(scope, asked)).repeat,
     missing: (recording) => recording.explainMissingCall?.(asked),
-    repeat: (respond): CallPlan => ({ request: lookup.request, respond }),
+    repeat: (respond): CallPlan => ({ request: lookup.request, respond, tookMs: lookup.tookMs }),
     perform(): CallPlan {
       const request = settings.admit?.(lookup.request, scope) ?? lookup.request;
       if (!isWork) return { request, respond: runner };

@@ -37,6 +37,8 @@ export interface CallLookup<Request> {
   request: Request;
   /** Plays the recorded call again. A resume gives none for a call to be made. A replay's fails if the call is missing. */
   repeat?: () => Observable<RunnerEvent>;
+  /** For a call that a resume repeats: how long it took when it was made. */
+  tookMs?: number;
 }
 
 /** The recording that a run resumes or replays. */
@@ -47,6 +49,8 @@ export interface Recording {
   /** False in a replay that was given no `cwd`. */
   readonly mayChangeFiles: boolean;
   findResult(stepId: string): RecordedResult | undefined;
+  /** How long a check took when it ran. Only a resume tells. */
+  timeTaken?(result: RecordedResult): number | undefined;
   takeCall<Request extends CallRequest>(scope: Scope, request: Request): CallLookup<Request>;
   /** Whether `takeCall` would give a call to repeat. */
   hasCall(request: CallRequest): boolean;
