@@ -58,7 +58,8 @@ describe('the size of a recording and its .earlier file', () => {
     for (let count = 0; count < 4; count++)
       await next({ onEvent: () => (largest = Math.max(largest, sizeOf(file))) });
     expect(largest / first).toBeLessThan(1.5);
-    expect(sizeOf(file) / first).toBeLessThan(1.05);
+    // A resume also notes the time and cost of each of the tasks so far.
+    expect((sizeOf(file) - 12 * 150) / first).toBeLessThan(1.05);
     expect(asked).toHaveLength(calls);
   });
 });

@@ -16,7 +16,7 @@ import {
 import { carryOut } from '../control/commands';
 import { parkWhenIdle } from '../control/parkWhenIdle';
 import { codeOf, HarnessError } from '../events/HarnessError';
-import type { Command, Draft } from '../events/HarnessEvent';
+import type { Command, Draft, EarlierParts } from '../events/HarnessEvent';
 import { NOTHING_USED } from '../events/Tally';
 import type { RecordedCalls } from '../recording/RecordedCalls';
 import { budgetGate } from '../runners/budgetGate';
@@ -53,12 +53,13 @@ export function executeRun<Result>(
   const lifecycle: Lifecycle<Result> = {
     start(root) {
       let failure: unknown;
+      let earlier: EarlierParts | undefined;
       try {
-        prepareRun(run, options);
+        earlier = prepareRun(run, options)?.parts;
       } catch (error) {
         failure = error;
       }
-      root.publish({ type: 'harness', topic: 'harness:start', name });
+      root.publish({ type: 'harness', topic: 'harness:start', name, ...(earlier && { earlier }) });
       if (failure) root.cancel(failure as Error);
       listeners.add(aborted$.subscribe((reason) => root.cancel(reason)));
       if (options.signal) listeners.add(cancelOn(options.signal, root));
@@ -117,8 +118,11 @@ function closingEvent(name: string, outcome: Outcome<unknown>): Draft {
   return { type: 'error', topic: 'harness:error', message: error.message, code, cause: error };
 }
 
-/** Gives a run what its options ask for: its call settings, a recording to take steps from, and files to record to. */
-function prepareRun(run: Run, options: RunOptions): void {
+/**
+ * Gives a run what its options ask for: its call settings, a recording to take steps from, and files to record to.
+ * Returns the recording that it resumes.
+ */
+function prepareRun(run: Run, options: RunOptions): RecordedCalls | undefined {
   const { mode, model, allowAll, allowedTools, budget, resume } = options;
   const runner = options.runner ?? defaultRunner();
   const recordTo = [...new Set([options.record ?? []].flat().map((path) => resolve(path)))];
@@ -154,6 +158,7 @@ function prepareRun(run: Run, options: RunOptions): void {
     if (path && resumed) run.set(sourceRecordingKey, recordings().openForResume(run, path, resumed));
   }
   if (recordTo.length > 0) recordings().record(run, recordTo, resumed);
+  return resumed;
 }
 
 // Loaded on first use, with all the git code: most runs neither record nor replay.

@@ -37,10 +37,13 @@ export class EarlierFile {
     private readonly recordingPath: string,
     runs: EarlierRuns,
   ) {
-    this.header = serializeHeader(runs);
+    // By the time of a rewrite, the recording's first event holds `parts`.
+    this.header = serializeHeader({ ...runs, parts: undefined });
     this.steps = new Map(runs.steps.map((step) => [stepKey(step.events[0]), serializeStep(step)]));
     this.replaced = new ReplacedSteps(runs.steps);
-    this.firstLength = explainingWriteFailure(earlierPath(recordingPath), () => this.write());
+    this.firstLength = explainingWriteFailure(earlierPath(recordingPath), () =>
+      this.write(serializeHeader(runs)),
+    );
   }
 
   /** Takes an event that has been written to `recording`. */
@@ -55,21 +58,21 @@ export class EarlierFile {
     try {
       // Otherwise a power cut could take both copies of a step.
       recording.flush();
-      this.write();
+      this.write(this.header);
     } catch {
       // The file is as it was, which only wastes space.
     }
   }
 
   /** Replaces the file whole or not at all, and returns its length. */
-  private write(): number {
+  private write(header: string): number {
     const draft = earlierDraftPath(this.recordingPath);
     mkdirSync(dirname(draft), { recursive: true });
     rmSync(draft, { force: true });
     const fd = openSync(draft, 'wx');
     try {
       let length = 0;
-      for (const chunk of this.chunks()) {
+      for (const chunk of this.chunks(header)) {
         writeFileSync(fd, chunk);
         length += chunk.length;
       }
@@ -82,8 +85,8 @@ export class EarlierFile {
     }
   }
 
-  private *chunks(): Generator<string> {
-    let chunk = this.header;
+  private *chunks(header: string): Generator<string> {
+    let chunk = header;
     for (const lines of this.steps.values()) {
       for (const line of lines) {
         if ((chunk += line).length < WRITE_LENGTH) continue;

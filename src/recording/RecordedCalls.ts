@@ -1,6 +1,6 @@
 import { callKind } from '../events/callKinds';
 import { codeOf } from '../events/HarnessError';
-import type { HarnessEvent } from '../events/HarnessEvent';
+import type { EarlierParts, HarnessEvent } from '../events/HarnessEvent';
 import type { Selected } from '../events/Selector';
 import { addToTally, NOTHING_USED, type Tally } from '../events/Tally';
 import type { PendingWork } from '../steps/PendingWork';
@@ -11,6 +11,7 @@ import type { EarlierRuns, EarlierStep } from './earlierRuns';
 import { FailedCalls } from './FailedCalls';
 import { endsTaskLater, RecordedCommands } from './RecordedCommands';
 import { RecordedOrder } from './RecordedOrder';
+import { RecordedParts } from './RecordedParts';
 import { RecordedQuestions } from './RecordedQuestions';
 import { RecordedTiming } from './RecordedTiming';
 
@@ -40,6 +41,7 @@ export class RecordedCalls {
   readonly commands = new RecordedCommands();
   readonly questions = new RecordedQuestions();
   readonly calledWorkflows = new CalledWorkflows();
+  private readonly recordedParts: RecordedParts;
   private readonly timing: RecordedTiming;
   private readonly byId = new Map<string, RecordedCall>();
   private readonly unused = new Map<string, Set<RecordedCall>>();
@@ -48,6 +50,7 @@ export class RecordedCalls {
 
   constructor(events: Iterable<HarnessEvent>, earlier?: EarlierRuns) {
     this.timing = new RecordedTiming(earlier?.runIds.length);
+    this.recordedParts = new RecordedParts(earlier?.parts);
     if (earlier) this.restore(earlier);
     let spent = earlier?.spent ?? NOTHING_USED;
     for (const call of this.read(events)) {
@@ -61,6 +64,17 @@ export class RecordedCalls {
       this.unused.set(key, (this.unused.get(key) ?? new Set<RecordedCall>()).add(call));
     }
     this.spent = spent;
+  }
+
+  /** The time and cost that a resume starts from. */
+  get parts(): EarlierParts | undefined {
+    const { total } = this.recordedParts;
+    return total && { ...total, used: this.spent };
+  }
+
+  /** How long the step that ended with this event took when it was performed. */
+  timeTaken(end: HarnessEvent): number | undefined {
+    return this.timing.intervals.get(end)?.ms;
   }
 
   get hasSuccessfulCall(): boolean {
@@ -122,6 +136,7 @@ export class RecordedCalls {
     return {
       runIds: this.runIds,
       spent: this.spent,
+      parts: this.parts,
       steers: this.commands.steers,
       calledWorkflows: this.calledWorkflows.all,
       steps: [
@@ -192,7 +207,13 @@ export class RecordedCalls {
         ['agent', 'harness', 'validation'].includes(event.type) && !/^\.\.([/\\]|$)/.test(cwd);
       if (isInRunFolder && typeof patch === 'string') patches.push({ seq: event.seq, patch });
       failedCalls.observe(event, call);
-      for (const index of [this.commands, this.questions, this.calledWorkflows, this.timing])
+      for (const index of [
+        this.commands,
+        this.questions,
+        this.calledWorkflows,
+        this.timing,
+        this.recordedParts,
+      ])
         index.observe(event);
     }
     return calls;

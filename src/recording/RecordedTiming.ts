@@ -14,6 +14,8 @@ export interface Interval {
   delay: number;
   /** It did not end synchronously, and so not before a value that was at hand, as in `merge(call$, of(cached))`. */
   tookTime?: boolean;
+  /** How long it took when it was performed, however often it has been repeated since. */
+  ms?: number;
 }
 
 type Start = Pick<Interval, 'startSeq' | 'delay'> & { time?: number };
@@ -89,6 +91,7 @@ export class RecordedTiming {
       run: this.run,
       endSeq: event.seq,
       tookTime: tookTime(event, time),
+      ms: (event as { tookMs?: number }).tookMs ?? (time === undefined ? undefined : +event.timestamp - time),
     });
     this.ends.set(stepId, event);
     this.noteActivity(event);

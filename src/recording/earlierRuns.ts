@@ -1,6 +1,6 @@
 // The format of `<file>.earlier`. Version 1 was a recording of all the events of the earlier runs. Version 2 has only
 // the steps that a resume can use. What the other events said is in its header, and on the first event of each step.
-import type { HarnessEvent } from '../events/HarnessEvent';
+import type { EarlierParts, HarnessEvent } from '../events/HarnessEvent';
 import type { Tally } from '../events/Tally';
 import { FORMAT, serializeEvent } from './format';
 import { damaged, readEvents, readHeader } from './readEvents';
@@ -13,6 +13,8 @@ const VERSION = 2;
 export interface EarlierRuns {
   runIds: readonly string[];
   spent: Tally;
+  /** Only there until the recording holds it. An older release wrote none. */
+  parts?: EarlierParts;
   steers: readonly RecordedCommand[];
   calledWorkflows: readonly (readonly [id: string, inputHash: string])[];
   steps: readonly EarlierStep[];

@@ -47,7 +47,9 @@ export function repeatCall(
   );
   const play = (event: AgentEvent): Observable<RunnerEvent> => {
     if (event === end) sessionEnd$.subscribe(() => events.slice(afterEnd).forEach(repeatNarration));
-    const { type, topic, seq, timestamp, source, metadata, agent, ...own } = event;
+    const { type, topic, seq, timestamp, source, metadata, agent, tookMs, ...own } = event as AgentEvent & {
+      tookMs?: number;
+    };
     return event === end && end.error ? throwError(() => end.error) : of(own as RunnerEvent);
   };
 

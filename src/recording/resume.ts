@@ -30,6 +30,7 @@ export function openForResume(run: Run, path: string, calls: RecordedCalls): Rec
     resumedRunIds: calls.runIds,
     mayChangeFiles: true,
     findResult: (stepId) => calls.findResult(stepId),
+    timeTaken: (result) => calls.timeTaken(result),
     calledWorkflows: calls.calledWorkflows,
     questions: calls.questions.usableIn('resume'),
     inOrder: (end, repeat$) => order.inOrder(end, repeat$),
@@ -43,7 +44,7 @@ export function openForResume(run: Run, path: string, calls: RecordedCalls): Rec
         const prepare = (event: AgentEvent): Observable<unknown> | undefined =>
           event.kind === 'changes' ? applyInWorktree(scope, event) : undefined;
         const repeat = (): Observable<RunnerEvent> => order.inOrder(end, repeatCall(scope, call, prepare));
-        return { request: { ...request, reused: true }, repeat };
+        return { request: { ...request, reused: true }, repeat, tookMs: calls.timeTaken(end) };
       }
       // A worktree starts afresh. The user's own folder keeps partial edits, as the user may have worked there too.
       const hasPartialEdits = call && mayEdit(request) && !scope.get(enclosingWorktreeKey);

@@ -1,10 +1,11 @@
 import { concatMap, defer, last, map, type Observable, of, reduce } from 'rxjs';
-import type { Draft } from '../events/HarnessEvent';
+import type { Draft, ValidationEvent } from '../events/HarnessEvent';
 import { validateTimeLimits } from '../options/rules';
 import { refuse } from '../options/validate';
 import type { Scope } from '../scope/Scope';
 import { scoped } from '../scope/scoped';
 import { type Changes, isChanges, recordedCwd, repeatChanges, withChanges } from '../steps/files';
+import { type Recording, sourceRecordingKey } from '../steps/Recording';
 import { runStep } from '../steps/step';
 import { takeStepId } from '../steps/stepIds';
 import { STORED_STEPS } from '../steps/storedSteps';
@@ -25,6 +26,11 @@ export function check$(command: string, options: CheckOptions = {}): Observable<
     if (typeof command !== 'string') refuse('command', command, "a line of shell, as in check('npm test')");
     validateTimeLimits(options, 'a check');
     let callId: string;
+    let reuse: Pick<ValidationEvent, 'reused' | 'tookMs'> = {};
+    const find = (recording: Recording): ValidationEvent<'complete'> | undefined => {
+      const event = recording.findResult(callId);
+      return event?.type === 'validation' && event.command === command ? event : undefined;
+    };
     const publish = (scope: Scope, status: 'start' | 'complete', fields?: object): void => {
       const cwd = recordedCwd(scope);
       const event = { type: 'validation', topic: `validation:${status}`, status, command, callId, cwd };
@@ -36,17 +42,17 @@ export function check$(command: string, options: CheckOptions = {}): Observable<
       {
         start(scope) {
           callId = takeStepId(scope.parent as Scope, 'check');
-          publish(scope, 'start');
+          const recording = scope.run.get(sourceRecordingKey);
+          const recorded = recording?.mode === 'resume' && find(recording);
+          if (recorded) reuse = { reused: true, tookMs: recording.timeTaken?.(recorded) };
+          publish(scope, 'start', recorded ? { reused: true } : undefined);
         },
         work: (scope) =>
           runStep(scope, {
             id: callId,
             rule: STORED_STEPS.check,
             needsFiles: true,
-            find(recording) {
-              const event = recording.findResult(callId);
-              return event?.type === 'validation' && event.command === command ? event : undefined;
-            },
+            find,
             perform: () => performCheck(scope, command, options),
             repeat(event, recording) {
               const { passed = false, output = '', missingProgram, patch } = event;
@@ -66,7 +72,7 @@ export function check$(command: string, options: CheckOptions = {}): Observable<
             },
           }),
         end(scope, outcome) {
-          if (outcome.status === 'complete') publish(scope, 'complete', outcome.data);
+          if (outcome.status === 'complete') publish(scope, 'complete', { ...outcome.data, ...reuse });
           else publish(scope, 'complete', { passed: false, output: outcome.error.message, cancelled: true });
         },
       },
