@@ -2,7 +2,7 @@ import { writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { defineHarness, jsonlSink } from '../../src';
 import { processIdentity } from '../../src/process/listProcesses';
-import { isRunAlive } from '../../src/viewer/isRunAlive';
+import { isRunAlive } from '../../src/process/isRunAlive';
 import { readRunId } from '../../src/viewer/RecordingTail';
 import { followRecording } from '../../src/viewer/servePage';
 import { folder, write } from '../support/folders';

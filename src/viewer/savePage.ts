@@ -10,7 +10,7 @@ import {
 } from 'node:fs';
 import { dirname } from 'node:path';
 import { HarnessError, toError } from '../events/HarnessError';
-import { isRunAlive } from './isRunAlive';
+import { isRunAlive } from '../process/isRunAlive';
 import type { RunStatus } from './Message';
 import { buildPage, PREAMBLE } from './page';
 import { readRunId, RecordingTail } from './RecordingTail';

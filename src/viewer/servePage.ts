@@ -5,7 +5,7 @@ import type { AddressInfo } from 'node:net';
 import { pipeline } from 'node:stream/promises';
 import { setImmediate as nextTurn, setTimeout as sleep } from 'node:timers/promises';
 import { HarnessError, toError } from '../events/HarnessError';
-import { isRunAlive } from './isRunAlive';
+import { isRunAlive } from '../process/isRunAlive';
 import type { RunStatus } from './Message';
 import { buildPage } from './page';
 import { RecordingTail } from './RecordingTail';

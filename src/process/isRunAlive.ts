@@ -1,11 +1,16 @@
 import { lstatSync, readdirSync, readFileSync, readlinkSync, realpathSync } from 'node:fs';
 import { join } from 'node:path';
-import { isAlive, listPids } from '../process/listProcesses';
-import { findLiveRun } from '../process/liveness';
+import { isAlive, listPids } from './listProcesses';
+import { findLiveRun } from './liveness';
 
 /** Whether a recorded run's process is alive. No single test covers every kind of run. */
 export function isRunAlive(path: string, runId: string): boolean {
-  return findLiveRun(runId) !== undefined || holdsLock(path, runId) || isOpenForWriting(path);
+  return isMarkedAlive(path, runId) || isOpenForWriting(path);
+}
+
+/** The part of `isRunAlive` that is cheap enough to ask of every journal. */
+export function isMarkedAlive(path: string, runId: string): boolean {
+  return findLiveRun(runId) !== undefined || holdsLock(path, runId);
 }
 
 /** A run with a journal holds a lock, which is visible even if the run has another temporary folder. */
