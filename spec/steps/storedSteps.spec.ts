@@ -5,7 +5,7 @@ import { STORED_STEPS } from '../../src/steps/storedSteps';
 // Add a new name here. One that is here is in users' recordings, and must stay.
 const RELEASED =
   `amended, approval, attempts, base, begin, check, checks, commit, earlier diff, failed, failed in, files at start,
-  files checked, files coded, folder, given back, guard history, intent, left in order, leftovers,
+  files checked, files coded, folder, given back, guard history, head moved, intent, left in order, leftovers,
   list edits, list rules, merge, merge missing, merged, next round, outside, own changes, parent,
   passed over, paused, question, recheck, review, reworded, round, saved, set aside, set up again, tasks,
   ticked, ticked by hand, tree, try, unchanged, undo, unmerged, unticked, went on, whole background, words,

@@ -72,6 +72,7 @@ export const STORED_STEPS = Object.freeze({
   'went on': ONCE, // The commit's base snapshot, with the edits made since the failure
   parent: ONCE,
   commit: ONCE, // The files that hold the user's edits too, or a hook's refusal
+  'head moved': IF_RECORDED, // HEAD before and after the commit of `withCommit`, for the report
 
   // A request
   intent: ONCE,

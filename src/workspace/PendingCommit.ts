@@ -113,7 +113,7 @@ export class PendingCommit {
    */
   async make(message: string, { returnsRefusal = false } = {}): Promise<string | undefined> {
     const project = Project.current();
-    const parent = await memo<string>('parent').run(async () => readHead((await project.open()).repository));
+    const parent = await memo<string>('parent').run(readProjectHead);
     const namedFiles = new Map<string, Buffer>();
     const commit = async (): Promise<string[]> => {
       for (const path of this.changes.at(-1)?.only ?? [])
@@ -201,8 +201,17 @@ export async function withCommit<T>(message: string, work: () => T | Promise<T>)
   await unlessReplaying(() => PendingCommit.validateRepository());
   const commit = new PendingCommit();
   const result = await commit.during(work);
+  const head = await unlessReplaying(readProjectHead);
   await commit.make(message);
+  await memo('head moved').run(async () => {
+    const now = await unlessReplaying(readProjectHead);
+    return now === head ? undefined : { head, commit: now };
+  });
   return result;
+}
+
+async function readProjectHead(): Promise<string> {
+  return readHead((await Project.current().open()).repository);
 }
 
 /** Reports the changes that no commit took. A task may have passed only thanks to them. */
