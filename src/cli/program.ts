@@ -1,8 +1,12 @@
 import { Command } from 'commander';
 import { agentsCommand } from './agentsCommand';
 import { askCommand } from './askCommand';
+import { cleanCommand } from './cleanCommand';
+import { reportCommand } from './reportCommand';
 import { resumeCommand } from './resumeCommand';
 import { runCommand } from './runCommand';
+import { runsCommand } from './runsCommand';
+import { statusCommand } from './statusCommand';
 import { tasksCommand } from './tasksCommand';
 import { viewCommand } from './viewCommand';
 import { workerCommand } from './workerCommand';
@@ -11,7 +15,11 @@ const COMMANDS = [
   runCommand,
   askCommand,
   resumeCommand,
+  statusCommand,
   viewCommand,
+  reportCommand,
+  runsCommand,
+  cleanCommand,
   tasksCommand,
   agentsCommand,
   workerCommand,

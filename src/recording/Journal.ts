@@ -13,6 +13,9 @@ import { HarnessError, toError } from '../events/HarnessError';
 import type { HarnessEvent } from '../events/HarnessEvent';
 import { guardJournalWrite } from '../process/FolderLock';
 import { runsFolder, runsPath } from '../process/paths';
+import { outcomeOf } from '../sinks/overview/outcome';
+import { earlierPath } from '../steps/Recording';
+import { readEarlierRuns } from './earlierRuns';
 import { HEADER } from './format';
 import { readWithEarlier } from './loadForResume';
 import { readEvents } from './readEvents';
@@ -32,9 +35,12 @@ export class Journal {
   readonly id: string;
   readonly recording: string;
   private readonly invocationPath: string;
+  /** This process has made or saved it, and so may put it back if it is deleted. */
+  private isOwn = false;
 
   private constructor(
-    private readonly cwd: string,
+    /** The folder that the run worked in. */
+    readonly cwd: string,
     readonly folder: string,
   ) {
     this.id = basename(folder);
@@ -45,10 +51,16 @@ export class Journal {
   /** Ids are the time in UTC, and so sort in the order of starting. */
   static create(cwd: string): Journal {
     const id = new Date().toISOString().replace(/[-:Z]/g, '').replace(/[T.]/g, '-');
-    return new Journal(
-      cwd,
-      guardJournalWrite(cwd, () => runsFolder(cwd, id)),
-    );
+    const folder = guardJournalWrite(cwd, () => runsFolder(cwd, id));
+    const journal = new Journal(cwd, folder);
+    journal.isOwn = true;
+    return journal;
+  }
+
+  /** Oldest first. */
+  static list(cwd: string): Journal[] {
+    const runs = runsPath(cwd);
+    return listJournalIds(runs).map((id) => new Journal(cwd, join(runs, id)));
   }
 
   /** The journal that `run` names by its id or its path, or else the latest that `isWanted`, or else the latest. */
@@ -70,6 +82,13 @@ export class Journal {
   }
 
   save(invocation: Invocation): void {
+    // `harness clean` can remove a journal while a resume waits for the folder's lock.
+    if (!this.isOwn && !this.exists())
+      throw new HarnessError(
+        'RECORDING_MISSING',
+        `The journal of the run ${this.id} has just been removed. Start a new run.`,
+      );
+    this.isOwn = true;
     guardJournalWrite(this.cwd, () => {
       mkdirSync(this.folder, { recursive: true });
       const stored = { format: FORMAT, version: VERSION, ...invocation };
@@ -105,14 +124,31 @@ export class Journal {
 
   /** The id of a later run that was started with the same command and argument, and did some work. */
   successor(): string | undefined {
-    const { command, argument } = this.load();
-    const isSame = (other: Invocation): boolean =>
-      other.command === command && resolve(other.argument) === resolve(argument);
     const runs = dirname(this.folder);
     return listJournalIds(runs)
       .filter((id) => id > this.id)
       .map((id) => new Journal(this.cwd, join(runs, id)))
-      .findLast((later) => isSame(later.load()) && later.hasWorked())?.id;
+      .findLast((later) => later.supersedes(this))?.id;
+  }
+
+  /** Whether this run was started with the same command and argument as an earlier one, and did some work. */
+  supersedes(earlier: Journal): boolean {
+    const [own, other] = [this.load(), earlier.load()];
+    return (
+      own.command === other.command && resolve(own.argument) === resolve(other.argument) && this.hasWorked()
+    );
+  }
+
+  /** The events of the run's latest part. There are none if it failed at its start. */
+  *events(): Generator<HarnessEvent> {
+    if ((statSync(this.recording, { throwIfNoEntry: false })?.size ?? 0) >= HEADER.length)
+      yield* readEvents(this.recording);
+  }
+
+  /** The steps of earlier parts that the latest part may not have repeated. */
+  earlierEvents(): HarnessEvent[] {
+    const path = earlierPath(this.recording);
+    return (existsSync(path) && readEarlierRuns(path)?.steps.flatMap(({ events }) => events)) || [];
   }
 
   exists(): boolean {
@@ -121,17 +157,13 @@ export class Journal {
 
   /** Whether the run did all its work. One that left tasks waiting for a person did not. */
   isComplete(): boolean {
-    const isWaiting = (result: unknown): boolean => 'waiting' in Object(result);
-    return hasEvent(
-      this.recording,
-      (event) => event.topic === 'harness:complete' && !isWaiting(event.result),
-    );
+    return this.hasEvent((event) => event.topic === 'harness:complete' && outcomeOf(event) === 'complete');
   }
 
   /** Whether one of the run's calls has succeeded. */
   hasWorked(): boolean {
     return (
-      hasEvent(this.recording, (event) => event.topic === 'agent:session_end' && !event.error) ||
+      this.hasEvent((event) => event.topic === 'agent:session_end' && !event.error) ||
       readWithEarlier(this.recording, { mayBeBlank: true }).hasSuccessfulCall
     );
   }
@@ -139,12 +171,11 @@ export class Journal {
   discard(): void {
     rmSync(this.folder, { recursive: true, force: true });
   }
-}
 
-function hasEvent(recording: string, matches: (event: HarnessEvent) => boolean): boolean {
-  if ((statSync(recording, { throwIfNoEntry: false })?.size ?? 0) < HEADER.length) return false;
-  for (const event of readEvents(recording)) if (matches(event)) return true;
-  return false;
+  private hasEvent(matches: (event: HarnessEvent) => boolean): boolean {
+    for (const event of this.events()) if (matches(event)) return true;
+    return false;
+  }
 }
 
 function isJournal(folder: string): boolean {

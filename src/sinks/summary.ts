@@ -3,6 +3,7 @@ import type { HarnessEvent, TaskState } from '../events/HarnessEvent';
 import { addToNarrationUsage, inOneUnit, type NarrationUsage, NO_NARRATION } from '../events/NarrationUsage';
 import type { Tally } from '../events/Tally';
 import { ofType } from '../operators/ofType';
+import { alignColumns } from './alignColumns';
 import { formatCost, formatDuration, formatTokens } from './figures';
 import { formatCounts } from './overview/counts';
 import type { RunOverview } from './overview/RunOverview';
@@ -64,14 +65,5 @@ function formatTable({ tasks, used: total }: RunOverview): string[] {
     ...body,
     ['  total', '', '', ...figures(total)],
   ];
-  const stringWidth = require('string-width') as typeof import('string-width');
-  const widths = table.reduce(
-    (widest, row) => row.map((cell, at) => Math.max(stringWidth(cell), widest[at] ?? 0)),
-    [] as number[],
-  );
-  const pad = (cell: string, at: number): string => {
-    const gap = ' '.repeat((widths[at] ?? 0) - stringWidth(cell));
-    return at === 0 ? cell + gap : gap + cell;
-  };
-  return table.map((row) => `  ${row.map(pad).join('  ')}`);
+  return alignColumns(table, (column) => column > 0).map((line) => `  ${line}`);
 }

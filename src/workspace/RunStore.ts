@@ -1,23 +1,12 @@
 import { createHash } from 'node:crypto';
-import {
-  existsSync,
-  mkdirSync,
-  readdirSync,
-  readFileSync,
-  realpathSync,
-  renameSync,
-  rmSync,
-  writeFileSync,
-} from 'node:fs';
-import { basename, dirname, join, resolve } from 'node:path';
-import { git, type Git, outputOrEmpty, withLockRetry } from '../git/git';
+import { existsSync, mkdirSync, readFileSync, realpathSync, renameSync, writeFileSync } from 'node:fs';
+import { basename, dirname, join } from 'node:path';
+import { git, outputOrEmpty } from '../git/git';
 import type { Repository } from '../git/repository';
 import { pathWithin } from '../process/paths';
 import type { Run } from '../scope/Run';
 import { recordingPathsKey, resumedRunIds } from '../steps/Recording';
-
-/** `v1` is the version of the stored format. */
-const STORES = 'harness/v1';
+import { deleteRefs, listStores, OWNER, refsGit, STORES } from './StoredSnapshots';
 
 /**
  * What a run keeps in the user's repository, for as long as its recording exists: refs under
@@ -32,7 +21,6 @@ export class RunStore {
   /** The recording's path. Relative to the top if it is in the repository, so that the project can be moved. */
   private readonly recording?: string;
   private readonly isResumed: boolean;
-  private readonly git: Git;
   private savedWithheld?: string;
 
   constructor(
@@ -50,37 +38,29 @@ export class RunStore {
     const label = basename(dirname(this.recording ?? '')).replace(/[^\w-]/g, '');
     this.name = path ? `${label || 'run'}-${hash.digest('hex').slice(0, 6)}` : run.id;
     this.folder = join(gitDir, STORES, this.name);
-    this.git = withLockRetry((args, options) =>
-      repository.git(args, { ...options, config: { 'core.hooksPath': '/dev/null' } }),
-    );
   }
 
   /** Creates the store, and removes the stores whose recordings are gone. */
   async open(): Promise<void> {
     if (this.recording === undefined) return;
-    const stores = dirname(this.folder);
-    for (const name of existsSync(stores) ? readdirSync(stores) : []) {
-      const recording = this.read<string>(`../${name}/recording.json`);
-      const isReplaced = name === this.name && !this.isResumed;
-      if (recording === undefined || (existsSync(resolve(this.repository.top, recording)) && !isReplaced))
-        continue;
-      await this.deleteRefs(`refs/harness/${name}/`);
-      rmSync(join(stores, name), { recursive: true, force: true });
+    for (const store of listStores(this.repository)) {
+      const isReplaced = store.name === this.name && !this.isResumed;
+      if (isReplaced || (!store.isDetached && !existsSync(store.recording))) await store.remove();
     }
-    this.write('recording.json', JSON.stringify(this.recording));
+    this.write(OWNER, JSON.stringify(this.recording));
   }
 
   /** Points one of the run's refs at an object, and returns the ref's full name. */
   async setRef(name: string, id: string): Promise<string> {
     const ref = `refs/harness/${this.name}/${name}`;
-    await this.git(['update-ref', '--no-deref', ref, id]);
+    await refsGit(this.repository)(['update-ref', '--no-deref', ref, id]);
     return ref;
   }
 
   /** Drops the refs that only a resume needs, and the first snapshot unless `keepsStart` is set. */
   async complete(): Promise<void> {
     const names = this.keepsStart ? ['resume/'] : ['resume/', 'start'];
-    await this.deleteRefs(...names.map((name) => `refs/harness/${this.name}/${name}`));
+    await deleteRefs(this.repository, ...names.map((name) => `refs/harness/${this.name}/${name}`));
   }
 
   /** The ignored files that the run has withheld from its snapshots so far, also before it was resumed. */
@@ -109,11 +89,6 @@ export class RunStore {
     } catch {
       return undefined;
     }
-  }
-
-  private async deleteRefs(...prefixes: string[]): Promise<void> {
-    const input = await this.git(['for-each-ref', '--format=delete %(refname)', ...prefixes]);
-    if (input.length > 0) await this.git(['update-ref', '--no-deref', '--stdin'], { input });
   }
 }
 

@@ -106,7 +106,7 @@ export class RunOverview {
       case 'agent:session_end': {
         const isReused = this.reusedCalls.delete(spanId);
         if (!(isReused && this.earlier)) this.used = addToTally(this.used, event);
-        if (task && !(isReused && task.isResumed)) task.used = addToTally(task.used, event);
+        if (task && !(isReused && task.earlier)) task.used = addToTally(task.used, event);
         this.bySpan.delete(spanId);
         break;
       }
@@ -124,9 +124,9 @@ export class RunOverview {
   /** What a resume of this run starts from. */
   toEarlierParts(): EarlierParts {
     const tasks = this.table.all.flatMap((task) => {
-      const { id, used, state, isRepeat } = task;
-      const passed = state === 'passed' || isRepeat;
-      return task.attempts > 0 || task.isResumed ? { id, ms: timeOf(task, this.latest), used, passed } : [];
+      const { id, used, state } = task;
+      const passed = state === 'passed' || hasPassedEarlier(task);
+      return task.attempts > 0 || task.earlier ? { id, ms: timeOf(task, this.latest), used, passed } : [];
     });
     return {
       startedAt: this.startedAt ?? 0,
@@ -218,12 +218,19 @@ export class RunOverview {
     if (outcome !== 'waiting') this.questionsByStep.clear();
     if (outcome === 'stopped' || outcome === 'interrupted')
       for (const task of this.justCancelled) this.table.setState(task, 'stopped');
+    // A resume that ends before its plan still has the tasks of its earlier parts.
+    if (outcome !== 'complete' && this.tasks.length === 0)
+      for (const { id } of this.table.unreached) this.table.settle(id, 'pending');
     for (const task of this.table.all) {
       this.stopClock(task);
       if (task.state === 'running') this.table.setState(task, 'stopped');
       // A resume that ends before it has repeated a task does not undo it.
       const isCutShort = task.state === 'stopped' || (task.state === 'pending' && !task.reason);
-      if (task.isRepeat && isCutShort) this.table.setState(task, 'passed');
+      if (isCutShort && hasPassedEarlier(task)) this.table.setState(task, 'passed');
     }
   }
+}
+
+function hasPassedEarlier({ earlier, isRepeat }: TaskOverview): boolean {
+  return isRepeat && earlier?.passed === true;
 }

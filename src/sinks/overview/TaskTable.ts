@@ -23,9 +23,9 @@ export interface TaskOverview {
   ms: number;
   /** When it last started, for as long as it runs. */
   runningSince?: number;
-  /** An earlier part of the run worked on it. */
-  readonly isResumed: boolean;
-  /** It passed in an earlier part of the run, and this part has done no new work on it. */
+  /** What earlier parts of the run did about it. */
+  readonly earlier?: EarlierTask;
+  /** An earlier part worked on it, and this part has made no new call or check for it. */
   isRepeat: boolean;
 }
 
@@ -112,8 +112,8 @@ export class TaskTable {
       attempts: 0,
       used: earlier?.used ?? NOTHING_USED,
       ms: earlier?.ms ?? 0,
-      isResumed: earlier !== undefined,
-      isRepeat: earlier?.passed === true,
+      earlier,
+      isRepeat: earlier !== undefined,
     };
     this.all.push(task);
     if (task.isCounted) {

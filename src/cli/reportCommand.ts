@@ -1,0 +1,12 @@
+import { Command } from 'commander';
+import { Journal } from '../recording/Journal';
+import { formatReport } from '../report';
+
+export function reportCommand(): Command {
+  return new Command('report')
+    .description('print the last run, or that one, as Markdown for a pull request')
+    .argument('[run]', 'the id of a run in .harness/runs')
+    .action(async (run: string | undefined) => {
+      process.stdout.write(await formatReport(Journal.find(process.cwd(), run)));
+    });
+}
