@@ -83,12 +83,12 @@ describe.each([
     expect(packages.filter(([path, about]) => unwanted.test(path) || about.hasInstallScript)).toEqual([]);
   });
 
-  it('adds up to under 20 MB', () => {
+  it('adds up to under 15 MB', () => {
     const bytes = readdirSync(join(project, 'node_modules'), { recursive: true, withFileTypes: true })
       .filter((entry) => entry.isFile())
       .reduce((sum, { parentPath, name }) => sum + statSync(join(parentPath, name)).size, 0);
     process.stderr.write(`A default install holds ${(bytes / 1e6).toFixed(1)} MB.\n`);
-    expect(bytes).toBeLessThan(20e6);
+    expect(bytes).toBeLessThan(15e6);
   });
 
   if (install === installedFromGit) {

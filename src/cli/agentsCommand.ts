@@ -6,6 +6,7 @@ const MARKS = { ready: '✓', missing: '✗', invalid: '✗', unknown: '?' };
 
 export function agentsCommand(): Command {
   return new Command('agents')
+    .summary('list the agent harnesses')
     .description('show each agent harness, where it comes from, and whether it can start')
     .option('--json', 'print {"agents":[…]}')
     .action(show);

@@ -1,29 +1,41 @@
 import { InvalidArgumentError } from 'commander';
 import { COMMIT_TEMPLATE } from '../board/commitMessage';
 
+/** The JSON Schema of a flag's value in `harness.config.json`. A parser has one as its `schema`, unless it reads any text. */
+export interface ValueSchema {
+  type?: string | string[];
+  items?: ValueSchema;
+  minimum?: number;
+}
+
+const TEXTS: ValueSchema = { type: ['array', 'string'], items: { type: 'string' } };
+
 export function count(least: number): (text: string) => number {
-  return (text) => {
+  const parse = (text: string): number => {
     if (/^\d+$/.test(text) && Number(text) >= least) return Number(text);
     throw new InvalidArgumentError(`Give a whole number, ${least} or more.`);
   };
+  return Object.assign(parse, { schema: { type: 'integer', minimum: least } });
 }
 
 /** Reads `A,B`, adding to an earlier use of the flag. A comma in brackets, as in `Bash(a,b)`, stays. */
-export function list(text: string, earlier: string[] = []): string[] {
+export function list(text: string, earlier?: string[] | false): string[] {
   const items = (text.match(/(?:\([^)]*\)|[^,])+/g) ?? []).map((item) => item.trim()).filter(Boolean);
   if (items.length === 0) throw new InvalidArgumentError('Give one or more names, with commas between them.');
-  return [...earlier, ...items];
+  return [...(earlier || []), ...items];
 }
+list.schema = { ...TEXTS, items: { type: ['string', 'number'] } };
 
 export const folders = paths('folder');
 export const files = paths('file');
 
 /** Adds a path to an earlier use of the flag. An empty one, as an unset shell variable gives, is refused. */
-function paths(kind: string): (text: string, earlier?: string[]) => string[] {
-  return (text, earlier = []) => {
-    if (text !== '') return [...earlier, text];
+function paths(kind: string): (text: string, earlier?: string[] | false) => string[] {
+  const parse = (text: string, earlier?: string[] | false): string[] => {
+    if (text !== '') return [...(earlier || []), text];
     throw new InvalidArgumentError(`Give the path of a ${kind}.`);
   };
+  return Object.assign(parse, { schema: TEXTS });
 }
 
 export function commitTemplate(text: string): string {
@@ -37,6 +49,7 @@ export function dollars(text: string): number {
   if (amount) return Number(amount);
   throw new InvalidArgumentError('Give an amount in US dollars, such as 5 or 0.50.');
 }
+dollars.schema = { type: 'number', minimum: 0 };
 
 const UNITS: Record<string, number> = { ms: 1, s: 1000, m: 60_000, h: 3_600_000, d: 86_400_000 };
 const PART = /(\d+(?:\.\d+)?)(ms|s|m|h|d|$)/g;
@@ -52,6 +65,7 @@ export function duration(text: string): number {
   if (isWhole && ms <= 24 * 86_400_000) return Math.ceil(ms);
   throw new InvalidArgumentError('Give a time of up to 24 days, such as 90s, 30m or 1h30m.');
 }
+duration.schema = { type: ['string', 'number'] };
 
 /** Refuses an empty command, as an unset shell variable gives: it would be a check that always passes. */
 export function commandLine(text: string): string {
@@ -62,4 +76,20 @@ export function commandLine(text: string): string {
 /** Adds a check to an earlier use of the flag, which is `false` after `--no-check`. */
 export function checks(text: string, earlier?: string[] | false): string[] {
   return [...(earlier || []), commandLine(text)];
+}
+checks.schema = TEXTS;
+
+export function json(text: string): unknown {
+  try {
+    return JSON.parse(text);
+  } catch {
+    throw new InvalidArgumentError(`Give JSON, such as '{"version":"2.1"}', or '"text"' with its quotes.`);
+  }
+}
+json.schema = {};
+
+/** Git judges the name. This refuses what git would take for a flag. */
+export function branch(text: string): string {
+  if (/^[^-]/.test(text)) return text;
+  throw new InvalidArgumentError('Give the name of a branch, such as night.');
 }

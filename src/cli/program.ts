@@ -2,6 +2,8 @@ import { Command } from 'commander';
 import { agentsCommand } from './agentsCommand';
 import { askCommand } from './askCommand';
 import { cleanCommand } from './cleanCommand';
+import { answerCommand, continueCommand, pauseCommand, skipCommand, steerCommand } from './controlCommands';
+import { initCommand } from './initCommand';
 import { reportCommand } from './reportCommand';
 import { resumeCommand } from './resumeCommand';
 import { runCommand } from './runCommand';
@@ -11,28 +13,33 @@ import { tasksCommand } from './tasksCommand';
 import { viewCommand } from './viewCommand';
 import { workerCommand } from './workerCommand';
 
-const COMMANDS = [
-  runCommand,
-  askCommand,
-  resumeCommand,
-  statusCommand,
-  viewCommand,
-  reportCommand,
-  runsCommand,
-  cleanCommand,
-  tasksCommand,
-  agentsCommand,
-  workerCommand,
-];
+const COMMANDS = {
+  'Start a run:': [initCommand, runCommand, askCommand, resumeCommand],
+  'Reach a live run:': [
+    statusCommand,
+    steerCommand,
+    skipCommand,
+    pauseCommand,
+    continueCommand,
+    answerCommand,
+  ],
+  'Look at runs:': [viewCommand, reportCommand, runsCommand, cleanCommand],
+  'More:': [tasksCommand, agentsCommand, workerCommand],
+};
 
 /** The `harness` command. */
 export function program(): Command {
   const { version } = require('../../package.json') as { version: string };
   const harness = new Command('harness')
-    .description('Drives AI coding agents through a task list.')
+    .description('Drives AI coding agents through a task list, or a workflow of your own.')
     .version(version)
     .showHelpAfterError('Add --help to see the usage.')
+    .configureHelp({
+      subcommandTerm: (command) => `${command.name()} ${command.usage().replace('[options]', '').trim()}`,
+    })
     .exitOverride();
-  for (const create of COMMANDS) harness.addCommand(create().copyInheritedSettings(harness));
-  return harness;
+  for (const [heading, creators] of Object.entries(COMMANDS))
+    for (const create of creators)
+      harness.addCommand(create().copyInheritedSettings(harness).helpGroup(heading));
+  return harness.commandsGroup('More:').helpCommand(true);
 }

@@ -1,20 +1,21 @@
 import { codeOf, type ErrorCode, toError } from '../events/HarnessError';
-import { printable } from '../sinks/printable';
+import { listWaiting } from '../sinks/overview/outcome';
+import { say } from './say';
 
 /** Prints the cause, and sets the exit code. */
 export function reportFailure(error: unknown): void {
   const { message, stack } = toError(error);
-  // An error with no code is a bug in this package, and a bug report needs its stack.
-  process.stderr.write(`${printable(codeOf(error) ? `harness: ${message}` : (stack ?? message))}\n`);
+  // An error with no code is a bug, here or in a workflow file, and its stack shows where.
+  say(codeOf(error) ? `harness: ${message}` : (stack ?? message));
   process.exitCode = toExitCode(error);
 }
 
 /** For a run in which nothing failed. Prints how to go on if tasks wait for a person, and sets the exit code. */
-export function reportWaiting(waiting: readonly string[] | undefined, journalId?: string): void {
-  if (!waiting) return;
-  process.stderr.write(`${printable(`Waiting for a person: ${waiting.join(', ')}.`)}\n`);
-  if (journalId)
-    process.stderr.write(`Tick each task that you have done, then: harness resume ${journalId}\n`);
+export function reportWaiting(result: unknown, journalId?: string): void {
+  const waiting = listWaiting(result);
+  if (waiting.length === 0) return;
+  say(`Waiting for a person: ${waiting.join(', ')}.`);
+  if (journalId) say(`Tick each task that you have done, then: harness resume ${journalId}`);
   process.exitCode = 4;
 }
 
@@ -36,10 +37,11 @@ const EXIT_CODES: Partial<Record<ErrorCode, number>> = {
   INTENT_UNCLEAR: 2,
   NOT_APPROVED: 2,
   BUDGET_REACHED: 3,
+  AWAITING_INPUT: 4,
   ABORTED: 130,
 };
 
-/** 1: the work failed. 2: bad usage or input. 3: the budget was reached. 130: interrupted. */
+/** 1: the work failed. 2: bad usage or input. 3: a limit was reached. 4: it waits for a person. 130: interrupted. */
 export function toExitCode(error: unknown): number {
   return EXIT_CODES[codeOf(error) as ErrorCode] ?? 1;
 }

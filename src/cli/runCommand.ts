@@ -3,27 +3,51 @@ import { Command } from 'commander';
 import { planTasks } from '../board/planTasks';
 import { TaskTree } from '../board/TaskTree';
 import { codeOf } from '../events/HarnessError';
-import { printable } from '../sinks/printable';
 import { pathOfList, pathOfTask } from '../tasks/listPaths';
 import { readTasks } from '../tasks/readTasks';
 import { assertTickable } from '../tasks/TaskMarks';
+import { applyConfig } from './config/applyConfig';
+import { handOver } from './flow/handOver';
+import { isWorkflowFile } from './flow/loadWorkflow';
 import { launch } from './launch';
-import { type RunFlags, withRunFlags } from './runFlags';
+import { onBranch } from './onBranch';
+import {
+  readFlags,
+  refuseUnsuitedFlags,
+  type RunFlags,
+  suits,
+  withEveryRunFlag,
+  withOpposites,
+} from './runFlags';
+import { say } from './say';
 
 export function runCommand(): Command {
-  return withRunFlags(new Command('run'))
-    .description('code, check and review each open task, and tick those that pass')
-    .argument('<tasks.md>', 'a task file, or a folder that holds one list')
-    .option('--replay <file>', 'replay a recording, with no agent')
+  return withOpposites(withEveryRunFlag(new Command('run')))
+    .summary('do the open tasks of a list, or run a workflow file')
+    .description(
+      'code, check and review each open task, and tick those that pass; or run a workflow of your own. harness.config.json can hold any flag.',
+    )
+    .argument('<tasks.md|flow.ts>', 'a task file, its folder, or a workflow file')
     .action(run);
 }
 
-async function run(given: string, flags: RunFlags): Promise<void> {
+async function run(given: string, _: RunFlags, command: Command): Promise<void> {
+  const isFlow = isWorkflowFile(given);
+  if (isFlow && handOver(given)) return;
+  refuseUnsuitedFlags(command, isFlow);
+  applyConfig(command, (_, option) => suits(option, isFlow));
+  const flags = readFlags(command);
+  await onBranch(flags, () =>
+    isFlow ? launch({ command: 'flow', argument: given, flags }) : runList(given, flags),
+  );
+}
+
+async function runList(given: string, flags: RunFlags): Promise<void> {
   // Bad input is refused before anything is printed or recorded.
   const { path, hasWork } = inspect(given, flags);
-  if (path !== given) process.stderr.write(`The list is ${printable(path)}\n`);
+  if (path !== given) say(`The list is ${path}`);
   if (!hasWork && flags.record !== undefined && existsSync(flags.record)) {
-    process.stderr.write('With no task to do, the file given to --record is left as it is.\n');
+    say('With no task to do, the file given to --record is left as it is.');
     flags = { ...flags, record: undefined };
   }
   await launch({ command: 'run', argument: path, flags });

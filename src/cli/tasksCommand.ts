@@ -8,13 +8,16 @@ import { pathOfList } from '../tasks/listPaths';
 import type { ParsedTask } from '../tasks/ParsedTask';
 import { readTasks } from '../tasks/readTasks';
 import { describeLeftOut } from '../tasks/warnings';
+import { applyConfig } from './config/applyConfig';
 import * as parse from './flagValues';
 import { groupOption } from './runFlags';
 
 const MARKS: Record<PlannedLeaf['plan'], string> = { run: '▶', wait: '?', skip: '·', none: '·' };
+const SELECTION = ['only', 'skip', 'limit', 'group'];
 
 export function tasksCommand(): Command {
   return new Command('tasks')
+    .summary('show what a list holds, and what would run')
     .description('show the tasks of a file, and which of them would run')
     .argument('<tasks.md>', 'a task file, or a folder that holds one list')
     .option('--only <ids>', 'as for run', parse.list)
@@ -22,6 +25,7 @@ export function tasksCommand(): Command {
     .option('--limit <n>', 'as for run', parse.count(1))
     .addOption(groupOption('as for run'))
     .option('--json', 'print {"tasks":[…]}, with every task of the file')
+    .hook('preAction', (command) => applyConfig(command, (key) => SELECTION.includes(key)))
     .action(show);
 }
 

@@ -31,12 +31,19 @@ export function toSettings(flags: RunFlags): CodingSettings {
   return {
     ...{ only, skip, limit, group, context, retries, review, keepGoing, maxFailures },
     ...{ commit, commitMessage, parallel, setup, copy },
-    checks: flags.check || undefined,
+    checks: flags.check,
     timeoutMs: flags.timeout,
   };
 }
 
-function createRunner({ agent, queue, replay, timeout, idleTimeout, backgroundTimeout }: RunFlags): Runner {
+function createRunner({
+  agent = 'claude',
+  queue,
+  replay,
+  timeout,
+  idleTimeout,
+  backgroundTimeout,
+}: RunFlags): Runner {
   const limits = { timeoutMs: timeout, idleTimeoutMs: idleTimeout, backgroundTimeoutMs: backgroundTimeout };
   if (queue !== undefined && replay === undefined) {
     if (agent !== 'claude')

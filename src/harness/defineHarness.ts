@@ -42,6 +42,8 @@ export interface Workflow<
   call(input: Input): Promise<Result>;
   /** `call`, on each subscription. */
   call$(input: Input): Observable<Result>;
+  /** The options of its definition. @internal */
+  readonly options: HarnessOptions;
 }
 
 /**
@@ -125,5 +127,6 @@ export function defineHarness(
     stream: (input, options) => defer(() => create(input, options).stream()),
     call: (input) => awaited(call$(input)),
     call$,
+    options: defaults,
   };
 }

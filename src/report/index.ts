@@ -1,5 +1,5 @@
 export { type CleanOptions, cleanRuns } from './cleanRuns';
 export { formatReport } from './formatReport';
 export { formatRuns, listRuns } from './listRuns';
-export { readOutcome } from './readRun';
+export { readOutcome, readRun } from './readRun';
 export { formatStatus, readStatus } from './runStatus';

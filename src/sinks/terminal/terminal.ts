@@ -78,7 +78,7 @@ function liveAreaUpdates(events$: Observable<HarnessEvent>, stream: WriteStream)
     tick: merge(
       interval(FRAME_MS),
       fromEvent(stream, 'resize'),
-      events$.pipe(ofType('harness:plan', 'harness:command')),
+      events$.pipe(ofType('harness:plan', 'harness:command', 'harness:question', 'harness:answer')),
     ).pipe(startWith(0)),
   }).pipe(
     takeUntil(events$.pipe(ignoreElements(), endWith(true))),
@@ -86,7 +86,10 @@ function liveAreaUpdates(events$: Observable<HarnessEvent>, stream: WriteStream)
       // Between two tasks the bar stays. Between two phases the terminal is free, so a workflow can ask a question.
       const isIdle = state.activities.size === 0 && (state.phases === 0 || state.run.counts.total === 0);
       const size = { columns: stream.columns || 80, rows: stream.rows || 24 };
-      return isIdle ? [] : ['', ...renderLiveArea({ ...state, ...size, now: asyncScheduler.now() })];
+      // Each frame would erase the answer that is being typed.
+      return isIdle || state.run.questions.length > 0
+        ? []
+        : ['', ...renderLiveArea({ ...state, ...size, now: asyncScheduler.now() })];
     }),
     endWith([]),
   );

@@ -85,7 +85,7 @@ export function scanLines(markdown: string, name: string, { mendsFences = true }
 }
 
 function parseBlocks(source: string, texts: string[], name: string): Block[] {
-  const Parser = require('markdown-it') as typeof MarkdownIt;
+  const { Parser } = require('./markdownIt') as typeof import('./markdownIt');
   // Quotes and tables are read by line: their rules are not linear on every input.
   const disabled = ['blockquote', 'table', 'reference'];
   parser ??= new Parser({ html: true, maxNesting: MAX_NESTING } as object).disable(disabled);
