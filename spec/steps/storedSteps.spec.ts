@@ -8,7 +8,7 @@ const RELEASED =
   files checked, files coded, folder, given back, guard history, head moved, intent, left in order, leftovers,
   list edits, list rules, merge, merge missing, merged, next round, outside, own changes, parent,
   passed over, paused, question, recheck, review, reworded, round, saved, set aside, set up again, tasks,
-  ticked, ticked by hand, tree, try, unchanged, undo, unmerged, unticked, went on, whole background, words,
+  ticked, ticked by hand, too late, tree, try, unchanged, undo, unmerged, unticked, went on, whole background, words,
   work missing`.split(/,\s+/);
 
 describe('the table of stored steps', () => {

@@ -1,3 +1,5 @@
+import { lastValueFrom } from 'rxjs';
+import { deadlineKey } from '../control/Deadline';
 import { codeOf, HarnessError, TaskCancelledError } from '../events/HarnessError';
 import type { StatusEvent } from '../events/HarnessEvent';
 import { task as inTask } from '../operators/task';
@@ -50,6 +52,8 @@ export class Board implements TaskBoard {
   private readonly sharedFiles: SharedFiles;
   private readonly statuses = new Map<BoardTask, Status>();
   private readonly errors: unknown[] = [];
+  /** Set once the run's deadline has kept a task from starting. */
+  private tooLate?: HarnessError;
   private readonly isForPerson: ReturnType<typeof findWithheld>;
   private readonly isMarkedSkipped: ReturnType<typeof findWithheld>;
 
@@ -108,13 +112,16 @@ export class Board implements TaskBoard {
   async close(): Promise<TasksDone> {
     const { guard, ticks, list, install, input, round } = this.shared;
     await guard?.close(this.failures > 0);
-    const fatal = this.errors.find((error) => codeOf(error) !== 'TASK_FAILED') ?? this.errors.find(stopsRun);
+    const fatal =
+      this.errors.find((error) => codeOf(error) !== 'TASK_FAILED') ??
+      this.errors.find(stopsRun) ??
+      (input.keepGoing || this.failures === 0 ? this.tooLate : undefined);
     const isOutOfAttempts = !fatal || fatal instanceof RunStoppingFailure;
     if (!isOutOfAttempts && codeOf(fatal) !== 'BUDGET_REACHED') throw fatal;
 
     const [waiting, skipped] = [this.withStatus('waiting'), this.withStatus('cancelled')];
     const [deleted, failed] = [this.withStatus('deleted'), this.withStatus('failed')];
-    const hasWorkLeft = failed.length + waiting.length + skipped.length > 0;
+    const hasWorkLeft = failed.length + waiting.length + skipped.length > 0 || this.tooLate !== undefined;
     if (hasWorkLeft) ticks.handOverToUser();
     Project.current().hasWorkLeft ||= hasWorkLeft;
     install.reportIfWrong();
@@ -127,6 +134,7 @@ export class Board implements TaskBoard {
       if (fatal || (failed.length === 1 && !input.keepGoing)) throw fatal ?? this.errors[0];
       throw new HarnessError('TASK_FAILED', `${idsOf(failed).join(', ')} did not pass, and stayed open.`);
     }
+    if (fatal) throw fatal;
     if (input.commit && this.tasks.some(({ plan }) => plan === 'run'))
       await unlessReplaying(reportUncommitted);
     return {
@@ -161,6 +169,14 @@ export class Board implements TaskBoard {
       );
       return { status: reason };
     }
+    const deadline = this.scope.run.get(deadlineKey);
+    // Asked here, since a task must not be recorded as begun and then be refused.
+    if (deadline && !task.hasBegun && !this.isDone(task)) {
+      const refusal = await lastValueFrom(deadline.decide$(this.scope, this.tree.keyOf(index)));
+      this.tooLate ??= refusal;
+      if (refusal) return { status: 'late' };
+    }
+    deadline?.admit(id);
     const mode = await beginMemo(this.tree, index).run(() => ({
       isolated: task.isolated,
       commit: input.commit ?? false,

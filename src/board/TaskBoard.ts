@@ -44,8 +44,10 @@ export interface BoardTask extends Readonly<ParsedTask> {
 
 /** The three steps of an attempt. */
 export interface TaskSteps {
-  /** `changedFiles` are those that earlier attempts left changed. */
-  code(attempt: Attempt & { feedback?: string; changedFiles?: string[] }): Promise<CodingResult>;
+  /** `changedFiles` are those that earlier attempts left changed. `model` is the input's `escalateModel`, on the last attempt. */
+  code(
+    attempt: Attempt & { feedback?: string; changedFiles?: string[]; model?: string },
+  ): Promise<CodingResult>;
   /** Runs after `code`, and for an isolated task again on the merged files. */
   check(): Promise<Rejection | undefined>;
   /** `readDiff` gives the task's changes over all attempts: '' for none, and undefined where git cannot tell. */
@@ -75,8 +77,8 @@ export interface Rejection {
 
 /**
  * A task is `held` if one that it needs has failed, or it has been given subtasks. It is `waiting` or `skipped` if an
- * edit of the list has made it so.
+ * edit of the list has made it so, and `late` if the budget's `until` kept it from starting.
  */
 export type TaskOutcome =
   | { status: 'passed'; summary: string }
-  | { status: 'failed' | 'held' | 'waiting' | 'cancelled' | 'deleted' | 'skipped' };
+  | { status: 'failed' | 'held' | 'waiting' | 'cancelled' | 'deleted' | 'skipped' | 'late' };

@@ -14,6 +14,7 @@ import {
   throwError,
 } from 'rxjs';
 import { carryOut } from '../control/commands';
+import { Deadline, deadlineKey } from '../control/Deadline';
 import { parkWhenIdle } from '../control/parkWhenIdle';
 import { codeOf, HarnessError } from '../events/HarnessError';
 import type { Command, Draft, EarlierParts } from '../events/HarnessEvent';
@@ -155,6 +156,7 @@ function prepareRun(run: Run, options: RunOptions): RecordedCalls | undefined {
     const path = resume && resolve(resume);
     resumed = path ? recordings().loadForResume(path, recordTo[0]) : undefined;
     settings.admit = budget && budgetGate(run, budget, resumed?.spent ?? NOTHING_USED);
+    if (budget?.until) run.set(deadlineKey, new Deadline(run, budget.until));
     if (path && resumed) run.set(sourceRecordingKey, recordings().openForResume(run, path, resumed));
   }
   if (recordTo.length > 0) recordings().record(run, recordTo, resumed);

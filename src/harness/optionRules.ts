@@ -1,3 +1,4 @@
+import { types } from 'node:util';
 import { ANY, FOLDER, isAmount, MODEL, NON_NEGATIVE, RUNNER, SIGNAL, TOOLS } from '../options/rules';
 import {
   isKeyed,
@@ -23,7 +24,7 @@ const isYes = (value: unknown): boolean =>
 
 const YES_OR_NO = rule('true or false', (value) => !value || isYes(value));
 const FILE = "a file's path, such as './run.jsonl'";
-const BUDGET = '{ usd, tokens, calls }';
+const BUDGET = '{ usd, tokens, calls, until }';
 
 const OPTIONS: Record<keyof HarnessOptions, Rule> = {
   name: rule('text', (value) => Object(value) !== value && typeof value !== 'symbol'),
@@ -76,7 +77,12 @@ const REPLAY_OPTIONS: typeof OPTIONS = {
   model: orElse(MODEL, (value) => !value),
 };
 
-const LIMITS = { usd: NON_NEGATIVE, tokens: NON_NEGATIVE, calls: NON_NEGATIVE };
+const LIMITS = {
+  usd: NON_NEGATIVE,
+  tokens: NON_NEGATIVE,
+  calls: NON_NEGATIVE,
+  until: rule('a valid Date', (value) => types.isDate(value) && !Number.isNaN(+value)),
+};
 
 const HANDLER = rule('a function, true or false', (value) => !value || isFunction(value) || isYes(value));
 const HANDLERS: Record<keyof EventHandlers, Rule> = {

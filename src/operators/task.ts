@@ -31,6 +31,7 @@ export function bindTask(run: Run | undefined): Awaitable<TaskOptions> {
           run,
           { kind: 'task', name: id, cwd },
           {
+            isGated: true,
             start(scope) {
               scope.run.bus.publish(taskEvent(scope, 'start', id, description));
               scope.run.onTaskStart?.(scope);

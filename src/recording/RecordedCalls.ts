@@ -6,6 +6,7 @@ import { addToTally, NOTHING_USED, type Tally } from '../events/Tally';
 import type { PendingWork } from '../steps/PendingWork';
 import { type CallRequest, comparedInput, type RecordedResult, type Recording } from '../steps/Recording';
 import { parentId, unnumbered } from '../steps/stepIds';
+import type { STORED_STEPS } from '../steps/storedSteps';
 import { CalledWorkflows } from './CalledWorkflows';
 import type { EarlierRuns, EarlierStep } from './earlierRuns';
 import { FailedCalls } from './FailedCalls';
@@ -47,6 +48,7 @@ export class RecordedCalls {
   private readonly unused = new Map<string, Set<RecordedCall>>();
   private readonly results = new Map<string, RecordedResult>();
   private readonly patchGroups = new Map<RecordedResult, PatchGroup>();
+  private scopesWithSteps?: Set<string>;
 
   constructor(events: Iterable<HarnessEvent>, earlier?: EarlierRuns) {
     this.timing = new RecordedTiming(earlier?.runIds.length);
@@ -119,6 +121,22 @@ export class RecordedCalls {
 
   findResult(stepId: string): RecordedResult | undefined {
     return this.results.get(stepId);
+  }
+
+  /** Whether any scope has a memo of this name, for any subject. */
+  hasMemo(name: keyof typeof STORED_STEPS): boolean {
+    return [...this.results.keys()].some((id) => `/${id}`.includes(`/${name} `));
+  }
+
+  hasStepsIn(scopeId: string): boolean {
+    const scopesAround = (id: string): string[] =>
+      parentId(id) ? [parentId(id), ...scopesAround(parentId(id))] : [];
+    const stepIds = (): string[] => [
+      ...this.byId.keys(),
+      ...this.results.keys(),
+      ...this.questions.usableIn('resume').keys(),
+    ];
+    return (this.scopesWithSteps ??= new Set(stepIds().flatMap(scopesAround))).has(scopeId);
   }
 
   patchesAround(result: RecordedResult): PatchGroup {

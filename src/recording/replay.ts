@@ -1,5 +1,6 @@
 import { Mutex } from 'async-mutex';
 import { concatMap, defer, from, type Observable, throwError } from 'rxjs';
+import { Deadline, deadlineKey } from '../control/Deadline';
 import { HarnessError } from '../events/HarnessError';
 import type { RunnerEvent } from '../events/RunnerEvent';
 import { applyPatch } from '../git/applyPatch';
@@ -37,6 +38,7 @@ export function openForReplay(run: Run, path: string, mayChangeFiles: boolean): 
   const calls = (): RecordedCalls => load().calls;
   try {
     replayCommands(run, calls().commands.all, load().order);
+    if (calls().hasMemo('too late')) run.set(deadlineKey, new Deadline(run));
   } catch {
     // The first step reads the file again, and fails with this error.
   }
@@ -64,7 +66,10 @@ export function openForReplay(run: Run, path: string, mayChangeFiles: boolean): 
     mode: 'replay',
     resumedRunIds: [],
     mayChangeFiles,
-    takeCall: (scope, request) => ({ request, repeat: () => defer(() => repeat(scope, request)) }),
+    takeCall: (scope, request) => ({
+      request: { ...request, model: (read?.calls.findMatchingCall(request)?.start ?? request).model },
+      repeat: () => defer(() => repeat(scope, request)),
+    }),
     hasCall: () => true,
     get questions() {
       return load().questions;

@@ -35,6 +35,7 @@ export function openForResume(run: Run, path: string, calls: RecordedCalls): Rec
     questions: calls.questions.usableIn('resume'),
     inOrder: (end, repeat$) => order.inOrder(end, repeat$),
     hasCall: (request) => calls.findMatchingCall(request)?.isReusable ?? false,
+    hasStepsIn: (scopeId) => calls.hasStepsIn(scopeId),
     explainMissingCall: (request) => missingCallError(path, request, calls.callById(request.callId)),
     repeatChanges: applyInWorktree,
     takeCall(scope, request) {
@@ -44,7 +45,12 @@ export function openForResume(run: Run, path: string, calls: RecordedCalls): Rec
         const prepare = (event: AgentEvent): Observable<unknown> | undefined =>
           event.kind === 'changes' ? applyInWorktree(scope, event) : undefined;
         const repeat = (): Observable<RunnerEvent> => order.inOrder(end, repeatCall(scope, call, prepare));
-        return { request: { ...request, reused: true }, repeat, tookMs: calls.timeTaken(end) };
+        // The resume may have chosen another model, which did not make this call.
+        return {
+          request: { ...request, model: call.start.model, reused: true },
+          repeat,
+          tookMs: calls.timeTaken(end),
+        };
       }
       // A worktree starts afresh. The user's own folder keeps partial edits, as the user may have worked there too.
       const hasPartialEdits = call && mayEdit(request) && !scope.get(enclosingWorktreeKey);

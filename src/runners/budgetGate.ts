@@ -6,13 +6,15 @@ import type { Run } from '../scope/Run';
 import type { Scope } from '../scope/Scope';
 import type { AgentRequest } from './Runner';
 
-/** Limits for a whole run, its earlier parts included when it is resumed. Once one is reached, no call starts. */
+/** Limits for a whole run, its earlier parts included when it is resumed. Once an amount is reached, no call starts. */
 export interface Budget {
   usd?: number;
   /** Input and output together. */
   tokens?: number;
   /** Narration does not count. */
   calls?: number;
+  /** No task starts after this time. Those in flight finish, with all their calls. */
+  until?: Date;
 }
 
 /** Admits calls while the budget lasts, and tells each one how many dollars are left. */

@@ -1,10 +1,23 @@
-import { asyncScheduler, defer, map, Observable, retry, timer } from 'rxjs';
+import {
+  asyncScheduler,
+  catchError,
+  defer,
+  NEVER,
+  Observable,
+  raceWith,
+  retry,
+  throwError,
+  timer,
+} from 'rxjs';
+import { deadlineKey } from '../control/Deadline';
 import { callKind } from '../events/callKinds';
+import { formatTime } from '../events/formatTime';
 import { codeOf, type ErrorCode, HarnessError } from '../events/HarnessError';
 import type { RunnerEvent, Usage } from '../events/RunnerEvent';
 import { rule, validate } from '../options/validate';
 import { status } from '../scope/publish';
 import { currentScope } from '../scope/Scope';
+import { addToError, addToReply, keepScope, withBudgetLeft } from './failedTries';
 import { describeProblem, failureKind } from './failures';
 import { addUsage, type AgentRequest, type Runner } from './Runner';
 
@@ -54,25 +67,19 @@ function callWithWaits(
   patienceMs: number,
   except?: ErrorCode,
 ): Observable<RunnerEvent> {
-  // A virtual timer does not carry the scope into its callback.
-  const scope = currentScope();
-  const inScope = <T>(work: () => T): T => (scope ? scope.enter(work) : work());
+  const inScope = keepScope();
   let wasted: Usage | undefined;
   /** The current series of failures that name no end time. */
   let backoff: { since: number; count: number } | undefined;
 
-  const try$ = new Observable<RunnerEvent>((subscriber) => {
-    const { maxCostUsd } = request;
-    const next =
-      maxCostUsd && wasted?.costUsd ? { ...request, maxCostUsd: maxCostUsd - wasted.costUsd } : request;
-    return inScope(() => runner(next).subscribe(subscriber));
-  });
+  const try$ = new Observable<RunnerEvent>((subscriber) =>
+    inScope(() => runner(withBudgetLeft(request, wasted)).subscribe(subscriber)),
+  );
   return try$.pipe(
     retry({
       delay(error: HarnessError) {
         const code = codeOf(error) ?? '';
-        if (failureKind(code) !== 'temporary' || code === except)
-          throw wasted ? Object.assign(error, { usage: addUsage(wasted, error.usage) }) : error;
+        if (failureKind(code) !== 'temporary' || code === except) throw addToError(wasted, error);
         wasted = addUsage(wasted, error.usage);
         const problem = `The ${request.agent} ${describeProblem(error.code)}`;
         const giveUp = (finalCode: ErrorCode, why: string): HarnessError =>
@@ -96,15 +103,16 @@ function callWithWaits(
         }
         const until = new Date(now + wait);
         inScope(() => status(`${problem}, and waits until ${formatTime(until)}.`, { until }));
-        return timer(wait);
+        return timer(wait).pipe(raceWith(inScope(() => tooLate$(wasted))));
       },
     }),
-    map((event) =>
-      event.kind === 'session_end' && wasted ? { ...event, usage: addUsage(wasted, event.usage) } : event,
-    ),
+    addToReply(() => wasted),
   );
 }
 
-function formatTime(time: Date | number): string {
-  return new Date(time).toLocaleString('sv');
+/** Fails when the wait has become pointless: to do a task's first work after the run's deadline would be to start it. */
+function tooLate$(wasted: Usage | undefined): Observable<never> {
+  const scope = currentScope();
+  const passed$ = scope?.run.get(deadlineKey)?.passedBeforeWork$(scope) ?? NEVER;
+  return passed$.pipe(catchError((error: HarnessError) => throwError(() => addToError(wasted, error))));
 }

@@ -13,6 +13,8 @@ export class Run extends KeyedState {
   readonly root: Scope;
   /** For a run that was made inside another, the scope there. */
   readonly outerScope?: Scope;
+  /** May give a task something to wait for before it starts. If that fails, the task fails with no event. */
+  gateTask?: (parent: Scope, id: string) => Observable<never> | undefined;
   /** Is told of each task before its work begins, and may cancel it. A key would be too slow for the `fan` benchmark. */
   onTaskStart?: (task: Scope) => void;
   /** Lets a replay keep a task open until its recorded `cancel` comes. */

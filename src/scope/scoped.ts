@@ -1,5 +1,5 @@
 import { AsyncResource } from 'node:async_hooks';
-import { EMPTY, fromEvent, type Observable, of, type Subscription } from 'rxjs';
+import { concat, EMPTY, fromEvent, type Observable, of, type Subscription } from 'rxjs';
 import { abortError } from '../events/HarnessError';
 import { FOLDER } from '../options/rules';
 import { validate } from '../options/validate';
@@ -8,11 +8,11 @@ import type { Run } from './Run';
 import { type Lifecycle, type Scope, type ScopeOptions, tearDown } from './Scope';
 import { UnboundObservable } from './UnboundObservable';
 
-/** Each subscription runs the work in a new child of the subscriber's scope. */
+/** Each subscription runs the work in a new child of the subscriber's scope. With `isGated`, it first passes `Run.gateTask`. */
 export function scoped<T>(
   run: Run | undefined,
   options: ScopeOptions,
-  lifecycle: Lifecycle<T>,
+  lifecycle: Lifecycle<T> & { isGated?: true },
 ): Observable<T> {
   return new UnboundObservable<T>((subscriber) => {
     const parent = requireScope(run, subscriber);
@@ -20,7 +20,10 @@ export function scoped<T>(
       if (subscriber.closed) return;
       try {
         if (options.cwd !== undefined) validate(options, { cwd: FOLDER });
-        parent.startChild(options, lifecycle, subscriber);
+        const gate$ = lifecycle.isGated && parent.run.gateTask?.(parent, String(options.name));
+        if (!gate$) return parent.startChild(options, lifecycle, subscriber);
+        const start$ = new UnboundObservable<T>((inner) => parent.startChild(options, lifecycle, inner));
+        parent.enter(() => concat(gate$, start$).subscribe(subscriber));
       } catch (error) {
         // A start that has waited is on the stack of another subscriber, perhaps of another run.
         if (subscriber.closed) throw error;

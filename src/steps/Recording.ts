@@ -18,7 +18,7 @@ import type { Scope } from '../scope/Scope';
 export type RecordedResult = MemoEvent | ValidationEvent<'complete'>;
 
 /** What a call is looked up by. */
-export type CallRequest = Pick<SessionStart, 'callId' | 'prompt' | 'input' | 'access' | 'follows'>;
+export type CallRequest = Pick<SessionStart, 'callId' | 'prompt' | 'input' | 'access' | 'follows' | 'model'>;
 
 /** What replay compares: the caller's input, not the template around it. */
 export function comparedInput({ input, prompt }: Pick<CallRequest, 'input' | 'prompt'>): string {
@@ -54,6 +54,8 @@ export interface Recording {
   takeCall<Request extends CallRequest>(scope: Scope, request: Request): CallLookup<Request>;
   /** Whether `takeCall` would give a call to repeat. */
   hasCall(request: CallRequest): boolean;
+  /** For a resume: whether an earlier run began a step in the task or phase of this id. */
+  hasStepsIn?(scopeId: string): boolean;
   explainMissingCall?(request: CallRequest): Error;
   /** By step id. */
   readonly questions: ReadonlyMap<string, RecordedQuestion>;

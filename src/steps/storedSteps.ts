@@ -19,6 +19,7 @@ const EVERY_RUN: ReuseRule = { resume: 'perform', replay: 'perform' };
 export const STORED_STEPS = Object.freeze({
   check: ONCE,
   question: IF_RECORDED,
+  'too late': AGAIN_ON_RESUME, // The deadline that kept a task from starting
 
   // A task list
   tasks: AGAIN_IN_REPLAY, // The list as it was first read
