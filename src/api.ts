@@ -76,6 +76,7 @@ export type { AgentRequest, Runner } from './runners/Runner';
 export { shellRunner, type ShellRunnerOptions } from './runners/shellRunner';
 export { steering } from './runners/steering';
 export { waitOutLimits } from './runners/waitOutLimits';
+export { withFallback } from './runners/withFallback';
 
 // Unattended runs
 export { check, check$, inWorktree, withCommit } from './onFirstUse';

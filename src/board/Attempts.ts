@@ -108,7 +108,9 @@ export class Attempts {
       const feedback = [this.interruption, this.feedback].filter(Boolean).join('\n\n') || undefined;
       const changedFiles =
         !isRepeat && (feedback || work.isResumed) ? await work.listChangedFiles() : undefined;
-      this.result = await this.steps.code({ ...this.describe(), feedback, changedFiles });
+      const model = shared.input.escalateModel;
+      const escalation = model && this.retries.isLast ? { model } : {};
+      this.result = await this.steps.code({ ...this.describe(), feedback, changedFiles, ...escalation });
       this.interruption = undefined;
     }
     await work.afterCoder();

@@ -17,8 +17,12 @@ export interface CodingSettings extends Selection {
   group?: 'parent' | 'heading';
   /** How often a task that is not accepted goes back to the Coder. Default 2. */
   retries?: number;
+  /** The Coder's model for its last attempt at a task. With no retries, that is the only one. */
+  escalateModel?: string;
   /** `false` skips the Reviewer. */
   review?: boolean;
+  /** The Reviewer's model. Default: the run's, or with a runner of its own, that runner's default. */
+  reviewModel?: string;
   /** Shell commands that must pass after the Coder, before the Reviewer is asked. */
   checks?: readonly string[];
   /** Files that the Coder and the Reviewer are told to read, beside the documents next to the list. */
@@ -64,13 +68,17 @@ const isTextArray = (value: unknown): boolean => Array.isArray(value) && value.e
 const atLeast = (least: number): Rule =>
   rule(`a whole number, ${least} or more`, (value) => Number.isInteger(value) && Number(value) >= least);
 
+const MODEL_NAME = rule("a model's name, or leave it out", isText);
+
 const SETTINGS: Record<keyof CodingSettings, Rule> = {
   only: rule('an array of task ids', isTextArray),
   skip: rule('an array of task ids', isTextArray),
   limit: atLeast(0),
   group: rule("'parent' or 'heading'", (value) => value === 'parent' || value === 'heading'),
   retries: atLeast(0),
+  escalateModel: MODEL_NAME,
   review: BOOLEAN,
+  reviewModel: MODEL_NAME,
   checks: rule("an array of lines of shell, such as ['npm test']", isTextArray),
   context: rule('an array of paths', isTextArray),
   keepGoing: BOOLEAN,

@@ -17,6 +17,11 @@ export class Retries {
     this.maxAttempts = this.attemptsPerRound;
   }
 
+  /** Whether a rejection of the present attempt would fail the task. */
+  get isLast(): boolean {
+    return this.count >= (memo<number>('attempts').recorded ?? this.maxAttempts);
+  }
+
   /** Starts the next attempt, or fails with `TASK_FAILED`. */
   async use({ problem, stopsRun }: Rejection): Promise<void> {
     if (await this.tryUse(problem)) return;

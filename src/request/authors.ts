@@ -58,9 +58,9 @@ export class Verifier extends Agent {
   override readonly name: string = 'Reviewer';
 
   @Monologue()
-  verify(request: string, folder: RequestFolder): Promise<ReviewResult> {
+  verify(request: string, folder: RequestFolder, model?: string): Promise<ReviewResult> {
     const assignment = { name: 'verification', request, folder } as const;
-    return this.ask(buildPrompt(assignment), { ...buildOptions(assignment), schema: verdictSchema });
+    return this.ask(buildPrompt(assignment), { ...buildOptions(assignment), model, schema: verdictSchema });
   }
 }
 

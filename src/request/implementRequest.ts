@@ -56,7 +56,7 @@ export async function implementRequest(context: RequestContext, input: RequestIn
     emit('harness:status', { message });
     return { ...result, verified: false };
   }
-  await phase('Verify', () => retryOnResume('verification', () => verify(agents.verifier, request, folder)));
+  await phase('Verify', () => retryOnResume('verification', () => verify(agents.verifier, input, folder)));
   return { ...result, verified: true };
 }
 
@@ -77,8 +77,12 @@ function buildBackground(folder: RequestFolder, { parallel = 1 }: RequestInput):
     : `The requirements and the plan are ${folder.pathOf('requirements')} and ${folder.pathOf('plan')}.`;
 }
 
-async function verify(verifier: Verifier, request: string, folder: RequestFolder): Promise<string> {
-  const { passed, feedback } = await verifier.verify(request, folder);
+async function verify(
+  verifier: Verifier,
+  { request, reviewModel }: RequestInput,
+  folder: RequestFolder,
+): Promise<string> {
+  const { passed, feedback } = await verifier.verify(request, folder, reviewModel);
   const path = folder.pathOf('verification');
   await folder.save('verification', `${feedback.trim() || (passed ? 'Passed.' : 'No reason was given.')}\n`);
   if (passed) return path;

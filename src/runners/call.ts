@@ -157,7 +157,8 @@ function planCall(scope: Scope, given: CallInput & { callId: string }, route: Ca
   const { caller, exchange } = route;
   const chosen = route.runner ?? (caller && scope.run.get(agentRunnersKey).get(caller));
   // The run's model is named for the run's runner, and another program would not know it.
-  const model = given.model ?? (chosen && isWork ? undefined : settings.model);
+  const isOtherProgram = chosen && (isWork || (chosen !== settings.runner && chosen !== settings.narrator));
+  const model = given.model ?? (isOtherProgram ? undefined : settings.model);
   const asked = completeRequest({ ...given, model, follows: exchange?.hash }, scope);
   const runner: Runner = ({ follows, ...made }: AgentRequest & CallRequest) => {
     const request: AgentRequest = settings.deltas && isWork ? { ...made, deltas: true } : made;

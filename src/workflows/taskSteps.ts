@@ -42,7 +42,7 @@ export function taskSteps(
   { context, input, board, testsFirst, reports }: Surroundings,
 ): TaskSteps {
   const { coder, reviewer } = context.agents;
-  const { checks: commands = [], review = true, timeoutMs } = input;
+  const { checks: commands = [], review = true, reviewModel, timeoutMs } = input;
   const background = { documents: board.documents, testFirst: planned.testFirst };
   const mayFail = testsFirst.begin(planned);
   let results: Checked[] = [];
@@ -83,6 +83,7 @@ export function taskSteps(
         ...attempt,
         ...background,
         ...evidence,
+        model: reviewModel,
       });
       return passed ? undefined : { problem: feedback };
     },
