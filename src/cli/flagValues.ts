@@ -1,5 +1,6 @@
 import { InvalidArgumentError } from 'commander';
 import { COMMIT_TEMPLATE } from '../board/commitMessage';
+import { findStopTime, STOP_TIME } from './stopTime';
 
 /** The JSON Schema of a flag's value in `harness.config.json`. A parser has one as its `schema`, unless it reads any text. */
 export interface ValueSchema {
@@ -66,6 +67,12 @@ export function duration(text: string): number {
   throw new InvalidArgumentError('Give a time of up to 24 days, such as 90s, 30m or 1h30m.');
 }
 duration.schema = { type: ['string', 'number'] };
+
+/** Keeps `07:00` as text, since each launch of a run resolves it anew. */
+export function stopTime(text: string): string {
+  if (findStopTime(text)) return text;
+  throw new InvalidArgumentError(`Give ${STOP_TIME}.`);
+}
 
 /** Refuses an empty command, as an unset shell variable gives: it would be a check that always passes. */
 export function commandLine(text: string): string {

@@ -3,6 +3,8 @@ import type { CodingSettings } from '../board/CodingInput';
 import { HarnessError } from '../events/HarnessError';
 import * as parse from './flagValues';
 
+export const DEFAULT_AGENT = 'claude';
+
 /** The flags that runs and workers share. Times are in milliseconds. */
 export interface AgentFlags {
   agent: string;
@@ -21,12 +23,13 @@ export interface RunFlags extends Omit<AgentFlags, 'agent'>, Omit<CodingSettings
   agent?: string;
   narrator?: 'model' | 'plain' | 'off';
   reviewAgent?: string;
-  reviewModel?: string;
   fallbackAgent?: string;
   otel?: boolean;
   check?: string[];
   budget?: number;
   maxCalls?: number;
+  /** As it was typed. */
+  until?: string;
   patience: number;
   queue?: string;
   branch?: string;
@@ -50,7 +53,7 @@ const FILE_FLAGS = 'For a workflow file:';
 export function withRunFlags(command: Command): Command {
   command
     .optionsGroup('Agent:')
-    .option('--agent <name>', 'the agent harness (default: claude)')
+    .option('--agent <name>', `the agent harness (default: ${DEFAULT_AGENT})`)
     .option('--model <name>', "the model, in place of the agent's default")
     .option('--fallback-agent <name>', 'works while the agent is at its usage limit')
     .option('--allow-all', 'let the Coder do anything, a shell included')
@@ -82,7 +85,8 @@ export function withRunFlags(command: Command): Command {
     .option('--copy <file>', 'an ignored file that worktrees need; repeatable', parse.files)
     .optionsGroup('Limits:')
     .option('--budget <usd>', 'start no call once this much is spent', parse.dollars)
-    .option('--max-calls <n>', 'start no more calls than this', parse.count(0));
+    .option('--max-calls <n>', 'start no more calls than this', parse.count(0))
+    .option('--until <time>', 'start no task after this time, such as 07:00', parse.stopTime);
   withTimeLimits(command);
   return addTimeLimit(command, '--patience', 'the longest wait for an outage', '6h')
     .optionsGroup('Output:')
