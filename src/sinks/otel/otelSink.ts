@@ -28,8 +28,16 @@ export function otelSink(options: OtelSinkOptions = {}): OperatorFunction<Harnes
   const problem = findOptionProblem(options);
   if (problem) throw new HarnessError('INVALID_USAGE', `otelSink() ${problem}`);
   const api = requirePeer(() => require('@opentelemetry/api') as Api, 'otelSink()', '@opentelemetry/api@1.9');
-  const { tracerProvider = api.trace, captureContent = false } = options;
+  return traceRuns(api, options);
+}
 
+/** `otelSink`, for a caller that has loaded the API itself, and may know the context of the run's span. @internal */
+export function traceRuns(
+  api: Api,
+  options: OtelSinkOptions,
+  parent?: Context,
+): OperatorFunction<HarnessEvent, never> {
+  const { tracerProvider = api.trace, captureContent = false } = options;
   return (events$) =>
     defer(() => {
       const tracer = options.tracer ?? tracerProvider.getTracer('@openharness/sdk');
@@ -38,7 +46,7 @@ export function otelSink(options: OtelSinkOptions = {}): OperatorFunction<Harnes
         groupBy(({ metadata }) => metadata.runId, { duration: ofType('harness:complete', 'harness:error') }),
         mergeMap((run$) => {
           const atRun = api.context.active();
-          const outer = api.trace.getSpan(atRun) ? atRun : atPipeTo;
+          const outer = parent ?? (api.trace.getSpan(atRun) ? atRun : atPipeTo);
           const trace = new RunTrace(api, tracer, outer, captureContent);
           return run$.pipe(
             tap((event) => trace.add(event)),
