@@ -2,7 +2,7 @@
 // A spec is quick unless it is listed here.
 const slow = [
   'spec/(board|examples|oracle|plugin|queue|safety)/',
-  'spec/cli/(anyAgent|checks|gitVersions|parallel|resumeCommand|spoiledIndex)',
+  'spec/cli/(anyAgent|checks|exportTraces|gitVersions|parallel|resumeCommand|roles|spoiledIndex|until)',
   'spec/docs/guides',
   'spec/git/Snapshot',
   'spec/monologue/decorators',
