@@ -11,7 +11,7 @@ import { codingWorkflow } from '../workflows/codingWorkflow';
 import { askApproval } from './dialogue';
 import { loadWorkflow } from './flow/loadWorkflow';
 import type { RunFlags } from './runFlags';
-import { type Options, toOptions, toSettings } from './toOptions';
+import { type Options, toOptions, toReviewRunners, toSettings } from './toOptions';
 
 /** A harness that has its input already. */
 interface ReadyHarness {
@@ -31,14 +31,18 @@ export async function findWorkflow({
   argument,
   flags,
 }: Invocation<RunFlags>): Promise<HarnessFactory> {
+  const listOptions = (more: Options): Options => ({
+    ...toOptions(flags),
+    runners: toReviewRunners(flags, command),
+    ...more,
+  });
   if (command === 'run')
-    return (more) =>
-      codingWorkflow.create({ tasksPath: argument, ...toSettings(flags) }, { ...toOptions(flags), ...more });
+    return (more) => codingWorkflow.create({ tasksPath: argument, ...toSettings(flags) }, listOptions(more));
   if (command === 'ask') {
     const stream = flags.json ? process.stderr : process.stdout;
     const approve = flags.yes ?? ((proposal: Proposal) => askApproval(proposal, stream));
     const input = { request: argument, intent: flags.intent, approve, ...toSettings(flags) };
-    return (more) => requestWorkflow.create(input, { ...toOptions(flags), ...more });
+    return (more) => requestWorkflow.create(input, listOptions(more));
   }
   if (command === 'flow') {
     const workflow = await loadWorkflow(argument);

@@ -12,6 +12,7 @@ import { mayFollowDeletion } from '../recording/RecordingFile';
 import type { Sink } from '../sinks/Sink';
 import { findUncommittedStart } from '../workspace/RunStore';
 import { askInPlace, hasTerminal } from './askInPlace';
+import { exportTraces } from './exportTraces';
 import { findWorkflow, type HarnessFactory } from './findWorkflow';
 import { failOnCrash } from './flow/failOnCrash';
 import { formatAnswerLines } from './formatAnswerLines';
@@ -84,6 +85,7 @@ async function runToEnd(
     unanswered: journal && (hasTerminal() ? 'wait' : 'park'),
   });
   harness.pipeTo(keepJournalAndLock(stored, journal, lock)).pipeTo(outputSink(invocation, journal?.id));
+  if (flags.otel) harness.pipeTo(exportTraces(cwd));
   if (journal && lock) harness.control(listenForCommands(journal.folder, warnUnreachable));
   if (journal && hasTerminal()) harness.control(askInPlace);
   if (resumed?.answer) harness.send(resumed.answer);

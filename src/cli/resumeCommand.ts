@@ -16,6 +16,7 @@ import {
   withRunFlags,
 } from './runFlags';
 import { say } from './say';
+import { unlessPassed } from './stopTime';
 
 export function resumeCommand(): Command {
   return withOpposites(withInputFlag(withRunFlags(new Command('resume'))))
@@ -53,7 +54,8 @@ export async function resumeRun(
     throw new HarnessError('INVALID_USAGE', `${why} Resume that run, or start a new one.`);
   }
   refuseUnsuitedFlags(command, stored.command === 'flow');
-  for (const [name, value] of Object.entries(stored.flags))
+  const until = unlessPassed((stored.flags as RunFlags).until);
+  for (const [name, value] of Object.entries({ ...stored.flags, until }))
     if (command.getOptionValueSource(name) !== 'cli') command.setOptionValueWithSource(name, value, 'config');
   const flags = readFlags(command);
   await onBranch(flags, () => launch({ ...stored, flags }, { journal, answer }));
