@@ -3,7 +3,7 @@ import { of } from 'rxjs';
 import { Journal } from '../../src/recording/Journal';
 
 const usage = { inputTokens: 10, outputTokens: 2, costUsd: 0.25 };
-export const reply$ = of({ kind: 'session_end' as const, output: 'ok', usage });
+const reply$ = of({ kind: 'session_end' as const, output: 'ok', usage });
 
 let lastId = '';
 
@@ -20,7 +20,11 @@ export function newJournal(cwd, invocation = {}) {
 export function prepare(
   cwd,
   run,
-  { invocation = {}, journal = newJournal(cwd, invocation), ...options } = {} as any,
+  {
+    invocation = {},
+    journal = newJournal(cwd, invocation),
+    ...options
+  }: Record<string, unknown> & { journal?: Journal; invocation?: object } = {},
 ) {
   const harness = defineHarness({ agents: { coder: CodingAgent }, run }).create(undefined, {
     cwd,
@@ -29,7 +33,7 @@ export function prepare(
     events: { onNarrative: false },
     ...options,
   });
-  return { journal: journal as Journal, harness };
+  return { journal, harness };
 }
 
 /** The journal of a workflow that has run to its end, whatever that was. */

@@ -7,7 +7,7 @@ import { fail, prepare } from '../report/journals';
 import { folder } from '../support/folders';
 
 /** Feeds the overview as the page does, with events that have been through JSON. */
-async function overviewOf(run, { on = {}, ...options } = {} as any) {
+async function overviewOf(run, { on = {}, ...options }: Record<string, unknown> = {}) {
   const { harness } = prepare(folder(), run, options);
   const overview = new RunOverview();
   harness.on('*', (event) => {
