@@ -108,3 +108,14 @@ it('reports a journal of the first release', async () => {
   thawJournal(join(__dirname, '../release/fixtures/v1/run-journal'), cwd);
   expect(await formatReport(Journal.find(cwd))).toMatch(/was interrupted[^]*## Passed\n\n- `T\w+` \w/);
 });
+
+it('finds the commit of a task of which only the parent is recorded, as in the first release', async () => {
+  const cwd = repository();
+  const journal = await journalOf(cwd, ({ task }) =>
+    task('T1', () => withCommit('T1 One', () => write(cwd, { a: 'a' }))),
+  );
+  writeFileSync(journal.recording, readFileSync(journal.recording, 'utf8').replace(/^.*head moved.*\n/m, ''));
+  const line = git(cwd, 'log', '-1', '--format=- %h %s', '--abbrev=12');
+  git(cwd, 'commit', '-q', '--allow-empty', '-m', 'T1 by the user');
+  expect((await formatReport(journal)).split('## Commits\n\n')[1]).toBe(line);
+});

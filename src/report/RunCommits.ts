@@ -1,7 +1,7 @@
 import type { HarnessEvent } from '../events/HarnessEvent';
 import { type Git, git as gitIn } from '../git/git';
 import { findObjects } from '../git/objects';
-import { resolveRevision } from '../git/repository';
+import { isAncestor, resolveRevision } from '../git/repository';
 import { unnumbered } from '../steps/stepIds';
 
 export interface Commit {
@@ -31,10 +31,15 @@ export class RunCommits {
   /** The branch of the last commit. */
   branch?: string;
   private readonly chains: Chain[] = [];
+  /** Task ids, by the parent of the task's commit. The first release recorded no more than that. */
+  private readonly taskByParent = new Map<string, string>();
 
   observe(event: HarnessEvent): void {
     if (event.topic !== 'harness:memo') return;
     const name = unnumbered(event.callId);
+    const { taskId } = event.metadata;
+    if (name.endsWith('/parent') && taskId && isObjectId(event.value))
+      this.taskByParent.set(String(event.value), taskId);
     const value = Object(event.value) as Partial<Move> & { task?: Partial<Move> };
     const move = name.endsWith('guard history')
       ? value.task
@@ -43,7 +48,7 @@ export class RunCommits {
         : undefined;
     if (!move || !isObjectId(move.head) || !isObjectId(move.commit)) return;
     const { head, commit, branch } = move as Move;
-    const chain = this.chains.find(({ base, tips }) => base === head || tips.has(head));
+    const chain = this.findChain(head);
     if (chain) chain.tips.add(commit);
     else this.chains.push({ base: head, tips: new Set([commit]) });
     this.branch = branch;
@@ -51,15 +56,32 @@ export class RunCommits {
 
   /** Asks git for them, oldest first. If the branch is gone, as after a merge, it looks for them at HEAD. */
   async list(cwd: string, branch: string | undefined): Promise<Commit[]> {
-    if (this.chains.length === 0) return [];
+    if (this.chains.length + this.taskByParent.size === 0) return [];
     const git: Git = (args, options) => gitIn(cwd, args, { ...options, isQuery: false });
     const tip =
       (branch && (await resolveRevision(git, `refs/heads/${branch}`))) ||
       (await resolveRevision(git, 'HEAD'));
     const commits = new Map<string, Commit>();
+    for (const commit of await this.findByParent(git, tip)) commits.set(commit.hash, commit);
     for (const chain of this.chains)
       for (const commit of await listChain(git, chain, tip)) commits.set(commit.hash, commit);
     return [...commits.values()];
+  }
+
+  private findChain(head: string): Chain | undefined {
+    return this.chains.find(({ base, tips }) => base === head || tips.has(head));
+  }
+
+  /** The commits on the branch that have a recorded parent, and that begin with their task's id. */
+  private async findByParent(git: Git, tip: string): Promise<Commit[]> {
+    const first = [...this.taskByParent.keys()].find((parent) => !this.findChain(parent));
+    if (!first || !tip || !(await isAncestor(git, first, tip))) return [];
+    const lines = await log(git, [tip, `^${first}`], '%P%x00%H%x00%s');
+    return lines.flatMap((line) => {
+      const [parent = '', hash = '', subject = ''] = line.split('\0');
+      const id = this.findChain(parent) ? undefined : this.taskByParent.get(parent);
+      return id !== undefined && subject.startsWith(`${id} `) ? { hash, subject, isOnBranch: true } : [];
+    });
   }
 }
 
@@ -72,16 +94,24 @@ async function listChain(git: Git, { base, tips }: Chain, branchTip: string): Pr
 
   // A repository with no commit yet has the empty tree as its base.
   const range = start?.type === 'commit' ? [...present, `^${base}`] : present;
-  const list = async (revisions: string[]): Promise<string[]> => {
-    const format = ['--no-show-signature', '--encoding=UTF-8', '--format=%H %s'];
-    const input = `${revisions.join('\n')}\n`;
-    const log = await git(['log', '--stdin', '--topo-order', '--reverse', ...format], { input });
-    return String(log).split('\n').slice(0, -1);
-  };
+  const list = (revisions: string[]): Promise<string[]> => log(git, revisions, '%H %s');
   const offBranch = new Set(await list(branchTip ? [...range, `^${branchTip}`] : range));
   const commits = (await list(range)).map((line) => {
     const [hash = '', ...words] = line.split(' ');
     return { hash, subject: words.join(' '), isOnBranch: !offBranch.has(line) };
   });
   return [...commits, ...gone];
+}
+
+/** A line for each commit, oldest first. */
+async function log(git: Git, revisions: string[], format: string): Promise<string[]> {
+  const options = [
+    '--topo-order',
+    '--reverse',
+    '--no-show-signature',
+    '--encoding=UTF-8',
+    `--format=${format}`,
+  ];
+  const output = await git(['log', '--stdin', ...options], { input: `${revisions.join('\n')}\n` });
+  return String(output).split('\n').slice(0, -1);
 }
