@@ -6,9 +6,9 @@ import { awaited } from '../scope/body';
 import { Agent, type CallOptions, toCallOptions } from './Agent';
 import { arrayWith, type Briefing, formatBriefing, isBriefed, withEscapeNote } from './briefing';
 import { formatDiff } from './formatDiff';
-import { defineSchema } from './parseReply';
 import { type TaskInput, formatTask } from './formatTask';
 import { shorten, shortenAll, sizeOf } from './promptText';
+import { type ReviewResult, verdictSchema } from './verdict';
 
 export interface ReviewOptions extends CallOptions, Briefing {
   /** Background, such as the task's phase and parent. */
@@ -19,10 +19,7 @@ export interface ReviewOptions extends CallOptions, Briefing {
   checks?: readonly { command: string; passed: boolean; output: string }[];
 }
 
-export interface ReviewResult {
-  passed: boolean;
-  feedback: string;
-}
+export type { ReviewResult };
 
 /** A script's reply is all that it printed, so only the end is taken as its summary. */
 const MAX_SUMMARY = 20_000;
@@ -34,14 +31,6 @@ const RULES = { diff: TEXT, checks: arrayWith('command', 'output') };
 
 const systemPrompt = template(__dirname, 'reviewer-system');
 const prompt = template(__dirname, 'reviewer');
-
-export const verdictSchema = defineSchema<ReviewResult>(
-  '{"passed": true or false, "feedback": "…"}',
-  ({ passed, feedback }) => {
-    const text = typeof feedback === 'string' ? feedback : feedback ? JSON.stringify(feedback) : '';
-    return typeof passed === 'boolean' ? { passed, feedback: text } : undefined;
-  },
-);
 
 /** Reads the files and says whether a task is done. A reply with no clear verdict is never a pass. */
 export class ReviewAgent extends Agent {

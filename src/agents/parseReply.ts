@@ -40,8 +40,8 @@ export function defineSchema<T>(
 
 const MAX_DEPTH = 64;
 
-/** A JSON object in a text, and the index after its closing brace. */
-type JsonMatch = { value: unknown; end: number };
+/** A JSON object in a text, the index of its opening brace, and the index after its closing brace. */
+type JsonMatch = { value: unknown; start: number; end: number };
 
 /** The outermost JSON objects in a reply, in order, whatever prose or fences surround them. */
 export function findJsonObjects(text: string): JsonMatch[] {
@@ -55,7 +55,7 @@ export function findJsonObjects(text: string): JsonMatch[] {
     opening.lastIndex = end;
     if (afterUnclosed && !standsAlone(text, match.index, end)) continue;
     try {
-      found.push({ value: JSON.parse(text.slice(match.index, end)), end });
+      found.push({ value: JSON.parse(text.slice(match.index, end)), start: match.index, end });
     } catch {
       // Braces that match but hold no JSON, such as code. An object inside them is no answer either.
     }

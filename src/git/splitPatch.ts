@@ -47,6 +47,11 @@ export function changedFileNames(patch: string): string[] {
   return [...new Set(splitPatch(patch).map(({ name }) => name))];
 }
 
+/** A latin1 path, decoded for display. */
+export function decodePath(path: string): string {
+  return new TextDecoder().decode(Uint8Array.from(path, (byte) => byte.charCodeAt(0)));
+}
+
 function parseFilePatch(text: string): FilePatch {
   const [head = ''] = text.split(/\n(?:--- |@@ |GIT binary patch)/, 1);
   const lines = Array.from(new TextEncoder().encode(head), (byte) => String.fromCharCode(byte))
@@ -63,7 +68,7 @@ function parseFilePatch(text: string): FilePatch {
   return {
     text,
     path,
-    name: new TextDecoder().decode(Uint8Array.from(path, (byte) => byte.charCodeAt(0))),
+    name: decodePath(path),
     oldPath: unquote(field(/^rename from /) ?? '') || path,
     deleted: field(/^deleted file mode /) !== undefined,
     oldId,

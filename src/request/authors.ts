@@ -1,7 +1,8 @@
 import { readFileSync } from 'node:fs';
 import { Agent } from '../agents/Agent';
 import { CodingAgent } from '../agents/CodingAgent';
-import { ReviewAgent, type ReviewResult, verdictSchema } from '../agents/ReviewAgent';
+import { ReviewAgent } from '../agents/ReviewAgent';
+import { type ReviewResult, verdictSchema } from '../agents/verdict';
 import { Monologue } from '../monologue/Monologue';
 import { template } from '../runners/template';
 import type { DocumentName, RequestFolder } from './RequestFolder';

@@ -15,6 +15,7 @@ import { TaskTree } from '../board/TaskTree';
 import type { Assignment, Author, REQUEST_AGENTS, Verifier } from './authors';
 import { type DocumentName, RequestFolder } from './RequestFolder';
 import type { RequestInput, RequestResult } from './RequestInput';
+import { stripFence } from './stripFence';
 
 const MAX_TRIES = 3;
 const backgroundPrompt = template(__dirname, 'background');
@@ -121,11 +122,6 @@ async function writeDocument(author: Author, assignment: Assignment): Promise<vo
     status(`${name}.md goes back to the ${author.name}: ${problem}`);
     rejected = { reply, problem };
   }
-}
-
-function stripFence(reply: string): string {
-  const text = reply.replace(/\r\n/g, '\n').trim();
-  return /^(`{3,})(?:md|markdown)?\n([^]*)\n\1$/i.exec(text)?.[2]?.trim() ?? text;
 }
 
 // The Planner replies with tickets in every other workflow, so a stand-in or a user's script may do so here.
