@@ -3,7 +3,7 @@ import { get } from 'node:http';
 import { join } from 'node:path';
 import { HEADER } from '../../src/recording/format';
 import { CLI, exec, harness, read } from '../support/exec';
-import { folder } from '../support/folders';
+import { folder, write } from '../support/folders';
 import { chatter } from '../viewer/recordings';
 import { viewing } from '../viewer/viewing';
 
@@ -90,6 +90,40 @@ describe('harness view', () => {
       expect(await statusOf(origin + path + search, { host: `localhost.example:${port}` })).toBe(403);
     }
     expect(await statusOf(`${origin}/kept.jsonl${search}`)).toBe(404);
+  });
+
+  it('serves a later run of the folder too, but no earlier one and no other folder', async () => {
+    const dir = journals();
+    write(dir, { '.harness/runs/0/run.json': '{}', 'elsewhere/3/run.json': '{}' });
+    const { url } = await viewing(dir, ['1']);
+    const statuses = ['2', '0', '3', 'elsewhere/3', ''].map((run) => statusOf(`${url}&run=${run}`));
+
+    expect(await Promise.all(statuses)).toEqual([200, 404, 404, 404, 404]);
+  });
+
+  it('takes a command only by POST, as small JSON, with the token and from its own origin', async () => {
+    const { origin, search } = new URL((await viewing(journals())).url);
+    const post = async ({ query = search, headers = {}, ...init }) => {
+      const response = await fetch(`${origin}/command${query}`, {
+        method: 'POST',
+        body: '{"kind":"pause"}',
+        headers: { origin, 'content-type': 'application/json', ...headers },
+        ...init,
+      });
+      return `${response.status} ${await response.text()}`;
+    };
+
+    expect(await post({})).toMatch(/^409 The run is not live/);
+    expect(await post({ query: '' })).toMatch(/^403 .*token/);
+    for (const other of ['http://127.0.0.1:1', 'null'])
+      expect(await post({ headers: { origin: other } })).toMatch(/^403 .*own page/);
+    expect(await post({ headers: { 'sec-fetch-site': 'same-site' } })).toMatch(/^403 .*own page/);
+    expect(await post({ method: 'GET', body: undefined })).toMatch(/^405/);
+    expect(await post({ headers: { 'content-type': 'text/plain' } })).toMatch(/^415/);
+    expect(await post({ body: new Blob(['{}']).stream(), duplex: 'half' })).toMatch(/^411/);
+    expect(await post({ body: ' '.repeat(70_000) })).toMatch(/^413/);
+    expect(await post({ body: '{' })).toMatch(/^400/);
+    expect(await post({ body: '{"kind":"steer"}' })).toMatch(/^400 .*is no command/);
   });
 
   it('has a new token each time, and says when its port is taken', async () => {

@@ -4,7 +4,7 @@ import { defineHarness, jsonlSink } from '../../src';
 import { processIdentity } from '../../src/process/listProcesses';
 import { isRunAlive } from '../../src/process/isRunAlive';
 import { readRunId } from '../../src/viewer/RecordingTail';
-import { followRecording } from '../../src/viewer/servePage';
+import { followRecording } from '../../src/viewer/followRecording';
 import { folder, write } from '../support/folders';
 import { chatter } from './recordings';
 

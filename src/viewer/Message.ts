@@ -5,6 +5,10 @@ export interface RunStatus {
   alive: boolean;
   /** Why the recording cannot be read any further. */
   problem?: string;
+  /** Whether the run takes commands. Never set in a saved page. */
+  isListening?: boolean;
+  /** The id of the latest run in the same folder, if that is a later one. */
+  newerRun?: string;
 }
 
 /** One line of JSON for the page, sent by the server or embedded in a saved file. */

@@ -3,19 +3,14 @@ import { once } from 'node:events';
 import { createServer, type IncomingMessage, type ServerResponse } from 'node:http';
 import type { AddressInfo } from 'node:net';
 import { pipeline } from 'node:stream/promises';
-import { setImmediate as nextTurn, setTimeout as sleep } from 'node:timers/promises';
 import { HarnessError, toError } from '../events/HarnessError';
-import { isRunAlive } from '../process/isRunAlive';
-import type { RunStatus } from './Message';
+import { followRecording } from './followRecording';
+import { findLaterJournal } from './journals';
 import { buildPage } from './page';
-import { RecordingTail } from './RecordingTail';
+import { takeCommand } from './takeCommand';
 
 /** Allows any port, since a tunnel may change it. Any other host name would allow DNS rebinding. */
 const LOOPBACK = /^(127\.0\.0\.1|localhost)(:\d+)?$/i;
-
-const POLL_MS = 100;
-/** Looking for a process costs far more than looking at a file. */
-const PROBE_MS = { alive: 1000, dead: 10_000 };
 
 /** Serves the timeline of a recording on loopback, to whoever has the URL with its token. Port 0 picks a free port. */
 export async function servePage(
@@ -35,16 +30,24 @@ export async function servePage(
         'Referrer-Policy': 'no-referrer',
         'X-Content-Type-Options': 'nosniff',
       });
-    const refuse = (status: number, why: string): void => void respond(status, 'text/plain').end(`${why}\n`);
-    const [path, query] = (request.url ?? '').split('?');
+    const say = (status: number, text: string): void => void respond(status, 'text/plain').end(`${text}\n`);
+    const [path, search] = (request.url ?? '').split('?');
+    const query = new URLSearchParams(search);
 
-    if (!LOOPBACK.test(request.headers.host ?? '')) refuse(403, 'Ask for 127.0.0.1 or localhost.');
-    else if (!matchesToken(new URLSearchParams(query).get('token') ?? '', token))
-      refuse(403, 'Open the whole URL that `harness view` printed, with its token.');
-    else if (request.method !== 'GET') refuse(405, 'Only GET is served.');
+    if (!LOOPBACK.test(request.headers.host ?? '')) return say(403, 'Ask for 127.0.0.1 or localhost.');
+    if (!matchesToken(query.get('token') ?? '', token))
+      return say(403, 'Open the whole URL that `harness view` printed, with its token.');
+    const run = query.get('run');
+    const shown = run === null ? recording : findLaterJournal(recording, run)?.recording;
+    const method = path === '/command' ? 'POST' : 'GET';
+
+    if (request.method !== method) say(405, `Only ${method} is served here.`);
+    else if (shown === undefined)
+      say(404, 'There is no such run after the one that `harness view` was started with.');
     else if (path === '/') respond(200, 'text/html').end(before + after);
-    else if (path === '/events') streamEvents(recording, request, respond(200, 'text/event-stream'));
-    else refuse(404, 'There is no such page.');
+    else if (path === '/events') streamEvents(shown, request, respond(200, 'text/event-stream'));
+    else if (path === '/command') void takeCommand(shown, request).then((reply) => say(...reply));
+    else say(404, 'There is no such page.');
   });
 
   try {
@@ -73,44 +76,4 @@ function streamEvents(recording: string, request: IncomingMessage, response: Ser
 function matchesToken(given: string, token: string): boolean {
   const [a, b] = [Buffer.from(given), Buffer.from(token)];
   return a.length === b.length && timingSafeEqual(a, b);
-}
-
-/**
- * Streams a recording as server-sent events, from after `lastEventId` until `signal` aborts. The file is
- * the only buffer: a batch is read only when the browser has taken the previous one.
- */
-export async function* followRecording(
-  path: string,
-  lastEventId: string | undefined,
-  signal: AbortSignal,
-): AsyncGenerator<string> {
-  const tail = new RecordingTail(path, lastEventId);
-  let [alive, nextProbeAt, sentStatus] = [false, 0, ''];
-  yield 'retry: 1000\n\n';
-
-  while (!signal.aborted) {
-    let problem: string | undefined;
-    try {
-      const message = tail.next();
-      if (message) {
-        if (!alive) nextProbeAt = 0;
-        if (tail.isAtStart) [nextProbeAt, sentStatus] = [0, ''];
-        yield `id: ${tail.bookmark}\ndata: ${message}\n\n`;
-        await nextTurn();
-        continue;
-      }
-      if (tail.runId !== undefined && Date.now() >= nextProbeAt) {
-        alive = isRunAlive(path, tail.runId);
-        nextProbeAt = Date.now() + PROBE_MS[alive ? 'alive' : 'dead'];
-        // Read once more, or a run that has just succeeded would show as dead for a moment.
-        if (!alive) continue;
-      }
-    } catch (error) {
-      [alive, nextProbeAt, problem] = [false, 0, toError(error).message];
-    }
-    const status = JSON.stringify({ kind: 'standing', alive, problem } satisfies RunStatus);
-    if (status !== sentStatus) yield `data: ${status}\n\n`;
-    sentStatus = status;
-    await sleep(POLL_MS);
-  }
 }
