@@ -8,7 +8,7 @@ const slow = [
   'spec/monologue/decorators',
   'spec/process/stopWithHost',
   'spec/runners/agent-harnesses/',
-  'spec/viewer/(livePage|savedPage)',
+  'spec/viewer/(controls|livePage|results|savedPage|TaskWork)',
 ].map((path) => `${path}.*\\.spec\\.ts$`);
 
 const shared = {

@@ -3,12 +3,13 @@ import { appendFileSync, writeFileSync } from 'node:fs';
 import { type AddressInfo, connect, createServer, type Socket } from 'node:net';
 import { join } from 'node:path';
 import { pathToFileURL } from 'node:url';
+import { HEADER } from '../../src/recording/format';
 import { harness, read } from '../support/exec';
-import { folder } from '../support/folders';
+import { folder, write } from '../support/folders';
 import { describeWith } from '../support/programs';
 import { HANG_ONCE, unattended } from '../support/unattended';
 import { usePages } from './pages';
-import { chatter } from './recordings';
+import { chatter, recorder } from './recordings';
 import { viewing } from './viewing';
 
 const TASKS = '- [ ] T1 First\n- [ ] T2 Second\n- [ ] T3 Third\n';
@@ -66,7 +67,7 @@ describeWith('chromium')('a served timeline', () => {
     await untilState('Running').finally(() => run.child.kill('SIGKILL'));
 
     await untilState('Died');
-    await page.getByRole('rowheader', { name: 'Task T2, unfinished' }).waitFor();
+    await page.getByRole('rowheader', { name: 'Task T2, stopped' }).waitFor();
     expect(await page.locator('.running').count()).toBe(0);
 
     await project.resume();
@@ -91,6 +92,37 @@ describeWith('chromium')('a served timeline', () => {
 
     expect(await page.locator('.count').textContent()).toBe('5 events');
     expect(await details.getByRole('heading').textContent()).toBe('harness:status');
+  });
+
+  it('says that it has stopped once a restarted server refuses its token', async () => {
+    const dir = folder({ 'run.jsonl': HEADER + recorder()('harness:complete') });
+    const first = await viewing(dir, ['run.jsonl']);
+    const { page, untilState, untilText } = await open(first.url);
+    await untilState('Complete');
+
+    first.child.kill();
+    await first.ended;
+    await untilText('It keeps trying');
+    await viewing(dir, ['run.jsonl', '--port', new URL(first.url).port]);
+    await untilText('This page has stopped updating');
+    expect(await page.getByRole('alert').innerText()).toMatch(/^(?!.*keeps trying).*Open the new URL/);
+  });
+
+  it('says when a newer run starts, and shows it on request', async () => {
+    const journal = (id, name) => ({
+      [`.harness/runs/${id}/events.jsonl`]: HEADER + recorder(name)('harness:start', { name }),
+      [`.harness/runs/${id}/run.json`]: '{}',
+    });
+    const dir = folder(journal(1, 'monday'));
+    const { page, untilState } = await open((await viewing(dir)).url);
+    await untilState('Died');
+    expect(await page.getByRole('link').count()).toBe(0);
+
+    write(dir, journal(2, 'tuesday'));
+    await page.getByRole('alert').filter({ hasText: 'A newer run has started' }).getByRole('link').click();
+    await page.getByRole('heading', { name: 'tuesday', level: 1 }).waitFor();
+    await untilState('Died');
+    expect(await page.getByRole('link').count()).toBe(0);
   });
 
   it('waits for a journal’s first event, and names a damaged line', async () => {

@@ -2,11 +2,12 @@ import { map, of, throwError, timer } from 'rxjs';
 import { Agent, askUser, defineHarness, type Runner } from '../../src';
 import { clusterItems } from '../../src/viewer/browser/model/clusterItems';
 import { listFailures } from '../../src/viewer/browser/model/failures';
-import { parseDiff } from '../../src/viewer/browser/model/parseDiff';
 import { axisTicks, clampPeriod, zoomPeriod } from '../../src/viewer/browser/model/Period';
 import { parseQuery, Rows } from '../../src/viewer/browser/model/Rows';
 import { Timeline } from '../../src/viewer/browser/model/Timeline';
-import { folder, git, repository, write } from '../support/folders';
+import { runState, toViews } from '../../src/viewer/browser/model/View';
+import { folder } from '../support/folders';
+import { recorder } from './recordings';
 
 class Worker extends Agent {
   go = (prompt) => this.ask(prompt);
@@ -47,6 +48,24 @@ it('keeps no text delta, and takes a parked run for no failure', async () => {
   expect(topics).toContain('agent:text_delta');
   expect([...timeline.topics]).toEqual([...new Set(topics)].filter((topic) => topic !== 'agent:text_delta'));
   expect([timeline.run.outcome, failures(timeline)]).toEqual(['cancelled', []]);
+});
+
+it('counts the tasks of a dead run as stopped, and as running again if its process turns out to live', () => {
+  const line = recorder();
+  const lines = [line('harness:start', { name: 'run' }), line('task:start', { id: 'A' }, { spanId: '1' })];
+  const seen = [];
+  of(
+    { kind: 'events', events: lines.map((text) => JSON.parse(text)) } as const,
+    { kind: 'standing', alive: false } as const,
+    { kind: 'standing', alive: true } as const,
+  )
+    .pipe(toViews(false))
+    .subscribe((view) => seen.push([runState(view), view.timeline.overview.tasks[0].state]));
+
+  expect(seen.slice(1)).toEqual([
+    ['dead', 'stopped'],
+    ['running', 'running'],
+  ]);
 });
 
 describe('the lanes', () => {
@@ -160,23 +179,5 @@ describe('a period', () => {
     const labels = (from, to) => axisTicks({ from, to }, 0, 4).map(({ label }) => label);
     expect(labels(-10, 3_500_000)).toEqual(['0s', '15m', '30m', '45m']);
     expect(labels(61_000, 61_700)).toEqual(['1m 1s', '1m 1.2s', '1m 1.4s', '1m 1.6s']);
-  });
-});
-
-describe('parseDiff', () => {
-  it('reads what git writes, odd names, binary files and lines like headers included', () => {
-    const dir = repository({ 'a b/c.sql': 'one\n-- two\nthree\n' });
-    write(dir, { 'a b/c.sql': 'one\n++ 2\nthree\n', 'größe.bin': Buffer.from([0, 1, 2]) });
-    git(dir, 'add', '-A');
-    const [text, binary] = parseDiff(git(dir, 'diff', '--cached', '--binary'));
-
-    expect([text.path, binary.path]).toEqual(['a b/c.sql', 'größe.bin']);
-    expect(text.lines.slice(1)).toEqual([
-      { kind: 'same', text: 'one', number: 1 },
-      { kind: 'removed', text: '-- two', number: 2 },
-      { kind: 'added', text: '++ 2', number: 2 },
-      { kind: 'same', text: 'three', number: 3 },
-    ]);
-    expect(binary.lines.map(({ text }) => text)).toEqual(['new file mode 100644', 'GIT binary patch']);
   });
 });

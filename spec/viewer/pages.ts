@@ -1,6 +1,8 @@
 import type { Browser, BrowserContextOptions, Page } from 'playwright-core';
 import { launchChromium } from './chromium';
 
+export const PHONE = { viewport: { width: 390, height: 760 }, isMobile: true, hasTouch: true };
+
 /** Gives specs a way to open pages. A spec fails if its page logs an error, as it does for a breach of its policy. */
 export function usePages() {
   let browser: Browser;
@@ -21,7 +23,9 @@ export function usePages() {
     page.on('request', (request) => requests.push(request.url()));
     page.on('pageerror', ({ message }) => errors.push(message));
     page.on('console', (line) => {
-      if (line.type() === 'error' && !line.text().includes('net::ERR_')) errors.push(line.text());
+      // A lost connection, an old token and a refused command are for the page to report.
+      if (line.type() === 'error' && !/net::ERR_|status of 40[39]/.test(line.text()))
+        errors.push(line.text());
     });
     await page.goto(url);
 
@@ -35,6 +39,7 @@ export function usePages() {
       lanes: () => page.locator('.label b').allTextContents(),
       untilState: (state) =>
         page.getByRole('status', { name: 'State' }).getByText(state, { exact: true }).waitFor(),
+      select: (name) => page.getByRole('rowheader', { name: `Task ${name},` }).click(),
       untilText: (text) => page.getByText(text).first().waitFor(),
     };
   };

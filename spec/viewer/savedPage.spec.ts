@@ -1,13 +1,12 @@
 import { join } from 'node:path';
-import { pathToFileURL } from 'node:url';
 import { of } from 'rxjs';
 import { Agent, check, CodingAgent, defineHarness, type Runner } from '../../src';
 import { HEADER } from '../../src/recording/format';
-import { harness } from '../support/exec';
 import { folder } from '../support/folders';
 import { describeWith } from '../support/programs';
 import { usePages } from './pages';
 import { largeRun, recorder } from './recordings';
+import { saved } from './viewing';
 
 const PATCH = 'diff --git a/a.js b/a.js\n--- a/a.js\n+++ b/a.js\n@@ -1 +1 @@\n-old line\n+new line\n';
 const usage = { inputTokens: 1000, outputTokens: 200, costUsd: 0.25 };
@@ -39,12 +38,6 @@ const Sample = defineHarness({
       });
     }),
 });
-
-async function saved(dir) {
-  const { status, stderr } = await harness(dir, ['view', 'run.jsonl', '--out', 'run.html']);
-  if (status !== 0) throw new Error(stderr);
-  return pathToFileURL(join(dir, 'run.html')).href;
-}
 
 describeWith('chromium')('a saved timeline', () => {
   const open = usePages();
@@ -182,7 +175,7 @@ describeWith('chromium')('a saved timeline', () => {
     expect((await box()).width).toBeGreaterThan(fitted.width);
   });
 
-  it('follows the system’s theme, until it is switched', async () => {
+  it('follows the system’s theme, until it is switched, and keeps that choice on a reload', async () => {
     const colourOf = ({ page }) =>
       page.evaluate(() => getComputedStyle(document.documentElement).backgroundColor);
     const [light, dark] = [await sample({ colorScheme: 'light' }), await sample({ colorScheme: 'dark' })];
@@ -190,6 +183,8 @@ describeWith('chromium')('a saved timeline', () => {
     expect(await colourOf(dark)).toBe('rgb(15, 18, 24)');
 
     await dark.page.getByRole('button', { name: 'Switch theme' }).click();
+    expect(await colourOf(dark)).toBe('rgb(255, 255, 255)');
+    await dark.page.reload();
     expect(await colourOf(dark)).toBe('rgb(255, 255, 255)');
   });
 
@@ -235,7 +230,7 @@ describeWith('chromium')('a saved timeline', () => {
 
     expect(await page.getByRole('gridcell').evaluateAll((all) => all.map((one) => one.ariaLabel))).toEqual([
       'Wait, 30s',
-      'Call Coder, unfinished, reused, 59s',
+      'Call Coder, unfinished, reused',
       'harness:status: Waits.',
     ]);
   });

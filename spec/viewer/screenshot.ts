@@ -76,13 +76,7 @@ async function main() {
     colorScheme: 'dark',
   });
   await page.goto(pathToFileURL(html).href);
-  await page
-    .getByRole('row')
-    .filter({ hasText: 'T003' })
-    .locator('.bar', { hasText: 'Coder' })
-    .last()
-    .click();
-  await page.getByRole('button', { name: 'Prompt', exact: true }).click();
+  await page.getByRole('rowheader', { name: 'Task T003' }).click();
   await page.mouse.move(0, 0);
   await page.screenshot({ path: join(root, 'docs/images/timeline.png') });
   await browser.close();

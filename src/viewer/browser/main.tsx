@@ -1,15 +1,31 @@
 import { render } from 'preact';
-import { auditTime, concatMap, from, interval, map, Observable, startWith, switchMap, timer } from 'rxjs';
-import { type FeedMessage, runState, toViews } from './model/View';
+import {
+  auditTime,
+  concatMap,
+  from,
+  interval,
+  map,
+  type Observable,
+  startWith,
+  switchMap,
+  timer,
+} from 'rxjs';
+import { type FeedMessage, isLive, toViews } from './model/View';
 import { App } from './parts/App';
+import { serverFeed } from './server';
+import { restoreTheme } from './theme';
 // In cascade order.
 import './styles/theme.css';
 import './styles/frame.css';
 import './styles/lanes.css';
 import './styles/details.css';
+import './styles/results.css';
+import './styles/controls.css';
 
 const isSaved = document.documentElement.dataset.feed === 'file';
 const root = document.getElementById('app') as HTMLElement;
+
+restoreTheme();
 
 (isSaved ? fileFeed() : serverFeed())
   .pipe(
@@ -17,21 +33,11 @@ const root = document.getElementById('app') as HTMLElement;
     // Redraws a running run even without new events, so that its clock advances.
     switchMap((view) => {
       const ticks$ = interval(250).pipe(startWith(0));
-      return runState(view) === 'running' ? ticks$.pipe(map(() => view)) : [view];
+      return isLive(view) ? ticks$.pipe(map(() => view)) : [view];
     }),
     auditTime(80),
   )
   .subscribe((view) => render(<App view={view} key={view.timeline} />, root));
-
-/** The server's messages. `EventSource` reconnects by itself, and sends the last event id. */
-function serverFeed(): Observable<FeedMessage> {
-  return new Observable((subscriber) => {
-    const source = new EventSource(`events${location.search}`);
-    source.onmessage = ({ data }): void => subscriber.next(JSON.parse(data as string) as FeedMessage);
-    source.onerror = (): void => subscriber.next({ kind: 'lost' });
-    return () => source.close();
-  });
-}
 
 /** The messages embedded in a saved page. A pause before each keeps the page responsive while it loads. */
 function fileFeed(): Observable<FeedMessage> {

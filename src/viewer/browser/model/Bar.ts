@@ -1,10 +1,17 @@
+import type { ReviewResult } from '../../../agents/verdict';
 import type { HarnessEvent } from '../../../events/HarnessEvent';
 import { NOTHING_USED, type Tally } from '../../../events/Tally';
 import type { Span } from '../../../operators/spans';
+import type { RunOverview } from '../../../sinks/overview/RunOverview';
+import { type TaskOverview, timeOf } from '../../../sinks/overview/TaskTable';
+import { whyStopped } from '../../../sinks/whyStopped';
+import type { RunDocument } from './Documents';
+import type { TaskWork } from './TaskWork';
 
 export type Kind = Span['kind'] | 'run' | 'attempt' | 'narration' | 'wait';
 
-export type BarState = Span['outcome'] | 'running' | 'planned';
+export type BarState =
+  Span['outcome'] | 'running' | 'planned' | 'rejected' | 'skipped' | 'waiting' | 'stopped';
 
 /** Anything that the user can select. */
 export type Item = Bar | HarnessEvent;
@@ -18,6 +25,18 @@ export class Bar {
   error?: string;
   opening?: HarnessEvent;
   closing?: HarnessEvent;
+  /** For the run. */
+  overview?: RunOverview;
+  /** For the latest bar of a task. */
+  task?: Readonly<TaskOverview>;
+  /** A resume took a call or a check inside this bar from the journal. */
+  hasReusedWork = false;
+  /** For a call of the Reviewer. */
+  verdict?: ReviewResult;
+  /** For a call whose reply became a document. */
+  document?: RunDocument;
+  /** For a task: what it changed. */
+  work?: TaskWork;
   /** The usage of this bar and its descendants. */
   tally: Tally = NOTHING_USED;
   /** The bars and events directly inside this bar, in order. */
@@ -57,7 +76,24 @@ export class Bar {
   }
 
   get isReused(): boolean {
-    return this.opening?.topic === 'agent:session_start' && this.opening.reused === true;
+    return this.stepId !== undefined && (this.opening as { reused?: unknown }).reused === true;
+  }
+
+  /** Like `tally`, but with what the earlier parts of a resumed run used. */
+  get used(): Tally {
+    return this.overview?.used ?? (this.task?.isResumed ? this.task.used : this.tally);
+  }
+
+  /** The id of a call's or a check's step. */
+  get stepId(): string | undefined {
+    const { opening } = this;
+    const isStep = opening?.topic === 'agent:session_start' || opening?.topic === 'validation:start';
+    return isStep ? String(opening.callId) : undefined;
+  }
+
+  /** Whether this is a call on work that did not reach the user's files, or left them again. */
+  get isThrownAway(): boolean {
+    return this.kind === 'call' && this.lane.work?.isThrownAway(this.stepId ?? '') === true;
   }
 
   beginAt(opening: HarnessEvent): this {
@@ -91,6 +127,22 @@ export function endTime(bar: Bar, now: number): number {
   return Math.max(end, bar.start ?? end);
 }
 
-export function barState(bar: Bar, isRunning: boolean): BarState {
-  return bar.outcome ?? (bar.start === undefined ? 'planned' : isRunning ? 'running' : 'unfinished');
+/** How long the work really took. Gives `undefined` where the recording has only the time of repeating it for a resume. */
+export function timeTaken(bar: Bar, now: number): number | undefined {
+  const { start, overview, task, closing, parent } = bar;
+  if (task?.isResumed) return timeOf(task, now);
+  if (start === undefined) return undefined;
+  if (overview) return overview.timeAt(now);
+  if (bar.isReused) return (closing as { tookMs?: number } | undefined)?.tookMs;
+  return bar.hasReusedWork || (bar.kind === 'tool' && parent?.isReused)
+    ? undefined
+    : endTime(bar, now) - start;
+}
+
+export function barState({ task, overview, verdict, closing, outcome }: Bar, isRunning: boolean): BarState {
+  if (task && task.state !== 'running')
+    return task.state === 'passed' ? 'complete' : task.state === 'pending' ? 'planned' : task.state;
+  if (overview?.outcome === 'waiting' || overview?.outcome === 'stopped') return overview.outcome;
+  if (verdict?.passed === false) return 'rejected';
+  return (closing && whyStopped(closing)) ?? outcome ?? (isRunning ? 'running' : 'unfinished');
 }

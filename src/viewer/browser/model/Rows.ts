@@ -3,6 +3,7 @@ import { callKind } from '../../../events/callKinds';
 import type { HarnessEvent } from '../../../events/HarnessEvent';
 import { forTask } from '../../../operators/forTask';
 import { ofType } from '../../../operators/ofType';
+import { outcomeOf } from '../../../sinks/overview/outcome';
 import { whyStopped } from '../../../sinks/whyStopped';
 import { type Bar, type Item, startTime, type Track } from './Bar';
 import { isBarEdge, type Timeline } from './Timeline';
@@ -73,7 +74,7 @@ export class Rows {
   private listTracks(): Track[] {
     const { run, planned } = this.timeline;
     const tracks: Track[] = [];
-    const toVisit = [run, ...[...planned.values()].flat()].reverse();
+    const toVisit = [run, ...planned].reverse();
     for (let lane: Bar | undefined; (lane = toVisit.pop());) {
       for (const track of lane.tracks) if (this.isVisible(track)) tracks.push(track);
       for (const inner of lane.lanes.toReversed()) toVisit.push(inner);
@@ -149,7 +150,7 @@ export function marbleKind(event: HarnessEvent): MarbleKind {
     case 'harness:answer':
       return 'status';
     case 'harness:error':
-      return event.code === 'AWAITING_INPUT' ? 'other' : 'error';
+      return outcomeOf(event) === 'failed' ? 'error' : 'other';
     case 'phase:failed':
     case 'task:failed':
       return whyStopped(event) ? 'other' : 'error';

@@ -1,12 +1,17 @@
 import { concat, defer, type Observable, Subject } from 'rxjs';
 import { callKind } from '../../../events/callKinds';
+import { codeOf } from '../../../events/errorCodes';
 import type { HarnessEvent, StatusEvent } from '../../../events/HarnessEvent';
-import { addToTally, NOTHING_USED, type Tally } from '../../../events/Tally';
-import { type Progress, progress } from '../../../operators/progress';
+import { addToTally } from '../../../events/Tally';
 import { type Span, spans } from '../../../operators/spans';
-import { usage } from '../../../operators/usage';
+import { RunOverview } from '../../../sinks/overview/RunOverview';
+import type { TaskOverview } from '../../../sinks/overview/TaskTable';
+import { whyStopped } from '../../../sinks/whyStopped';
 import { Bar, type Item, type Kind, type Track } from './Bar';
+import { Documents } from './Documents';
+import { findVerdict } from './findVerdict';
 import { toText } from './labels';
+import { TaskWork } from './TaskWork';
 
 /** A run as a tree of bars, which grows an event at a time. */
 export class Timeline {
@@ -14,15 +19,14 @@ export class Timeline {
   readonly events: HarnessEvent[] = [];
   /** Every bar that failed, in the order in which they failed. */
   readonly failed: Bar[] = [];
-  /** Tasks that have not started, by id. */
-  readonly planned = new Map<string, Bar[]>();
+  /** What the terminal and the report say of the run too. */
+  readonly overview = new RunOverview();
+  /** The latest bar of each task, whether or not it has started. */
+  readonly tasks = new Map<Readonly<TaskOverview>, Bar>();
   readonly topics = new Set<string>();
   /** Keyed by the id in lower case. */
   readonly taskIds = new Map<string, string>();
-  progress: Progress = { total: 0, completed: 0, failed: 0, running: [] };
-  total: Tally = NOTHING_USED;
-  /** The time of the latest event. */
-  latest = 0;
+  readonly documents = new Documents();
 
   private readonly added$ = new Subject<HarnessEvent>();
   private readonly bySpan = new Map<string, Bar>();
@@ -36,17 +40,28 @@ export class Timeline {
       const bar = this.bySpan.get(spanId);
       if (bar) this.close(bar, outcome, error?.message);
     });
-    this.added$.pipe(progress()).subscribe((counts) => (this.progress = counts));
-    this.added$.pipe(usage()).subscribe(({ total }) => (this.total = total));
+    this.run.overview = this.overview;
+  }
+
+  /** The time of the latest event. */
+  get latest(): number {
+    return this.overview.latest;
+  }
+
+  /** The tasks that have not started. */
+  get planned(): Bar[] {
+    return [...this.tasks.values()].filter(({ start }) => start === undefined);
   }
 
   add(event: HarnessEvent): void {
     // The `agent:text` that follows holds the same text.
     if (event.topic === 'agent:text_delta') return;
     if (this.events.push(event) === 1) this.run.beginAt(event);
-    this.latest = Math.max(this.latest, +event.timestamp);
     this.topics.add(event.topic);
-    this.place(event);
+    const task = this.overview.add(event);
+    for (const added of this.overview.tasks.slice(this.tasks.size)) this.addTask(added);
+    this.place(event, task);
+    this.noteResults(event);
     this.added$.next(event);
   }
 
@@ -62,7 +77,7 @@ export class Timeline {
     return (item instanceof Bar ? item : this.findBar(item)).track;
   }
 
-  private place(event: HarnessEvent): void {
+  private place(event: HarnessEvent, task?: Readonly<TaskOverview>): void {
     switch (event.topic) {
       case 'harness:start':
         this.run.name = toText(event.name);
@@ -72,14 +87,13 @@ export class Timeline {
       case 'harness:error':
         return this.close(
           this.run,
-          ['ABORTED', 'AWAITING_INPUT'].includes(event.code) ? 'cancelled' : 'failed',
+          this.overview.outcome === 'failed' ? 'failed' : 'cancelled',
           event.message,
         );
       case 'phase:start':
         return void this.open('phase', event.name, event);
       case 'task:start':
-        this.unplan(event.id);
-        return void this.open('task', event.id, event);
+        return void this.open('task', event.id, event, task && this.takeBar(task));
       case 'agent:session_start': {
         const kind = callKind(event).isWork ? 'call' : 'narration';
         return void this.byCall.set(event.callId, this.open(kind, event.agent, event));
@@ -90,14 +104,14 @@ export class Timeline {
         return void this.open('tool', event.name, event);
       case 'agent:session_end': {
         const call = this.findBar(event);
+        if (event.agent === 'Reviewer' && !event.error) call.verdict = findVerdict(toText(event.output));
         for (const bar of [...call.ancestors, call]) bar.tally = addToTally(bar.tally, event);
         return;
       }
-      case 'harness:plan':
-        for (const id of event.tasks.map(String)) {
-          const bar = new Bar('task', id, this.run);
-          if (!this.planned.get(id)?.push(bar)) this.planned.set(id, [bar]);
-        }
+      case 'harness:command':
+        // A command for a task that has not started happens in the run's span, but belongs in the task's details too.
+        if ('taskId' in event && !task)
+          this.planned.find(({ name }) => name === event.taskId)?.contents.push(event);
         break;
       case 'harness:status':
         this.applyStatus(event);
@@ -106,15 +120,25 @@ export class Timeline {
     if (!isBarEdge(event) && event.topic !== 'harness:memo') this.findBar(event).current.contents.push(event);
   }
 
-  private open(kind: Kind, name: string, event: HarnessEvent): Bar {
+  private noteResults(event: HarnessEvent): void {
+    const bar = this.findBar(event);
+    this.documents.add(event, bar);
+    const stepId = event.topic === 'harness:memo' ? String(event.callId) : bar.stepId;
+    if (stepId === undefined || bar.kind === 'narration') return;
+    for (let outer: Bar | undefined = bar; outer; outer = outer.parent)
+      if (outer.kind === 'task') (outer.work ??= new TaskWork()).add(event, stepId);
+  }
+
+  private open(kind: Kind, name: string, event: HarnessEvent, planned?: Bar): Bar {
     const { spanId, parentSpanId = '' } = event.metadata;
     const parent = this.bySpan.get(kind === 'tool' ? spanId : parentSpanId) ?? this.run;
-    const bar = new Bar(kind, toText(name), parent.current).beginAt(event);
+    const bar = planned ?? new Bar(kind, toText(name), parent.current);
+    bar.beginAt(event).parent = parent.current;
     this.bySpan.set(toSpanId(event), bar);
     if (kind !== 'narration') parent.current.contents.push(bar);
 
     const { lane } = parent;
-    if (kind === 'task') this.taskIds.set(bar.name.toLowerCase(), bar.name);
+    if (bar.isReused) for (const outer of bar.ancestors) outer.hasReusedWork = true;
     if (kind === 'phase' || kind === 'task') lane.lanes.push(bar);
     if (kind === 'call' || kind === 'check') {
       bar.track = lane.tracks.find(({ bars }) => bars.at(-1)?.outcome ?? !bars.length) ?? lane.addTrack();
@@ -123,12 +147,15 @@ export class Timeline {
     return bar;
   }
 
-  private close(bar: Bar, outcome: Span['outcome'], error?: string): void {
+  private close(bar: Bar, ended: Span['outcome'], error?: string): void {
     const closing = this.events.at(-1) as HarnessEvent;
+    const outcome = wasStopped(closing) ? 'cancelled' : ended;
     const ending = { outcome, end: +closing.timestamp, error: error && toText(error) };
     Object.assign(bar.current, ending);
     Object.assign(bar, ending, { closing });
-    if (outcome === 'failed') this.failed.push(bar);
+    bar.work?.close();
+    if (outcome === 'failed' || (outcome === 'complete' && bar.task?.state === 'failed'))
+      this.failed.push(bar);
   }
 
   private applyStatus(status: StatusEvent): void {
@@ -143,10 +170,20 @@ export class Timeline {
     }
   }
 
-  private unplan(id: string): void {
-    const bars = this.planned.get(id);
-    bars?.pop();
-    if (bars?.length === 0) this.planned.delete(id);
+  private addTask(task: Readonly<TaskOverview>): Bar {
+    const bar = new Bar('task', toText(task.id), this.run);
+    bar.task = task;
+    this.tasks.set(task, bar);
+    this.taskIds.set(bar.name.toLowerCase(), bar.name);
+    return bar;
+  }
+
+  /** A planned task keeps its bar, and so stays selected as it starts. One that starts again gets a new bar. */
+  private takeBar(task: Readonly<TaskOverview>): Bar {
+    const bar = this.tasks.get(task) as Bar;
+    if (bar.start === undefined) return bar;
+    bar.task = undefined;
+    return this.addTask(task);
   }
 }
 
@@ -156,6 +193,13 @@ export function isBarEdge({ type, topic }: HarnessEvent): boolean {
     ['phase', 'task', 'validation', 'error'].includes(type) ||
     /^(harness:(start|complete)|agent:(session_start|session_end|tool_result))$/.test(topic)
   );
+}
+
+/** Whether an event ends work that was stopped, as by the budget, and so did not fail. */
+function wasStopped(closing: HarnessEvent): boolean {
+  return closing.topic === 'agent:session_end'
+    ? codeOf(closing.error) === 'BUDGET_REACHED'
+    : whyStopped(closing) !== undefined;
 }
 
 /** The id that `spans()` gives to the event's span. */
@@ -169,7 +213,12 @@ function beginAttempt(lane: Bar, status: StatusEvent, number: number): Bar | und
   if (lane.attempts.length === 0 && number > 1) {
     // No event announces a first attempt, so it adopts everything that came before the second.
     const first = new Bar('attempt', `Attempt ${number - 1}`, lane);
-    Object.assign(first, { start: lane.start, tally: lane.tally, contents: lane.contents });
+    Object.assign(first, {
+      start: lane.start,
+      tally: lane.tally,
+      hasReusedWork: lane.hasReusedWork,
+      contents: lane.contents,
+    });
     for (const item of first.contents) if (item instanceof Bar) item.parent = first;
     lane.attempts.push(first);
     lane.contents = [first];

@@ -1,5 +1,5 @@
 import { Bar } from './Bar';
-import { toLine } from './labels';
+import { toLine, toText } from './labels';
 import type { Timeline } from './Timeline';
 
 export interface Failure {
@@ -14,10 +14,27 @@ export function listFailures({ failed }: Timeline): Failure[] {
   return failures.sort((a, b) => Number(a.isSurvived) - Number(b.isSurvived));
 }
 
+const TROUBLE = /error|fail|not ok|expected|[✗✖×]/i;
+
 /** Why a bar failed, in a line. */
-export function failureReason({ error, closing }: Bar): string {
-  if (error) return toLine(error);
-  return closing?.topic === 'validation:complete' ? toLine(closing.output) : '';
+export function failureReason(bar: Bar): string {
+  const { closing, verdict } = findCause(bar) ?? bar;
+  if (verdict) return toLine(`Rejected: ${verdict.feedback}`);
+  if (closing?.topic !== 'validation:complete') return toLine(bar.error ?? bar.task?.reason ?? '');
+  // A check prints its cause last.
+  const lines = toText(closing.output).trim().split('\n').slice(-30);
+  const line = lines.findLast((one) => TROUBLE.test(one)) ?? lines.at(-1);
+  return toLine(bar.kind === 'check' ? line : `${line} (${toLine(closing.command, 40)})`);
+}
+
+/** The failed check or the rejecting review that a task's or an attempt's error quotes. */
+export function findCause({ current, error = '' }: Bar): Bar | undefined {
+  const last = current.contents.findLast((item) => item instanceof Bar);
+  const { closing, verdict } = last ?? {};
+  if (verdict?.passed === false) return error.includes(verdict.feedback.trim()) ? last : undefined;
+  const isQuoted =
+    closing?.topic === 'validation:complete' && !closing.passed && error.includes(closing.command);
+  return isQuoted ? last : undefined;
 }
 
 function isWorthListing(bar: Bar): boolean {

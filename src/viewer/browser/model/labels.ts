@@ -1,6 +1,6 @@
-import type { HarnessEvent } from '../../../events/HarnessEvent';
+import type { Command, HarnessEvent } from '../../../events/HarnessEvent';
 import { formatDuration, formatNumber } from '../../../sinks/figures';
-import { type Bar, type BarState, barState, endTime } from './Bar';
+import { type Bar, type BarState, barState, timeTaken } from './Bar';
 
 // eslint-disable-next-line no-control-regex
 const ESCAPE_CODES = /\x1b(?:\[[0-?]*[ -/]*[@-~]|\][^\x07\x1b]*(?:\x07|\x1b\\))/g;
@@ -22,6 +22,10 @@ export const BAR_STATE_LABELS: Record<BarState, string> = {
   running: 'Running',
   complete: 'Complete',
   failed: 'Failed',
+  rejected: 'Rejected',
+  skipped: 'Skipped',
+  waiting: 'Waiting',
+  stopped: 'Stopped',
   cancelled: 'Cancelled',
   unfinished: 'Unfinished',
 };
@@ -44,19 +48,47 @@ export function barLabel(bar: Bar, now: number, isRunning: boolean): string {
   const state = kind === 'wait' ? '' : BAR_STATE_LABELS[barState(bar, isRunning)].toLowerCase();
   const isSelfNamed = kind === 'attempt' || kind === 'wait';
   const title = toLine(isSelfNamed ? name : `${kind[0]?.toUpperCase()}${kind.slice(1)} ${name}`);
-  return [title, state, bar.isReused && 'reused', barDuration(bar, now)].filter(Boolean).join(', ');
+  const marks = [bar.isReused && 'reused', bar.isThrownAway && 'thrown away'];
+  return [title, bar.document?.name, state, ...marks, barDuration(bar, now)].filter(Boolean).join(', ');
 }
 
 export function barDuration(bar: Bar, now: number): string {
-  if (bar.start === undefined) return '';
-  const ms = endTime(bar, now) - bar.start;
+  const ms = timeTaken(bar, now);
+  if (ms === undefined) return '';
   return ms < 1000 ? `${Math.round(ms)}ms` : formatDuration(ms);
 }
 
-/** What a task or a tool use is about. */
-export function describeBar({ opening }: Bar): string {
+/** What a task, a tool use or an author's call is about. */
+export function describeBar({ opening, document, task }: Bar): string {
+  if (document) return document.name;
   if (opening?.topic === 'agent:tool_call') return toolSubject(opening.input);
-  return opening?.topic === 'task:start' ? toLine(opening.description ?? '', 1000) : '';
+  return toLine(task?.title ?? (opening?.topic === 'task:start' ? (opening.description ?? '') : ''), 1000);
+}
+
+/** The tasks that a task depends on, as in `after T1, T2`. */
+export function describeDependencies({ task }: Bar): string {
+  return task?.dependsOn.length ? toLine(`after ${task.dependsOn.join(', ')}`) : '';
+}
+
+/** Why a task has not started. */
+export function describeUnstarted(bar: Bar): string {
+  const { task } = bar;
+  if (task?.state === 'waiting') return task.manual ? 'For a person to do' : 'Waits for a person’s task';
+  return toLine(task?.reason ?? BAR_STATE_LABELS[barState(bar, false)]);
+}
+
+/** A command that the run has accepted, as a sentence. */
+export function describeCommand(command: Command): string {
+  switch (command.kind) {
+    case 'answer':
+      return `Answered: ${toText(command.value)}`;
+    case 'steer':
+      return `Steered ${command.taskId}: ${command.text}`;
+    case 'cancel':
+      return `Skipped ${command.taskId}.`;
+    default:
+      return command.kind === 'pause' ? 'Paused.' : 'Continued.';
+  }
 }
 
 export function pluralize(count: number, noun: string): string {
@@ -65,5 +97,5 @@ export function pluralize(count: number, noun: string): string {
 
 function toolSubject(input: unknown): string {
   const fields = Object(input) as Record<string, unknown>;
-  return toLine(SUBJECTS.map((key) => fields[key]).find((value) => typeof value === 'string') ?? '');
+  return toLine(SUBJECTS.map((key) => fields[key]).find((value) => typeof value === 'string') ?? '', 1000);
 }

@@ -1,26 +1,31 @@
 import type { VNode } from 'preact';
 import { useEffect, useLayoutEffect, useMemo, useState } from 'preact/hooks';
+import type { TaskState } from '../../../events/HarnessEvent';
 import { formatNumber } from '../../../sinks/figures';
 import { Bar, type Item } from '../model/Bar';
 import { type Failure, failureReason, listFailures } from '../model/failures';
 import { pluralize } from '../model/labels';
 import { type MarbleKind, parseQuery, Rows } from '../model/Rows';
-import { runState, type RunState, type View } from '../model/View';
+import { isLive, runState, type View } from '../model/View';
 import { Details } from './Details';
 import { Header } from './Header';
 import { Lanes } from './Lanes';
+import { Notices } from './Notices';
 import { PageContext, usePage } from './PageContext';
 import { useZoom, type Zoom } from './useZoom';
+import { Waiting } from './Waiting';
 import { Paged } from './widgets';
 
 export function App({ view }: { view: View }): VNode {
   const { timeline } = view;
   const state = runState(view);
-  const isRunning = state === 'running';
+  const isRunning = isLive(view);
+  const takesCommands = isRunning && view.status?.isListening === true;
   const now = isRunning ? Math.max(Date.now(), timeline.latest) : timeline.latest;
 
   // An object, so that selecting the same item again scrolls back to it.
   const [selection, setSelection] = useState<{ item: Item }>({ item: timeline.run });
+  const [isRaised, setRaised] = useState(false);
   const [text, setText] = useState('');
   const query = parseQuery(text, timeline.taskIds, timeline.topics);
   const rows = useMemo(() => new Rows(timeline, query), [JSON.stringify(query)]);
@@ -28,7 +33,8 @@ export function App({ view }: { view: View }): VNode {
   const failures = useMemo(() => listFailures(timeline), [timeline.failed.length]);
   const zoom = useZoom(timeline.run.start ?? 0, now, selection.item);
 
-  const select = (item: Item): void => {
+  const select = (item: Item, isPassingBy = false): void => {
+    setRaised(!isPassingBy);
     setSelection({ item });
     zoom.include(item);
   };
@@ -41,7 +47,8 @@ export function App({ view }: { view: View }): VNode {
     if (next) reveal(next);
   };
   const nextFailure = (): void => revealNext(failures.map(({ bar }) => bar));
-  const nextRunning = (): void => revealNext(runningTasks(timeline.run));
+  const nextTask = (wanted: TaskState): void =>
+    revealNext([...timeline.tasks].flatMap(([task, bar]) => (task.state === wanted ? bar : [])));
   useShortcuts({
     '/': () => document.getElementById('selector')?.focus(),
     '+': zoom.in,
@@ -50,29 +57,26 @@ export function App({ view }: { view: View }): VNode {
     '0': zoom.fit,
     z: () => selection.item instanceof Bar && zoom.onto(selection.item),
     f: nextFailure,
-    r: nextRunning,
+    r: () => nextTask('running'),
   });
 
   return (
-    <PageContext.Provider value={{ timeline, now, isRunning, selected: selection.item, select, reveal }}>
-      <Header state={state} onFailed={nextFailure} onRunning={nextRunning} />
-      <Notice state={state} problem={view.status?.problem} />
+    <PageContext.Provider
+      value={{ timeline, now, isRunning, takesCommands, selected: selection.item, select, reveal }}
+    >
+      <Header state={state} onCount={nextTask} />
+      <Notices view={view} />
       <main>
         <section class="board" aria-label="Run">
+          <Waiting />
           <Toolbar text={text} onText={setText} rows={rows} zoom={zoom} />
           <Lanes rows={rows} zoom={zoom} selection={selection} />
           <Failures failures={failures} />
           <Legend />
         </section>
-        <Details />
+        <Details isRaised={isRaised} onLower={() => setRaised(false)} />
       </main>
     </PageContext.Provider>
-  );
-}
-
-function runningTasks({ lanes }: Bar): Bar[] {
-  return lanes.flatMap((lane) =>
-    lane.outcome ? [] : [...(lane.kind === 'task' ? [lane] : []), ...runningTasks(lane)],
   );
 }
 
@@ -82,30 +86,13 @@ function useShortcuts(actions: Record<string, () => unknown>): void {
     const onKey = (event: KeyboardEvent): void => {
       const action = actions[event.key];
       if (!action || event.ctrlKey || event.metaKey || event.altKey) return;
-      if (event.target instanceof HTMLInputElement) return;
+      if (event.target instanceof HTMLInputElement || event.target instanceof HTMLTextAreaElement) return;
       event.preventDefault();
       action();
     };
     addEventListener('keydown', onKey);
     return () => removeEventListener('keydown', onKey);
   });
-}
-
-const NOTICES: Partial<Record<RunState, string>> = {
-  waiting: 'The run has written no event yet. This page shows it as soon as it does.',
-  dead: 'The recording breaks off, and no process here is writing it. If the run has a journal, “harness resume” goes on with it.',
-  snapshot: 'The run was still at work when this file was saved.',
-  disconnected: '“harness view” does not answer, so the run may have gone on. This page keeps trying.',
-};
-
-/** Says why the page may not show all of a run. */
-function Notice({ state, problem }: { state: RunState; problem?: string }): VNode | null {
-  const text = problem ?? NOTICES[state];
-  return text ? (
-    <p class="notice" role="alert">
-      {text}
-    </p>
-  ) : null;
 }
 
 function Failures({ failures }: { failures: Failure[] }): VNode | null {

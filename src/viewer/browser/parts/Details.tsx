@@ -2,21 +2,25 @@ import type { VNode } from 'preact';
 import { useLayoutEffect, useRef } from 'preact/hooks';
 import { formatCost, formatTokens } from '../../../sinks/figures';
 import { Bar, barState, type Item, startTime } from '../model/Bar';
-import { BAR_STATE_LABELS, barDuration, describeBar, toLine } from '../model/labels';
+import { BAR_STATE_LABELS, barDuration, describeBar, describeUnstarted, toLine } from '../model/labels';
 import { formatOffset } from '../model/Period';
 import { isBarEdge } from '../model/Timeline';
 import { Contents, EventEntry } from './Contents';
+import { TaskControls } from './Controls';
+import { Dependencies } from './Dependencies';
 import { elementId, usePage } from './PageContext';
 import { Description, Fold, Terms, Text } from './widgets';
 
-/** The side pane, which shows the selected item. */
-export function Details(): VNode {
-  const { timeline, selected, isRunning, reveal } = usePage();
+/** The side pane, which shows the selected item. On a narrow screen it lies below the lanes, or is raised over them. */
+export function Details({ isRaised, onLower }: { isRaised: boolean; onLower: () => void }): VNode {
+  const { timeline, selected, isRunning, takesCommands, reveal } = usePage();
   const bar = selected instanceof Bar ? selected : timeline.findBar(selected);
   // An event that starts or ends a bar is shown as that bar.
   const item =
     selected instanceof Bar || isBarEdge(selected) || selected.topic === 'agent:tool_call' ? bar : selected;
   const state = barState(bar, isRunning);
+
+  const task = item === bar ? bar.task : undefined;
 
   const pane = useRef<HTMLElement>(null);
   const hadFocus = pane.current?.contains(document.activeElement);
@@ -25,6 +29,13 @@ export function Details(): VNode {
     // The clicked link is gone, so keyboard focus would be lost.
     if (hadFocus) pane.current?.focus();
   }, [selected]);
+  useLayoutEffect(() => {
+    if (pane.current && getComputedStyle(pane.current).position === 'fixed') pane.current.focus();
+  }, [selected, isRaised]);
+  const leave = (): void => {
+    onLower();
+    document.getElementById('lanes')?.focus({ preventScroll: true });
+  };
 
   return (
     <aside
@@ -32,8 +43,16 @@ export function Details(): VNode {
       id="details"
       aria-label="Details"
       tabIndex={-1}
-      onKeyDown={({ key }) => key === 'Escape' && document.getElementById('lanes')?.focus()}
+      class={isRaised ? 'raised' : undefined}
+      // Above a raised pane lies its backdrop.
+      onClick={({ target, currentTarget, clientY }) =>
+        target === currentTarget && clientY < currentTarget.offsetTop && leave()
+      }
+      onKeyDown={({ key }) => key === 'Escape' && leave()}
     >
+      <button class="square close" aria-label="Close the details" onClick={leave}>
+        ✕
+      </button>
       {timeline.events.length > 0 && (
         <div key={elementId(selected)}>
           <p class="crumbs">
@@ -56,6 +75,13 @@ export function Details(): VNode {
             </p>
           )}
           <Facts item={item} />
+          {task && <Dependencies task={task} />}
+          {task && bar.start === undefined && (task.reason || task.state === 'waiting') && (
+            <p>{describeUnstarted(bar)}</p>
+          )}
+          {task && takesCommands && ['running', 'pending'].includes(task.state) && (
+            <TaskControls task={task} />
+          )}
           {item instanceof Bar ? <Contents bar={item} /> : <EventEntry event={item} />}
           {!(selected instanceof Bar) && <Fold title="Event as JSON">{() => <Text value={selected} />}</Fold>}
         </div>
@@ -64,24 +90,35 @@ export function Details(): VNode {
   );
 }
 
+/** Whether a resume only repeats this, so that its place on the timeline is not when it happened. */
+function isRepeated(item: Item): boolean {
+  return (
+    item instanceof Bar && (item.isReused || item.parent?.isReused === true || item.task?.isRepeat === true)
+  );
+}
+
 function Facts({ item }: { item: Item }): VNode {
   const { timeline, now } = usePage();
   const offset = Math.max(0, startTime(item) - startTime(timeline.run));
   const precision = offset < 1000 ? 1 : offset < 60_000 ? 100 : 1000;
-  const at = offset < Infinity && item !== timeline.run && formatOffset(offset - (offset % precision));
+  const at =
+    offset < Infinity &&
+    item !== timeline.run &&
+    !isRepeated(item) &&
+    formatOffset(offset - (offset % precision));
   if (!(item instanceof Bar)) return <Terms class="facts" terms={{ At: at, Source: toLine(item.source) }} />;
 
-  const { tally, attempts, opening } = item;
+  const { used, attempts, opening } = item;
   const call = opening?.topic === 'agent:session_start' ? opening : undefined;
   const terms = {
     Began: at,
     Took: barDuration(item, now),
     Attempts: attempts.length > 1 && String(attempts.length),
-    Tokens: tally.inputTokens + tally.outputTokens > 0 && formatTokens(tally),
-    Cost: formatCost(tally),
+    Tokens: used.inputTokens + used.outputTokens > 0 && formatTokens(used),
+    Cost: formatCost(used),
     Model: call?.model,
     Access: call?.access,
-    Reused: item.isReused && 'from the journal',
+    Reused: isRepeated(item) && 'from the journal',
   };
   return <Terms class="facts" terms={terms} />;
 }

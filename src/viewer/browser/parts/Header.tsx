@@ -1,28 +1,33 @@
 import type { VNode } from 'preact';
 import { useEffect } from 'preact/hooks';
+import type { TaskState } from '../../../events/HarnessEvent';
 import { formatCost, formatNumber, formatTokens } from '../../../sinks/figures';
+import { listCounts } from '../../../sinks/overview/counts';
 import { barDuration } from '../model/labels';
 import { RUN_STATE_LABELS, type RunState } from '../model/View';
+import { toggleTheme } from '../theme';
+import { PauseButton } from './Controls';
 import { usePage } from './PageContext';
 import { Terms } from './widgets';
 
 interface Props {
   state: RunState;
-  onFailed: () => void;
-  onRunning: () => void;
+  /** Selects the next task in a state. */
+  onCount: (state: TaskState) => void;
 }
 
-export function Header({ state, ...handlers }: Props): VNode {
-  const { timeline, now } = usePage();
-  const { run, total, progress } = timeline;
+export function Header({ state, onCount }: Props): VNode {
+  const { timeline, now, takesCommands } = usePage();
+  const { run, overview } = timeline;
+  const { used, counts, startedAt } = overview;
   const name = run.name || 'Open Harness';
   useEffect(() => void (document.title = `${RUN_STATE_LABELS[state]} · ${name}`), [state, name]);
 
   const figures = {
     Elapsed: barDuration(run, now) || '–',
-    Calls: formatNumber(total.calls),
-    Tokens: formatTokens(total),
-    Cost: formatCost(total) || '–',
+    Calls: formatNumber(used.calls),
+    Tokens: formatTokens(used),
+    Cost: formatCost(used) || '–',
   };
   return (
     <header class="top">
@@ -33,10 +38,14 @@ export function Header({ state, ...handlers }: Props): VNode {
             {RUN_STATE_LABELS[state]}
           </span>
         </div>
-        <p>{run.opening?.timestamp.toLocaleString([], { dateStyle: 'medium', timeStyle: 'short' })}</p>
+        <p>
+          {formatDate(startedAt)}
+          {startedAt !== run.start && `, resumed ${formatDate(run.start)}`}
+        </p>
       </div>
-      {progress.total > 0 && <Progress {...handlers} />}
+      {counts.total > 0 && <Progress onCount={onCount} />}
       <Terms class="figures" terms={figures} />
+      {takesCommands && <PauseButton />}
       <button class="square" onClick={toggleTheme} aria-label="Switch theme" title="Switch theme">
         <span class="moon" />
       </button>
@@ -44,41 +53,38 @@ export function Header({ state, ...handlers }: Props): VNode {
   );
 }
 
-function Progress({ onFailed, onRunning }: Omit<Props, 'state'>): VNode {
-  const { timeline, isRunning } = usePage();
-  const { total, completed, failed, running } = timeline.progress;
-  const openState = isRunning ? 'running' : 'unfinished';
-  const shares = { complete: completed, failed, [openState]: running.length };
+function formatDate(time?: number): string {
+  return time === undefined
+    ? ''
+    : new Date(time).toLocaleString([], { dateStyle: 'medium', timeStyle: 'short' });
+}
+
+/** The states that are named beside the tasks that are done. */
+const NAMED = ['failed', 'running', 'skipped', 'waiting', 'stopped'] as const;
+
+function Progress({ onCount }: Omit<Props, 'state'>): VNode {
+  const { counts } = usePage().timeline.overview;
+  const { total, passed } = counts;
+  const states = NAMED.filter((state) => counts[state] > 0);
+  const share = (count: number): { width: string } => ({ width: `${(100 * count) / total}%` });
   return (
     <div class="progress">
       <p>
         <span>
-          <b>{formatNumber(completed)}</b> of {formatNumber(total)} tasks done
+          <b>{formatNumber(passed)}</b> of {formatNumber(total)} tasks done
         </span>
-        {running.length > 0 && (
-          <button class={`link ${openState}`} onClick={onRunning}>
-            {running.length} {openState}
+        {states.map((state) => (
+          <button key={state} class={`link ${state}`} onClick={() => onCount(state)}>
+            {listCounts(counts, [state])}
           </button>
-        )}
-        {failed > 0 && (
-          <button class="link failed" onClick={onFailed}>
-            {failed} failed
-          </button>
-        )}
+        ))}
       </p>
-      <div role="progressbar" aria-label="Tasks done" aria-valuenow={completed} aria-valuemax={total}>
-        {Object.entries(shares).map(([state, count]) => (
-          <i class={state} style={{ width: `${(100 * count) / total}%` }} />
+      <div role="progressbar" aria-label="Tasks done" aria-valuenow={passed} aria-valuemax={total}>
+        <i class="complete" style={share(passed)} />
+        {states.map((state) => (
+          <i class={state} style={share(counts[state])} />
         ))}
       </div>
     </div>
   );
-}
-
-function toggleTheme(): void {
-  const { style } = document.documentElement;
-  const isDark = style.colorScheme
-    ? style.colorScheme === 'dark'
-    : matchMedia('(prefers-color-scheme: dark)').matches;
-  style.colorScheme = isDark ? 'light' : 'dark';
 }

@@ -48,7 +48,7 @@ export function Lanes({ rows, zoom, selection }: Props): VNode {
     if (!next) return;
     event.preventDefault();
     grid.current?.focus();
-    select(next);
+    select(next, true);
   };
   // Nothing has the focus on a page that has just opened, so the timeline takes those keys.
   useLayoutEffect(() => {

@@ -9,9 +9,11 @@ interface PageState {
   /** The current time while the run is alive, and otherwise the time of its last event. */
   now: number;
   isRunning: boolean;
+  /** The run is live, and commands can reach it. */
+  takesCommands: boolean;
   selected: Item;
-  /** Shows an item's details. */
-  select: (item: Item) => void;
+  /** Shows an item's details. On a narrow screen they rise over the lanes, unless the keys are only passing by. */
+  select: (item: Item, isPassingBy?: boolean) => void;
   /** Selects an item, and clears the filter if that hides it. */
   reveal: (item: Item) => void;
 }

@@ -1,8 +1,16 @@
 import type { HTMLAttributes, VNode } from 'preact';
 import type { HarnessEvent } from '../../../events/HarnessEvent';
-import { type Bar, barState, endTime, type Item, startTime, type Track } from '../model/Bar';
+import { type Bar, type BarState, barState, endTime, type Item, startTime, type Track } from '../model/Bar';
 import { clusterItems } from '../model/clusterItems';
-import { barDuration, barLabel, describeBar, eventLabel, toLine } from '../model/labels';
+import {
+  barDuration,
+  barLabel,
+  describeBar,
+  describeDependencies,
+  describeUnstarted,
+  eventLabel,
+  toLine,
+} from '../model/labels';
 import { marbleKind, marbleRank, type Rows } from '../model/Rows';
 import { elementId, usePage } from './PageContext';
 import { Description } from './widgets';
@@ -34,13 +42,20 @@ export function Row({ track, index, rows, x, width }: Props): VNode {
     'aria-selected': item === selected,
     onClick: () => select(item),
   });
-  const rankBar = (bar: Bar): number => (bar === selected ? 2 : Number(bar.outcome === 'failed'));
+  const rankBar = (bar: Bar): number => (bar === selected ? 2 : Number(isBad(barState(bar, isRunning))));
   const renderBars = (list: Bar[], shape: 'bar' | 'line'): VNode[] =>
     clusterItems(list, { left, right, rank: rankBar, width, minWidth: 6 }).map(({ item: bar, count }) => {
       const from = Math.max(left(bar), -2);
       const length = Math.max(Math.min(right(bar), width + 8) - from - 1, count > 1 ? 6 : 3);
       const tint = bar.kind === 'call' && `agent${colourIndex(bar.name)}`;
-      const classes = [shape, bar.kind, barState(bar, isRunning), tint, bar.isReused && 'reused'];
+      const classes = [
+        shape,
+        bar.kind,
+        barState(bar, isRunning),
+        tint,
+        bar.isReused && 'reused',
+        bar.isThrownAway && 'thrown-away',
+      ];
       // A lane's own line repeats its header, so screen readers skip it.
       const role = bar === lane ? { 'aria-hidden': true, id: undefined } : ({ role: 'gridcell' } as const);
       return (
@@ -50,7 +65,7 @@ export function Row({ track, index, rows, x, width }: Props): VNode {
           class={classes.filter(Boolean).join(' ')}
           style={{ left: `${from}px`, width: `${length}px` }}
         >
-          {shape === 'bar' && renderCaption(bar, length)}
+          {shape === 'bar' && renderCaption(bar, barState(bar, isRunning), length)}
         </div>
       );
     });
@@ -58,7 +73,8 @@ export function Row({ track, index, rows, x, width }: Props): VNode {
   const marbles = clusterItems(rows.marblesIn(track), { left, right: left, rank, width, minWidth: 10 });
 
   const laneLines = lane.attempts.length > 0 ? lane.attempts : [lane];
-  const heading = [barLabel(lane, now, isRunning), describeBar(lane)].filter(Boolean).join(': ');
+  const summary = [barLabel(lane, now, isRunning), describeDependencies(lane)].filter(Boolean).join(', ');
+  const heading = [summary, describeBar(lane)].filter(Boolean).join(': ');
   const classes = [
     `row of-${lane.kind}`,
     track.bars.length === 0 && 'bare',
@@ -81,6 +97,11 @@ export function Row({ track, index, rows, x, width }: Props): VNode {
       )}
       <div class="track" role="none">
         {isFirst && lane.start !== undefined && renderBars(laneLines, 'line')}
+        {lane.start === undefined && (
+          <p class={`why ${barState(lane, isRunning)}`} aria-hidden="true" onClick={() => select(lane)}>
+            {describeUnstarted(lane)}
+          </p>
+        )}
         {renderBars(track.waits, 'line')}
         {renderBars(track.bars, 'bar')}
         {marbles.map(({ item: event, count }) => {
@@ -111,8 +132,10 @@ function Label({ lane }: { lane: Bar }): VNode {
     <>
       <i class={`sign ${state}`} style={{ marginLeft: `${Math.min(depth, 6) * 12}px` }} />
       <span>
-        <b>{toLine(lane.name)}</b>
-        <small>{state === 'planned' ? 'not started' : about}</small>
+        <p>
+          <b>{toLine(lane.name)}</b> <small>{describeDependencies(lane)}</small>
+        </p>
+        <small>{about}</small>
       </span>
       <time>{barDuration(lane, now)}</time>
     </>
@@ -120,17 +143,21 @@ function Label({ lane }: { lane: Bar }): VNode {
 }
 
 /** A bar's name if it fits, and an icon, so that colour is never the only sign of the outcome. */
-function renderCaption({ kind, name, outcome }: Bar, length: number): VNode | false {
-  const isMarked = outcome === 'failed' || (kind === 'check' && outcome === 'complete');
+function renderCaption({ kind, name, document }: Bar, state: BarState, length: number): VNode | false {
+  const isMarked = isBad(state) || (kind === 'check' && state === 'complete');
   const isNamed = length > (isMarked ? 70 : 32);
   return (
     length > 12 && (
       <>
-        {isMarked && <i class={`sign ${outcome}`} />}
-        {isNamed && <span>{toLine(name, 100)}</span>}
+        {isMarked && <i class={`sign ${state}`} />}
+        {isNamed && <span>{document?.name ?? toLine(name, 100)}</span>}
       </>
     )
   );
+}
+
+function isBad(state: BarState): boolean {
+  return state === 'failed' || state === 'rejected';
 }
 
 /** An agent has the same colour in every run. */
