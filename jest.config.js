@@ -1,8 +1,9 @@
 // `npm test` runs the project `quick`, and `npm run test:slow` the project `slow`. `npx jest PATH` runs any spec.
 // A spec is quick unless it is listed here.
 const slow = [
-  'spec/(board|examples|oracle|plugin|queue|safety)/',
-  'spec/cli/(anyAgent|checks|exportTraces|gitVersions|parallel|resumeCommand|roles|spoiledIndex|until)',
+  'spec/(board|examples|oracle|plugin|queue|report|safety)/',
+  'spec/cli/(anyAgent|branch|checks|config|controlCommands|exportTraces|gitVersions|onEnd|parallel)',
+  'spec/cli/(reportCommand|resumeCommand|roles|spoiledIndex|until|workflowFile)',
   'spec/docs/guides',
   'spec/git/Snapshot',
   'spec/monologue/decorators',
