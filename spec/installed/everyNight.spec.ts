@@ -59,7 +59,7 @@ describeWith('claude')('the installed command', () => {
         await page.getByRole('rowheader', { name: /^Task T5,/ }).click();
         await page.getByLabel('Advice for T5').fill('Sign it page');
         await page.getByLabel('Advice for T5').press('Enter');
-        await until(() => ['cancel T4', 'steer T5'].every((line) => night.output.stdout.includes(line)));
+        await until(() => ['skip T4', 'steer T5'].every((line) => night.output.stdout.includes(line)));
         release();
         expect((await night.ended).status).toBe(0);
       } finally {
