@@ -5,7 +5,6 @@ import type { Span } from '../../../operators/spans';
 import type { RunOverview } from '../../../sinks/overview/RunOverview';
 import { type TaskOverview, timeOf } from '../../../sinks/overview/TaskTable';
 import { whyStopped } from '../../../sinks/whyStopped';
-import type { RunDocument } from './Documents';
 import type { TaskWork } from './TaskWork';
 
 export type Kind = Span['kind'] | 'run' | 'attempt' | 'narration' | 'wait';
@@ -81,7 +80,7 @@ export class Bar {
 
   /** Like `tally`, but with what the earlier parts of a resumed run used. */
   get used(): Tally {
-    return this.overview?.used ?? (this.task?.isResumed ? this.task.used : this.tally);
+    return this.overview?.used ?? (this.task?.earlier ? this.task.used : this.tally);
   }
 
   /** The id of a call's or a check's step. */
@@ -109,6 +108,17 @@ export class Bar {
   }
 }
 
+/** A document of a request, such as `plan.md`. */
+export interface RunDocument {
+  name: string;
+  /** The call that wrote it. */
+  author: Bar;
+  /** As it was written. */
+  text: string;
+  /** As it was approved, with any edits of the user. */
+  approvedText?: string;
+}
+
 /** One row of a lane. */
 export interface Track {
   readonly lane: Bar;
@@ -130,7 +140,7 @@ export function endTime(bar: Bar, now: number): number {
 /** How long the work really took. Gives `undefined` where the recording has only the time of repeating it for a resume. */
 export function timeTaken(bar: Bar, now: number): number | undefined {
   const { start, overview, task, closing, parent } = bar;
-  if (task?.isResumed) return timeOf(task, now);
+  if (task?.earlier) return timeOf(task, now);
   if (start === undefined) return undefined;
   if (overview) return overview.timeAt(now);
   if (bar.isReused) return (closing as { tookMs?: number } | undefined)?.tookMs;

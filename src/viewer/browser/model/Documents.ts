@@ -1,19 +1,8 @@
 import type { HarnessEvent } from '../../../events/HarnessEvent';
 import { stripFence } from '../../../request/stripFence';
-import type { Bar } from './Bar';
+import type { Bar, RunDocument } from './Bar';
 import { toText } from './labels';
 import { memoName } from './TaskWork';
-
-/** A document of a request, such as `plan.md`. */
-export interface RunDocument {
-  name: string;
-  /** The call that wrote it. */
-  author: Bar;
-  /** As it was written. */
-  text: string;
-  /** As it was approved, with any edits of the user. */
-  approvedText?: string;
-}
 
 /** Collects the documents of a request. The memo `saved` follows the call whose reply became the document. */
 export class Documents {

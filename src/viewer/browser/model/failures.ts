@@ -14,7 +14,8 @@ export function listFailures({ failed }: Timeline): Failure[] {
   return failures.sort((a, b) => Number(a.isSurvived) - Number(b.isSurvived));
 }
 
-const TROUBLE = /error|fail|not ok|expected|[✗✖×]/i;
+/** The lines of a check's output that may name its cause, best first. */
+const TROUBLE = [/Error\b.*:|^\s*not ok|[✗✖●] \w/, /error|fail/i, /\S/];
 
 /** Why a bar failed, in a line. */
 export function failureReason(bar: Bar): string {
@@ -22,8 +23,8 @@ export function failureReason(bar: Bar): string {
   if (verdict) return toLine(`Rejected: ${verdict.feedback}`);
   if (closing?.topic !== 'validation:complete') return toLine(bar.error ?? bar.task?.reason ?? '');
   // A check prints its cause last.
-  const lines = toText(closing.output).trim().split('\n').slice(-30);
-  const line = lines.findLast((one) => TROUBLE.test(one)) ?? lines.at(-1);
+  const lines = toText(closing.output).trim().split('\n').slice(-100);
+  const line = TROUBLE.map((pattern) => lines.findLast((one) => pattern.test(one))).find(Boolean) ?? '';
   return toLine(bar.kind === 'check' ? line : `${line} (${toLine(closing.command, 40)})`);
 }
 

@@ -5,7 +5,7 @@ import { type ComponentChild, h, type VNode } from 'preact';
 import { useMemo } from 'preact/hooks';
 import { Inline, Paged } from './widgets';
 
-// Only the parser of blocks is used: the whole library is larger than the rest of the page.
+// Only the parser of blocks is used: the whole library would double the size of the page.
 const block = new ParserBlock();
 block.ruler.disable(['reference', 'html_block']);
 const parser = { block, options: { maxNesting: 100 } } as unknown as MarkdownIt;

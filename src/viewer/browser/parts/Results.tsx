@@ -1,7 +1,6 @@
 import type { VNode } from 'preact';
 import type { ReviewResult } from '../../../agents/verdict';
-import { Bar } from '../model/Bar';
-import type { RunDocument } from '../model/Documents';
+import { Bar, type Item, type RunDocument } from '../model/Bar';
 import { findCause } from '../model/failures';
 import { toText } from '../model/labels';
 import { Diff, TaskChanges } from './Changes';
@@ -17,9 +16,7 @@ export function Results({ bar }: { bar: Bar }): VNode {
     bar.lane === bar ? timeline.documents.all.filter(({ author }) => author.ancestors.includes(bar)) : [];
   const cause = findCause(bar);
   const review = cause ?? (kind === 'task' && outcome === 'complete' ? findLastReview(bar) : bar);
-  const patches = contents.flatMap((item) =>
-    !(item instanceof Bar) && item.topic === 'agent:changes' ? String(item.patch) : [],
-  );
+  const patches = contents.filter(isChanges).map(({ patch }) => String(patch));
   return (
     <>
       {documents.length > 0 && <DocumentList documents={documents} />}
@@ -44,6 +41,10 @@ export function Results({ bar }: { bar: Bar }): VNode {
       )}
     </>
   );
+}
+
+function isChanges(item: Item): item is Extract<Item, { topic: 'agent:changes' }> {
+  return !(item instanceof Bar) && item.topic === 'agent:changes';
 }
 
 function findLastReview({ current }: Bar): Bar | undefined {

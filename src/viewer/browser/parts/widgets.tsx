@@ -66,7 +66,7 @@ export function Fields({ value, depth = 0 }: { value: unknown; depth?: number })
   if (depth === MAX_DEPTH) return <Text value={value} />;
   return (
     <dl class="fields">
-      <Paged items={Object.entries(value)} size={30}>
+      <Paged items={Object.entries(value as Record<string, unknown>)} size={30}>
         {([key, field]) => (
           <div key={key}>
             <dt>{Array.isArray(value) ? Number(key) + 1 : key}</dt>
