@@ -87,6 +87,10 @@ describeWith('chromium')('the timeline', () => {
       ]);
       expect(await details.innerText()).toContain('I read it all.');
       expect(await details.innerText()).not.toMatch(/"passed"|```/);
+
+      await page.getByLabel('Filter by selector').fill('T1 agent:text');
+      await page.locator('.marble').first().click();
+      expect(await part('Reviewer’s verdict').innerText()).toContain('Two things:');
     });
 
     it('has a call’s diff in view before its tool calls, and keeps the focus on "Show more"', async () => {

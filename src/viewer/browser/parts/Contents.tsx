@@ -1,4 +1,5 @@
 import type { VNode } from 'preact';
+import { useMemo } from 'preact/hooks';
 import type { EmittedEvent, HarnessEvent } from '../../../events/HarnessEvent';
 import { formatCost } from '../../../sinks/figures';
 import { Bar, barState, type Item } from '../model/Bar';
@@ -15,7 +16,10 @@ import { Description, Fields, Fold, Paged, Section, Text } from './widgets';
 export function Contents({ bar, isNested }: { bar: Bar; isNested?: boolean }): VNode {
   const { opening, closing, error, contents } = bar;
   const isRootCause = !contents.some((item) => item instanceof Bar && hasGoneWrong(item));
-  const steps = contents.filter((item) => !isInResults(item, bar));
+  const steps = useMemo(
+    () => contents.filter((item) => !isInResults(item, bar)),
+    [contents, contents.length, closing, bar.document],
+  );
   const result = findResult(bar);
   const errorLook = bar.outcome === 'failed' ? 'error' : 'prose';
   const expanded = findCause(bar) ? undefined : findItemToExpand(bar);
@@ -131,9 +135,7 @@ function omitResults(text: string, { verdict, document, closing }: Bar): string 
 }
 
 function Words({ title, text, call }: { title?: string; text: string; call: Bar }): VNode {
-  const { selected } = usePage();
-  // A text that is selected by itself has no results beside it.
-  const words = selected instanceof Bar || title ? omitResults(text, call) : toText(text);
+  const words = omitResults(text, call);
   const data = parseObject(words);
   return data ? <Fields value={data} /> : <Text title={title} value={words} look="prose" />;
 }

@@ -1,5 +1,6 @@
 import type { VNode } from 'preact';
 import { useLayoutEffect, useRef } from 'preact/hooks';
+import type { HarnessEvent } from '../../../events/HarnessEvent';
 import { formatCost, formatTokens } from '../../../sinks/figures';
 import { Bar, barState, type Item, startTime } from '../model/Bar';
 import { BAR_STATE_LABELS, barDuration, describeBar, describeUnstarted, toLine } from '../model/labels';
@@ -15,9 +16,7 @@ import { Description, Fold, Terms, Text } from './widgets';
 export function Details({ isRaised, onLower }: { isRaised: boolean; onLower: () => void }): VNode {
   const { timeline, selected, isRunning, takesCommands, reveal } = usePage();
   const bar = selected instanceof Bar ? selected : timeline.findBar(selected);
-  // An event that starts or ends a bar is shown as that bar.
-  const item =
-    selected instanceof Bar || isBarEdge(selected) || selected.topic === 'agent:tool_call' ? bar : selected;
+  const item = selected instanceof Bar || isShownAsBar(selected, bar) ? bar : selected;
   const state = barState(bar, isRunning);
 
   const task = item === bar ? bar.task : undefined;
@@ -88,6 +87,12 @@ export function Details({ isRaised, onLower }: { isRaised: boolean; onLower: () 
       )}
     </aside>
   );
+}
+
+/** True for an event that starts or ends a bar, and for a text that may hold its call's verdict or document. */
+function isShownAsBar(event: HarnessEvent, { verdict, document }: Bar): boolean {
+  if (event.topic === 'agent:text') return (verdict ?? document) !== undefined;
+  return isBarEdge(event) || event.topic === 'agent:tool_call';
 }
 
 /** Whether a resume only repeats this, so that its place on the timeline is not when it happened. */

@@ -1,4 +1,5 @@
 import type { VNode } from 'preact';
+import { useMemo } from 'preact/hooks';
 import type { ReviewResult } from '../../../agents/verdict';
 import { Bar, type Item, type RunDocument } from '../model/Bar';
 import { findCause } from '../model/failures';
@@ -16,7 +17,10 @@ export function Results({ bar }: { bar: Bar }): VNode {
     bar.lane === bar ? timeline.documents.all.filter(({ author }) => author.ancestors.includes(bar)) : [];
   const cause = findCause(bar);
   const review = cause ?? (kind === 'task' && outcome === 'complete' ? findLastReview(bar) : bar);
-  const patches = contents.filter(isChanges).map(({ patch }) => String(patch));
+  const patches = useMemo(
+    () => contents.filter(isChanges).map(({ patch }) => String(patch)),
+    [contents, contents.length],
+  );
   return (
     <>
       {documents.length > 0 && <DocumentList documents={documents} />}
