@@ -37,6 +37,19 @@ it('goes back to the branch to resume, and continues one that only a remote has'
   expect(subjects(clone, 'main..night')).toEqual(['T1 One', 'T2 Two', 'T3 Three']);
 });
 
+it('commits nothing on another branch that an agent switches to, and resumes on its own', async () => {
+  const { dir, run, resume } = unattended(TASKS, {
+    coder: 'touch $KO_TASK_ID; [ $KO_TASK_ID = T2 ] || git switch -q main',
+  });
+  const before = git(dir, 'rev-parse', 'main');
+  expect(await run(...NIGHT)).toMatchObject({
+    status: 1,
+    stderr: expect.stringContaining('has left the branch night'),
+  });
+  expect([(await resume()).status, git(dir, 'rev-parse', 'main')]).toEqual([0, before]);
+  expect(subjects(dir, 'main..night')).toEqual(['T1 One', 'T2 Two']);
+});
+
 describe('changes nothing', () => {
   function withBranch() {
     const project = unattended(TASKS, { files: { '.gitignore': '.env\n' } });

@@ -20,7 +20,7 @@ it('steers, skips, pauses and continues a run from a terminal with another tempo
   const socket = socketOf(dir);
   expect(statSync(dirname(socket)).mode & 0o777).toBe(0o700);
 
-  expect(await send('steer', 't4', 'use', '--force', '$(touch owned)')).toBe(0);
+  expect(await send('steer', 't4', 'use', '--version', '$(touch owned)')).toBe(0);
   expect([await send('skip', 'T3'), await send('pause'), await send('pause')]).toEqual([0, 0, 0]);
   for (const args of [
     ['skip', 'T9'],
@@ -42,7 +42,7 @@ it('steers, skips, pauses and continues a run from a terminal with another tempo
     stdout: expect.stringContaining('2/4 passed, 0 failed, 2 skipped'),
   });
   expect(read(dir, 'tasks.md')).toBe(TASKS.replace(/\[ \] (T[24])/g, '[x] $1'));
-  expect(prompt('Coder', 'T4')).toContain('use --force $(touch owned)');
+  expect(prompt('Coder', 'T4')).toContain('use --version $(touch owned)');
   expect([existsSync(join(dir, 'owned')), existsSync(dirname(socket))]).toEqual([false, false]);
 });
 

@@ -2,7 +2,7 @@ import { spawn } from 'node:child_process';
 import { once } from 'node:events';
 import { cpSync, existsSync, mkdirSync, symlinkSync } from 'node:fs';
 import { join } from 'node:path';
-import { CLI, harness, read, ROOT, until } from '../support/exec';
+import { CLI, harness, read, ROOT, start, until } from '../support/exec';
 import { folder, write } from '../support/folders';
 import { describeWith } from '../support/programs';
 import { unattended } from '../support/unattended';
@@ -15,6 +15,7 @@ import { Stage, YES_OR_NO } from './parts.js';
 
 @injectable()
 class Lead extends Agent {
+  @inject(CodingAgent) shipper!: CodingAgent;
   constructor(@inject(CodingAgent) readonly coder: CodingAgent) { super(); }
 }
 
@@ -23,11 +24,12 @@ export default defineHarness({
   async run({ agents, task }, { version }: { version: string }) {
     await task('build', () => agents.lead.coder.execute('Build ' + version));
     const approved = await askUser('deploy', { text: 'Deploy it?', schema: YES_OR_NO });
-    if (approved) await task('ship', () => agents.lead.coder.execute('Ship ' + version));
+    if (approved) await task('ship', () => agents.lead.shipper.execute('Ship ' + version));
     return firstValueFrom(of(approved).pipe(map((approved) => ({ approved, stage: Stage.Live }))));
   },
 });`;
 const PARTS = `
+setInterval(() => {}, 1000);
 export enum Stage { Live = 'live' }
 const validate = (value: unknown) => (typeof value === 'boolean' ? { value } : { issues: [{ message: 'Say yes or no.' }] });
 export const YES_OR_NO = { '~standard': { version: 1, vendor: 'spec', validate } } as const;`;
@@ -90,6 +92,28 @@ it.each([
   expect(existsSync(join(dir, 'ended'))).toBe(isEndRun);
 });
 
+it('ends as interrupted if a skip is not caught', async () => {
+  const dir = folder({
+    'flow.ts': simple("run: ({ task }) => task('A', () => new Promise(() => setInterval(() => {}, 99)))"),
+  });
+  const { output, ended } = start(process.execPath, [CLI, 'run', 'flow.ts'], { cwd: dir });
+  await until(() => output.stdout.includes('[A]'));
+  expect((await harness(dir, ['skip', 'A'])).stderr).toContain('if the workflow catches');
+  expect([(await ended).status, (await harness(dir, ['runs'])).stdout]).toEqual([
+    130,
+    expect.stringContaining('interrupted'),
+  ]);
+});
+
+it('takes a file that was compiled to CommonJS', async () => {
+  const sdk = JSON.stringify(join(ROOT, 'dist'));
+  const text = `exports.__esModule = true; exports.default = require(${sdk}).defineHarness({ agents: {}, run: () => 7 });`;
+  expect(await harness(folder({ 'flow.cjs': text }), ['run', 'flow.cjs'])).toMatchObject({
+    status: 0,
+    stdout: expect.stringMatching(/7\n$/),
+  });
+});
+
 it('hands over to the copy of the package that the file imports, and refuses one that is too old', async () => {
   const dir = folder({ 'flow.ts': simple("run: () => sdk.askUser('q', { text: 'Which?' })") });
   const local = join(dir, 'node_modules/@openharness/sdk');
@@ -148,9 +172,10 @@ describeWith('script')('on a terminal', () => {
     return terminal;
   }
 
-  it('asks in place, until an answer fits', async () => {
+  it('asks in place until an answer fits, and ignores what was typed before', async () => {
     const made = project();
     const terminal = startOnTerminal(made);
+    terminal.type('no\n');
     for (const answer of ['perhaps\n', '\n', 'y\n']) {
       await until(() => terminal.screen.endsWith('Deploy it? > '));
       terminal.screen = '';

@@ -43,6 +43,12 @@ async function work(firstReplies, fallbackReplies, pauses = [0], options = {}) {
   return { asked, first, fallback, on, error: on('harness:error')[0] };
 }
 
+it('waits for the first agent if the fallback is not logged in', async () => {
+  const { asked, on, error } = await work([limit(HOUR), 'done'], new HarnessError('AGENT_LOGIN', 'Log in.'));
+  expect([asked, error]).toEqual([['first 0', 'other 0', 'first 60'], undefined]);
+  expect(on('harness:status')[1].message).toMatch(/codex cannot take over: Log in\./);
+});
+
 it('takes over for later calls too, says so, and hands back when the limit ends', async () => {
   const { asked, on } = await work([limit(HOUR), 'done'], 'done', [0, 59 * MINUTE, MINUTE]);
   expect(asked).toEqual(['first 0', 'other 0', 'other 59', 'first 60']);
@@ -95,7 +101,7 @@ describe('the usage of the failed try', () => {
 
   it.each([
     ['replies', [reply]],
-    ['fails', [throwError(() => new HarnessError('AGENT_LOGIN', 'log in', { usage }))]],
+    ['fails', [throwError(() => new HarnessError('AGENT_FAILED', 'crashed', { usage }))]],
     ['is limited too', [limit(MINUTE, usage), 'done']],
   ])('counts when the fallback %s', async (_, replies) => {
     const { on, fallback } = await work([limit(HOUR, usage)], replies, [0], { budget: { usd: 1 } });

@@ -7,9 +7,9 @@ const RELEASED =
   `amended, approval, attempts, base, begin, check, checks, commit, earlier diff, failed, failed in, files at start,
   files checked, files coded, folder, given back, guard history, head moved, intent, left in order, leftovers,
   list edits, list rules, merge, merge missing, merged, next round, outside, own changes, parent,
-  passed over, paused, question, recheck, review, reworded, round, saved, set aside, set up again, tasks,
-  ticked, ticked by hand, too late, tree, try, unchanged, undo, unmerged, unticked, went on, whole background, words,
-  work missing`.split(/,\s+/);
+  passed over, paused, question, recheck, review, reworded, round, saved, set aside, set up again,
+  skipped aside, skipped work, tasks, ticked, ticked by hand, too late, tree, try, unchanged, undo, unmerged, unticked,
+  went on, whole background, words, work missing`.split(/,\s+/);
 
 describe('the table of stored steps', () => {
   it('has exactly the released names', () => {

@@ -32,6 +32,10 @@ function project(parallel) {
   };
 }
 
+it('marks the work of a task that is skipped in the folder as set aside', async () => {
+  expect(await project(1)({ a: 'a\n' }, undefined)).toEqual({ net: [], lost: [['set aside', 'a']] });
+});
+
 it.each([
   ['in the folder', 1],
   ['in a worktree', 2],

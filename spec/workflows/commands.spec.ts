@@ -99,9 +99,9 @@ async function cancelAt(mode, moment, send = (act) => act()) {
     expect(left['tasks.md']).toBe(TASKS.replace(/\[ ] (T[23])/g, '[x] $1'));
     expect(said).toContain('T1 was skipped, and stays open.');
     const hasCoded = events.some(({ topic, metadata }) => topic === 'agent:text' && metadata.taskId === 'T1');
-    expect(existsSync(join(cwd, 'T1.txt'))).toBe(hasCoded && !input.parallel);
-    if (hasCoded && input.parallel)
-      expect(read(cwd, /changes of T1 are kept in (.*)/.exec(said)[1])).toMatch(/^\+(half|whole)$/m);
+    expect(existsSync(join(cwd, 'T1.txt'))).toBe(false);
+    if (hasCoded)
+      expect(read(cwd, /changes of T1 .*are kept in (.*)/.exec(said)[1])).toMatch(/^\+(half|whole)$/m);
   } else expect([result, left]).toEqual([{ passed: ['T1', 'T2', 'T3'] }, ALL_DONE]);
   expect(said).not.toMatch(/gone|deleted|removed|cannot/);
   if (input.commit) expect(commits(cwd)).toEqual(ALL_COMMITS.with(0, isSkipped ? '' : ALL_COMMITS[0]));
@@ -164,14 +164,27 @@ it('starts the next task only once a cancelled check has stopped writing', async
   const checks = [
     `[ -e T2.txt ] && exit; trap '. "${dirname(ready)}/late.sh"' TERM; touch "${ready}"; while :; do sleep 0.05; done`,
   ];
-  const { result } = await run({ commit: true, checks }, { cwd }, (event, send) => {
+  const { result, said } = await run({ commit: true, checks }, { cwd }, (event, send) => {
     if (nameOf(event) !== 'validation:start Execution/T1/check') return;
     interval(10)
       .pipe(first(() => existsSync(ready)))
       .subscribe(() => send({ kind: 'cancel', taskId: 'T1' }));
   });
-  expect([result, read(cwd, 'late.txt'), commits(cwd)]).toEqual([SKIPPED, 'late\n', ALL_COMMITS.with(0, '')]);
+  expect([result, commits(cwd)]).toEqual([SKIPPED, ALL_COMMITS.with(0, '')]);
+  expect(read(cwd, /are kept in (.*)/.exec(said)[1])).toContain('+late');
   expect(read(cwd, 'tasks.md')).toContain('[ ] T1');
+});
+
+it("keeps a skipped task's half-done work from the checks of later tasks, and redoes it if its patch no longer fits", async () => {
+  const { cwd, record } = project();
+  const input = { commit: true, retries: 0, checks: ['! grep -qs half T1.txt'] };
+  expect((await run(input, { cwd, record }, cancelT1('agent:text'))).result).toEqual(SKIPPED);
+
+  const other = project();
+  await run(input, { cwd: other.cwd, record }, cancelT1('agent:session_start Execution/T1/Reviewer'));
+  writeFileSync(join(other.cwd, 'T1.txt'), 'mine\n');
+  const { said } = await run(input, { cwd: other.cwd, record, resume: record });
+  expect([said, files(other.cwd)]).toEqual([expect.stringContaining('T1 starts afresh'), ALL_DONE]);
 });
 
 it.each(['commit', 'parallel'])(

@@ -214,7 +214,7 @@ export class Board implements TaskBoard {
       const isDone = this.isDone(task);
       const message = isDone
         ? `${id} had passed when it was skipped, so it stays done.`
-        : `${id} was skipped, and stays open.${doing && !mode.isolated ? ' Any changes that it made stay in your files.' : ''}`;
+        : `${id} was skipped, and stays open.`;
       status(message, { importance: 'critical', ...(isDone && { task: { id, state: 'passed' } }) });
       return isDone ? { status: 'passed', summary: passed?.summary ?? '' } : { status: 'cancelled' };
     }

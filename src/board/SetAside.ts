@@ -12,8 +12,8 @@ import { savePatch } from '../workspace/savePatch';
 import { Worktree } from '../workspace/Worktree';
 import type { ActiveTask } from './ActiveTask';
 
-/** The value of a 'set aside' memo, and so stored format. */
-interface Aside {
+/** The value of the memos 'set aside' and 'skipped aside', and so stored format. */
+export interface Aside {
   /** The patch file, from the run's directory. There is none if no file changed. */
   path?: string;
   /** The work, where it is still to be taken out of the user's files. */
@@ -36,13 +36,10 @@ export class SetAside {
 
   /** Takes the task's changes out of the user's folder if `isDue`, or repeats that. */
   async takeOut(isDue: boolean): Promise<void> {
-    const { id } = this.task;
-    const { path, change, warning } = await this.record(() => (isDue ? this.plan() : undefined));
-    if (change) await undoMerge(change);
+    const aside = await this.record(() => (isDue ? planAside(this.task) : undefined));
+    if (aside.change) await undoMerge(aside.change);
     // What a resume only repeats is outdated by the task's next attempt, and so stays out of the summary.
-    const options = isDue ? { importance: 'critical' as const } : {};
-    if (path) status(`The changes of ${id} were taken out of your files, and are kept in ${path}`, options);
-    if (warning) status(warning, options);
+    reportAside(this.task.id, aside, isDue ? 'critical' : undefined);
   }
 
   /** For work in a worktree, which `inWorktree` has saved at `path`. */
@@ -57,11 +54,7 @@ export class SetAside {
     this.path = undefined;
     const patch = readOrEmpty(resolve(task.scope.run.cwd, path));
     const isGiven = await (task.mode.isolated ? mergeIntoWorktree(patch) : mergeIntoFolder(patch));
-    if (isGiven) status(`${task.id} gets its earlier changes back from ${path}`);
-    else
-      status(`${task.id} starts afresh, as ${path} is gone or no longer fits the files.`, {
-        importance: 'critical',
-      });
+    reportGivenBack(task.id, path, isGiven);
     return isGiven;
   }
 
@@ -70,31 +63,47 @@ export class SetAside {
     this.path = aside.path;
     return aside;
   }
+}
 
-  private async plan(): Promise<Aside> {
-    const { id, guard, work, shared } = this.task;
-    const stays = `What ${id} changed stays in your files, for later tasks too.`;
-    if (shared.isLegacy || !guard || !work.own?.base) return { warning: stays };
-    // Lost work must be noticed before this changes the files again.
-    await guard.inspectAfterFailure('afterTask');
-    try {
-      const { snapshots } = await Project.current().open();
-      const { change, doubtful } = await work.own.separate();
-      const patch = await snapshots.diff(change.from, change.to);
-      const staged = await findStaged(change);
-      const warning = [
-        doubtful.length > 0 &&
-          `The changes in ${formatPaths(doubtful)} stay in your files, as they may be yours and not those of ${id}.`,
-        staged.length > 0 &&
-          `${id} staged or committed ${formatPaths(staged)}, and git still holds that. Look at \`git status\` before you commit.`,
-      ]
-        .filter(Boolean)
-        .join(' ');
-      return { ...(patch && { change, path: savePatch(patch) }), ...(warning && { warning }) };
-    } catch (error) {
-      return { warning: `${stays} It could not be taken out: ${toError(error).message}` };
-    }
+/** Saves the work of a task in the user's folder as a patch. It changes none of the user's files. */
+export async function planAside(task: ActiveTask): Promise<Aside> {
+  const { id, guard, work, shared } = task;
+  const stays = `What ${id} changed stays in your files, for later tasks too.`;
+  if (shared.isLegacy || !guard || !work.own?.base) return { warning: stays };
+  // Lost work must be noticed before this changes the files again.
+  await guard.inspectAfterFailure('afterTask');
+  try {
+    const { snapshots } = await Project.current().open();
+    const { change, doubtful } = await work.own.separate();
+    const patch = await snapshots.diff(change.from, change.to);
+    const staged = await findStaged(change);
+    const warning = [
+      doubtful.length > 0 &&
+        `The changes in ${formatPaths(doubtful)} stay in your files, as they may be yours and not those of ${id}.`,
+      staged.length > 0 &&
+        `${id} staged or committed ${formatPaths(staged)}, and git still holds that. Look at \`git status\` before you commit.`,
+    ]
+      .filter(Boolean)
+      .join(' ');
+    return { ...(patch && { change, path: savePatch(patch) }), ...(warning && { warning }) };
+  } catch (error) {
+    return { warning: `${stays} It could not be taken out: ${toError(error).message}` };
   }
+}
+
+/** Tells the user where the work is, and what stays. */
+export function reportAside(id: string, { path, warning }: Aside, importance?: 'critical'): void {
+  if (path)
+    status(`The changes of ${id} were taken out of your files, and are kept in ${path}`, { importance });
+  if (warning) status(warning, { importance });
+}
+
+export function reportGivenBack(id: string, path: string, isGiven: boolean): void {
+  if (isGiven) status(`${id} gets its earlier changes back from ${path}`);
+  else
+    status(`${id} starts afresh, as ${path} is gone or no longer fits the files.`, {
+      importance: 'critical',
+    });
 }
 
 /** The files that the user's index has as the change left them. A run never edits that index or history on a guess. */

@@ -11,6 +11,7 @@ import { Attempts, type Passed } from './Attempts';
 import type { ActiveTask } from './ActiveTask';
 import { RunStoppingFailure } from './Retries';
 import { CHANGES_GONE, SetAside } from './SetAside';
+import { SkippedWork } from './SkippedWork';
 import type { TaskSteps } from './TaskBoard';
 
 /** Does a task in the user's folder. Once it has passed, a cancel stops neither its tick nor its commit. */
@@ -23,17 +24,21 @@ export async function doInPlace(
   const { ticks, input } = shared;
   const attempts = new Attempts(task, steps);
   const aside = new SetAside(task);
+  const skipped = new SkippedWork(task);
+  let isSkipped = false;
 
-  await work.beginInPlace();
   // An earlier release took no snapshot before the task's work.
   const followChanges = (): Promise<void> =>
     work.followChanges(shared.guard, ticks, !(hasBegun && shared.isLegacy));
-  if (!ticks.isDone(index)) await followChanges();
   return despiteCancel(async () => {
+    if (!ticks.isDone(index)) await skipped.giveBack();
+    await work.beginInPlace();
+    if (!ticks.isDone(index)) await followChanges();
     try {
       return await doInRounds();
     } catch (error) {
       await work.leave();
+      if (isSkipped) await skipped.takeOut();
       throw error;
     }
   });
@@ -83,6 +88,7 @@ export async function doInPlace(
       if (ticks.isTickRecorded(index)) return undefined;
       await recordLeftovers();
       await task.restoreBoxes('afterTask');
+      isSkipped = true;
       throw error;
     }
   }

@@ -1,3 +1,4 @@
+import { closeSync, constants, openSync, readSync } from 'node:fs';
 import { createInterface } from 'node:readline';
 import {
   defer,
@@ -16,17 +17,18 @@ import {
   tap,
   timer,
 } from 'rxjs';
-import type { Command, HarnessEvent, Question } from '../events/HarnessEvent';
+import type { Command, HarnessEvent, QuestionEvent } from '../events/HarnessEvent';
 import { ofType } from '../operators/ofType';
+import { tryRead } from '../process/isRunAlive';
 import { withOverview } from '../sinks/overview/withOverview';
 import { excerpt } from '../sinks/printable';
 
 /** Lets the console print first, and a control or an answer that was sent ahead come first. */
 const PROMPT_DELAY_MS = 100;
 
-/** Whether a person can see a question and type the answer. */
+/** Whether a person can see a question and type the answer. A run whose output is redirected may be in the background. */
 export function hasTerminal(): boolean {
-  return process.stdin.isTTY && process.stderr.isTTY;
+  return [process.stdin, process.stdout, process.stderr].every(({ isTTY }) => isTTY);
 }
 
 /** A control that asks the oldest open question at the terminal, until it has an answer from here or from elsewhere. */
@@ -39,8 +41,12 @@ export function askInPlace(events$: Observable<HarnessEvent>): Observable<Comman
   );
 }
 
-function readAnswers({ key, text }: Question, events$: Observable<HarnessEvent>): Observable<Command> {
+function readAnswers(
+  { key, text, metadata: { taskId } }: QuestionEvent,
+  events$: Observable<HarnessEvent>,
+): Observable<Command> {
   return defer(() => {
+    dropTypedAhead();
     // The terminal edits the line itself, so Ctrl-C stays a signal.
     const lines = createInterface({ input: process.stdin, terminal: false });
     const line$ = fromEvent(lines, 'line').pipe(map((line) => String(line).trim()));
@@ -51,7 +57,9 @@ function readAnswers({ key, text }: Question, events$: Observable<HarnessEvent>)
     const prompts$ = merge(refused$, line$.pipe(filter((line) => line === ''))).pipe(
       startWith(undefined),
       switchMap(() => timer(PROMPT_DELAY_MS)),
-      tap(() => process.stderr.write(`${excerpt(text, 2000)} > `)),
+      tap(() =>
+        process.stderr.write(`${excerpt(taskId === undefined ? text : `[${taskId}] ${text}`, 2000)} > `),
+      ),
       ignoreElements(),
     );
     const answers$ = line$.pipe(
@@ -63,4 +71,12 @@ function readAnswers({ key, text }: Question, events$: Observable<HarnessEvent>)
       finalize(() => lines.close()),
     );
   });
+}
+
+/** A line that was typed hours ago, perhaps for the shell, must not approve anything. */
+function dropTypedAhead(): void {
+  const terminal = tryRead(() => openSync('/dev/tty', constants.O_RDONLY | constants.O_NONBLOCK));
+  if (terminal === undefined) return;
+  while (tryRead(() => readSync(terminal, Buffer.alloc(4096))));
+  closeSync(terminal);
 }

@@ -12,7 +12,8 @@ import { resumeRun } from './resumeCommand';
 import { say } from './say';
 
 export function steerCommand(): Command {
-  return takingText(new Command('steer'))
+  return new Command('steer')
+    .passThroughOptions()
     .description('give advice to a running or waiting task')
     .argument('<task>', 'the id of a running or waiting task')
     .argument('<text...>')
@@ -28,7 +29,11 @@ export function skipCommand(): Command {
     .argument('<task>', 'the id of a running or waiting task')
     .action((task: string) => {
       const taskId = findTaskId(task);
-      return send({ kind: 'cancel', taskId }, `${taskId} is skipped, and the run goes on.`);
+      const isFlow = requireLiveRun().load().command === 'flow';
+      const then = isFlow
+        ? 'The run goes on if the workflow catches the error CANCELLED.'
+        : 'The run goes on.';
+      return send({ kind: 'cancel', taskId }, `${taskId} is skipped. ${then} A resume would try it again.`);
     });
 }
 
@@ -45,17 +50,13 @@ export function continueCommand(): Command {
 }
 
 export function answerCommand(): Command {
-  return takingText(new Command('answer'))
+  return new Command('answer')
+    .passThroughOptions()
     .description('answer a question; a parked run is resumed')
     .argument('<id>', 'the id of the question')
     .argument('<text...>', 'text, yes or no, or JSON')
-    .option('--run <run>', 'the id of a parked run; default: the latest with this question')
+    .option('--run <run>', 'a parked run, before <id>; default: the latest that asks')
     .action((id: string, words: string[], { run }: { run?: string }) => answer(id, words.join(' '), run));
-}
-
-/** Text may begin with a dash, as in `-5`, or name a flag. */
-function takingText(command: Command): Command {
-  return command.allowUnknownOption();
 }
 
 async function send(command: RunCommand, confirmation: string, journal = requireLiveRun()): Promise<void> {
@@ -83,13 +84,11 @@ function findTaskId(typed: string): string {
 async function answer(id: string, text: string, run?: string): Promise<void> {
   const command = { kind: 'answer', id, value: text, typed: true } as const;
   const candidates = run === undefined ? Journal.list(process.cwd()) : [Journal.find(process.cwd(), run)];
-  const live = candidates.findLast(({ folder }) => isListening(folder));
-  if (live) return send(command, 'The run has the answer.', live);
-
   const isAsked = (journal: Journal): boolean =>
     !journal.isComplete() && listOpenQuestions(journal).some((one) => one.id === id || one.key === id);
-  const parked = candidates.findLast((journal) => tryRead(() => isAsked(journal)));
-  if (parked) return resumeRun(parked, { answer: command });
-  const message = `No run in ${process.cwd()} waits for an answer to "${id}". \`harness status\` lists the open questions.`;
+  const asking = candidates.findLast((journal) => tryRead(() => isAsked(journal)));
+  if (asking && isListening(asking.folder)) return send(command, 'The run has the answer.', asking);
+  if (asking) return resumeRun(asking, { answer: command });
+  const message = `No run in ${process.cwd()} waits for an answer to "${id}". \`harness status [run]\` lists a run's open questions.`;
   throw new HarnessError('INVALID_USAGE', message);
 }

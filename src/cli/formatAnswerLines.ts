@@ -1,7 +1,7 @@
 import type { Question } from '../events/HarnessEvent';
-import { forShell } from '../process/shellQuoted';
 import type { Journal } from '../recording/Journal';
 import { readWithEarlier } from '../recording/loadForResume';
+import { formatAnswerCommand } from '../report';
 
 /** The questions that a run has left open. */
 export function listOpenQuestions({ recording }: Journal): Question[] {
@@ -10,5 +10,7 @@ export function listOpenQuestions({ recording }: Journal): Question[] {
 }
 
 export function formatAnswerLines(journal: Journal): string[] {
-  return listOpenQuestions(journal).map(({ id }) => `To go on: harness answer ${forShell(id)} ANSWER`);
+  return listOpenQuestions(journal).map(
+    (question, _, open) => `To go on: ${formatAnswerCommand(question, open)}`,
+  );
 }

@@ -1,5 +1,7 @@
 import { switchBranch } from '../git/switchBranch';
 import { FolderLock } from '../process/FolderLock';
+import { readOrEmpty } from '../process/paths';
+import { CONFIG_FILE } from './config/settings';
 import type { RunFlags } from './runFlags';
 import { say } from './say';
 
@@ -15,8 +17,13 @@ export async function onBranch(
   const cwd = process.cwd();
   let lock = await FolderLock.take(cwd);
   try {
+    const settings = readOrEmpty(CONFIG_FILE);
     const switched = await switchBranch(cwd, branch);
     if (switched) say(switched.message);
+    if (readOrEmpty(CONFIG_FILE) !== settings)
+      say(
+        `${branch} has another ${CONFIG_FILE}, or none. This run keeps its settings, but one that you start on ${branch} will not have them.`,
+      );
     await start().catch(async (refusal: unknown) => {
       // The run has taken the lock over, and released it.
       lock = await FolderLock.take(cwd).catch(() => Promise.reject(refusal as Error));

@@ -37,6 +37,8 @@ export function program(): Command {
     .configureHelp({
       subcommandTerm: (command) => `${command.name()} ${command.usage().replace('[options]', '').trim()}`,
     })
+    // So that the text of `steer` may hold --version.
+    .enablePositionalOptions()
     .exitOverride();
   for (const [heading, creators] of Object.entries(COMMANDS))
     for (const create of creators)

@@ -1,4 +1,4 @@
-import { codeOf, type ErrorCode, toError } from '../events/HarnessError';
+import { codeOf, type ErrorCode, isCancelByCommand, toError } from '../events/HarnessError';
 import { listWaiting } from '../sinks/overview/outcome';
 import { say } from './say';
 
@@ -6,7 +6,7 @@ import { say } from './say';
 export function reportFailure(error: unknown): void {
   const { message, stack } = toError(error);
   // An error with no code is a bug, here or in a workflow file, and its stack shows where.
-  say(codeOf(error) ? `harness: ${message}` : (stack ?? message));
+  if (codeOf(error) !== 'AWAITING_INPUT') say(codeOf(error) ? `harness: ${message}` : (stack ?? message));
   process.exitCode = toExitCode(error);
 }
 
@@ -43,5 +43,6 @@ const EXIT_CODES: Partial<Record<ErrorCode, number>> = {
 
 /** 1: the work failed. 2: bad usage or input. 3: a limit was reached. 4: it waits for a person. 130: interrupted. */
 export function toExitCode(error: unknown): number {
+  if (isCancelByCommand(error)) return 130;
   return EXIT_CODES[codeOf(error) as ErrorCode] ?? 1;
 }

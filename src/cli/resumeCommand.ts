@@ -3,8 +3,8 @@ import { noop } from 'rxjs';
 import { HarnessError } from '../events/HarnessError';
 import type { Command as RunCommand } from '../events/HarnessEvent';
 import { FolderLock } from '../process/FolderLock';
-import { Journal } from '../recording/Journal';
-import { handOver } from './flow/handOver';
+import { type Invocation, Journal } from '../recording/Journal';
+import { withWorkflowFile } from './flow/withWorkflowFile';
 import { launch } from './launch';
 import { onBranch } from './onBranch';
 import {
@@ -37,12 +37,21 @@ export function resumeCommand(): Command {
 }
 
 /** Goes on with a run. It has the settings that it started with, and of `command` only the flags that were typed. */
-export async function resumeRun(
+export function resumeRun(
   journal: Journal,
   { command = resumeCommand(), answer }: { command?: Command; answer?: RunCommand },
 ): Promise<void> {
   const stored = journal.load();
-  if (stored.command === 'flow' && handOver(stored.argument)) return;
+  const start = (): Promise<void> => resume(journal, stored, command, answer);
+  return stored.command === 'flow' ? withWorkflowFile(stored.argument, start) : start();
+}
+
+async function resume(
+  journal: Journal,
+  stored: Invocation,
+  command: Command,
+  answer?: RunCommand,
+): Promise<void> {
   if (journal.isComplete()) {
     // The run may have been killed before it cleaned up. Taking the lock cleans up for it.
     await FolderLock.take(process.cwd()).then((lock) => lock.release(), noop);

@@ -7,8 +7,8 @@ import { pathOfList, pathOfTask } from '../tasks/listPaths';
 import { readTasks } from '../tasks/readTasks';
 import { assertTickable } from '../tasks/TaskMarks';
 import { applyConfig } from './config/applyConfig';
-import { handOver } from './flow/handOver';
 import { isWorkflowFile } from './flow/loadWorkflow';
+import { withWorkflowFile } from './flow/withWorkflowFile';
 import { launch } from './launch';
 import { onBranch } from './onBranch';
 import {
@@ -31,15 +31,20 @@ export function runCommand(): Command {
     .action(run);
 }
 
-async function run(given: string, _: RunFlags, command: Command): Promise<void> {
+function run(given: string, _: RunFlags, command: Command): Promise<void> {
   const isFlow = isWorkflowFile(given);
-  if (isFlow && handOver(given)) return;
-  refuseUnsuitedFlags(command, isFlow);
-  applyConfig(command, (_, option) => suits(option, isFlow));
-  const flags = readFlags(command);
-  await onBranch(flags, () =>
-    isFlow ? launch({ command: 'flow', argument: given, flags }) : runList(given, flags),
-  );
+  const start = (): Promise<void> => {
+    refuseUnsuitedFlags(command, isFlow);
+    // A task that is named now overrules a setting that skips it.
+    const isOverruled = (key: string): boolean =>
+      key === 'skip' && command.getOptionValueSource('only') === 'cli';
+    applyConfig(command, (key, option) => suits(option, isFlow) && !isOverruled(key));
+    const flags = readFlags(command);
+    return onBranch(flags, () =>
+      isFlow ? launch({ command: 'flow', argument: given, flags }) : runList(given, flags),
+    );
+  };
+  return isFlow ? withWorkflowFile(given, start) : start();
 }
 
 async function runList(given: string, flags: RunFlags): Promise<void> {

@@ -22,6 +22,7 @@ export function toOptions(flags: RunFlags): Options {
   const { model, allowAll, allowedTools, narrator, replay, until } = flags;
   return {
     ...{ model, allowAll, allowedTools, narrator },
+    commitBranch: flags.branch,
     addDirs: flags.addDir,
     runner: waitOutLimits(createRunner(flags), { patienceMs: flags.patience }),
     budget: {

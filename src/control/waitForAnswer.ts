@@ -98,7 +98,9 @@ function listReadings(text: string): unknown[] {
   const [, yes, no] = /^\s*(?:(y|yes|true)|(n|no|false))\s*$/i.exec(text) ?? [];
   const readings = yes || no ? [text, Boolean(yes)] : [text];
   try {
-    return [JSON.parse(text), ...readings];
+    const value: unknown = JSON.parse(text);
+    // As a number, the version 1.10 would lose its 0.
+    return typeof value === 'number' && String(value) !== text ? [text, value] : [value, ...readings];
   } catch {
     return readings;
   }

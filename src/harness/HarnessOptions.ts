@@ -63,6 +63,8 @@ export interface HarnessOptions<A extends AgentClasses = AgentClasses> {
   /** What `result.events` keeps: all (the default), none, or this many of the latest. */
   history?: boolean | number;
   events?: EventHandlers;
+  /** The only branch on which the run may commit. @internal */
+  commitBranch?: string;
   /** Aborts the run. */
   signal?: AbortSignal;
 }

@@ -28,6 +28,7 @@ import { fromBody, type Work } from '../scope/body';
 import type { Run } from '../scope/Run';
 import { currentScope, type Lifecycle, type Outcome, type Scope } from '../scope/Scope';
 import { cancelOn } from '../scope/scoped';
+import { commitBranchKey } from '../steps/files';
 import { pendingWorkKey } from '../steps/PendingWork';
 import { recordingPathsKey, sourceRecordingKey } from '../steps/Recording';
 import type { RunOptions } from './HarnessOptions';
@@ -140,6 +141,7 @@ function prepareRun(run: Run, options: RunOptions): RecordedCalls | undefined {
   if ((options.unanswered ?? (mode === 'replay' ? 'park' : 'wait')) === 'park') parkWhenIdle(run);
   run.set(callSettingsKey, settings);
   run.set(recordingPathsKey, recordTo);
+  run.set(commitBranchKey, options.commitBranch);
 
   let resumed: RecordedCalls | undefined;
   if (mode === 'replay') {

@@ -43,6 +43,7 @@ const OPTIONS: Record<keyof HarnessOptions, Rule> = {
   ),
   waitOutOutages: YES_OR_NO,
   deltas: YES_OR_NO,
+  commitBranch: ANY,
   unanswered: rule("'wait' or 'park'", (value) => value === 'wait' || value === 'park'),
   model: MODEL,
   cwd: FOLDER,

@@ -2,4 +2,4 @@ export { type CleanOptions, cleanRuns } from './cleanRuns';
 export { formatReport } from './formatReport';
 export { formatRuns, listRuns } from './listRuns';
 export { readOutcome, readRun } from './readRun';
-export { formatStatus, readStatus } from './runStatus';
+export { formatAnswerCommand, formatStatus, readStatus } from './runStatus';

@@ -7,6 +7,7 @@ import { TEXT } from '../options/rules';
 import { refuse, refuseUnlessOptions, validate } from '../options/validate';
 import { status } from '../scope/publish';
 import { addToError, addToReply, keepScope, withBudgetLeft } from './failedTries';
+import { failureKind } from './failures';
 import { type AgentRequest, assertBudgetLeft, mayEdit, type Runner } from './Runner';
 import { template } from './template';
 
@@ -56,6 +57,7 @@ class RunnerPair {
   /** Kept by signal, which a call still has when `waitOutLimits` makes it again. */
   private readonly cutOffCalls = new WeakSet<AbortSignal>();
   private hasTakenOver = false;
+  private hasGivenUp = false;
 
   constructor(
     first: Runner,
@@ -94,8 +96,9 @@ class RunnerPair {
     );
     return try$.pipe(
       catchError((error: HarnessError) => {
-        if (codeOf(error) !== 'AGENT_RATE_LIMITED') throw error;
-        side.limit = toLimit(error);
+        if (codeOf(error) === 'AGENT_RATE_LIMITED') side.limit = toLimit(error);
+        else if (side === this.sides[1] && isUnusable(error)) inScope(() => this.giveUpFallback(error));
+        else throw error;
         if (mayEdit(request)) this.cutOffCalls.add(request.signal);
         const others = untried.filter((other) => other !== side);
         return this.callOneOf(others, withBudgetLeft(request, error.usage), inScope).pipe(
@@ -119,10 +122,21 @@ class RunnerPair {
     return side.runner(this.cutOffCalls.has(request.signal) ? withCutOffNote(request) : request);
   }
 
+  /** A fallback that cannot work must not end a run that, without it, would have waited. */
+  private giveUpFallback(error: HarnessError): void {
+    const message = `The run waits for the first agent, as ${this.name} cannot take over: ${error.message}`;
+    status(message, { importance: this.hasGivenUp ? undefined : 'critical' });
+    this.hasGivenUp = true;
+    this.sides[1].limit = {
+      ...toLimit(error),
+      end: Math.max(this.sides[0].limit?.end ?? 0, toLimit(error).end),
+    };
+  }
+
   private bothLimited(): HarnessError {
     const limits = this.sides.flatMap(({ limit }) => limit ?? []).sort((a, b) => a.end - b.end);
     const { error, end } = limits[0] as Limit;
-    const message = `Both the first agent and ${this.name} are at their usage limits. ${error.message}`;
+    const message = `The first agent is at its usage limit, and ${this.name} cannot take over. ${error.message}`;
     const until = limits.some(({ isNamed }) => isNamed) ? new Date(end) : undefined;
     return new HarnessError('AGENT_RATE_LIMITED', message, { cause: error, ...(until && { until }) });
   }
@@ -135,6 +149,12 @@ interface Side {
 
 function isFree({ limit }: Side): boolean {
   return !limit || limit.end <= asyncScheduler.now();
+}
+
+/** The agent itself has a problem that no wait will fix, such as a missing login. */
+function isUnusable(error: unknown): boolean {
+  const code = codeOf(error) ?? '';
+  return code.startsWith('AGENT_') && failureKind(code) === 'lasting';
 }
 
 function toLimit(error: HarnessError): Limit {

@@ -14,6 +14,9 @@ export type Capture = <T>(scope: Scope, work$: Observable<T | Changes>) => Obser
 /** The key of a run's capture. A run that is not recorded captures nothing. */
 export const changeCaptureKey = (): Capture => (_, work$) => work$;
 
+/** The key of the only branch on which a run may commit, if it has one. */
+export const commitBranchKey = (): string | undefined => undefined;
+
 /** Runs the work of a step that may change files, so that its recording holds those changes. */
 export function withChanges<T>(scope: Scope, work$: Observable<T>): Observable<T | Changes> {
   return scope.run.get(changeCaptureKey)(scope, work$);

@@ -49,6 +49,8 @@ export const STORED_STEPS = Object.freeze({
   ticked: AGAIN_IN_REPLAY,
   unticked: AGAIN_IN_REPLAY, // A hook refused the commit of that tick
   leftovers: AGAIN_ON_RESUME, // What a cancelled task left in the files
+  'skipped aside': AGAIN_ON_RESUME, // The patch into which that then went
+  'skipped work': IF_RECORDED, // Whether that patch is still to be given back
 
   // The search for lost work
   'guard history': IF_RECORDED,

@@ -3,10 +3,12 @@ import { join } from 'node:path';
 import { codeOf, HarnessError, toError } from '../events/HarnessError';
 import { isOwnOutput } from '../git/Disk';
 import { formatPaths, fromLatin1 } from '../git/gitPaths';
-import { findUnfinishedOperation, listUncommitted, readHead } from '../git/repository';
+import { findUnfinishedOperation, readBranch, listUncommitted, readHead } from '../git/repository';
 import { type Change, withContents } from '../git/trees';
+import { forShell } from '../process/shellQuoted';
 import { requireScope } from '../scope/findScope';
 import { status } from '../scope/publish';
+import { commitBranchKey } from '../steps/files';
 import { memo } from '../steps/Memo';
 import { recordingFiles } from '../steps/Recording';
 import { unlessReplaying } from '../steps/step';
@@ -67,11 +69,18 @@ export class PendingCommit {
     await unlessReplaying(async () => {
       const project = Project.current();
       if (project.commitFailure) throw project.commitFailure;
-      const operation = await findUnfinishedOperation((await project.open()).repository);
+      const { repository } = await project.open();
+      const operation = await findUnfinishedOperation(repository);
       if (operation)
         throw new HarnessError(
           'COMMIT_FAILED',
           `Cannot commit while ${operation} is in progress. Finish or abort that, then resume.`,
+        );
+      const branch = requireScope().run.get(commitBranchKey);
+      if (branch !== undefined && (await readBranch(repository.git)) !== branch)
+        throw new HarnessError(
+          'COMMIT_FAILED',
+          `Cannot commit, as the folder has left the branch ${branch}. Go back with \`git switch ${forShell(branch)}\`, then resume.`,
         );
     });
   }

@@ -1,3 +1,4 @@
+import { noop } from 'rxjs';
 import { codeOf, HarnessError, toError } from '../events/HarnessError';
 import { applyPatch } from '../git/applyPatch';
 import { changedFileNames, createdPaths, limitToFilesOf } from '../git/splitPatch';
@@ -21,16 +22,19 @@ export type UndoPlan = Change & { kept?: string; byCancel?: true };
 export async function mergeBack(patch: string, quietSince?: number): Promise<Change | Conflict> {
   const planning = memo<Change | Conflict>('merge');
   const isResumed = unlessReplaying(() => planning.action === 'reuse');
-  const plan = await planning.run(async () => {
-    const project = Project.current();
-    const from = await project.take({ quietSince });
-    const merged = await (await project.open()).snapshots.merge(from, patch);
-    return typeof merged === 'string' ? { from, to: await project.keep(merged) } : merged;
-  });
+  const plan = await planning.run(() => planMerge(patch, quietSince));
   if ('conflicts' in plan) return plan;
   if (isResumed) assertMergeNotEmptied(plan);
   // Applying fails if the files have changed since the plan, as they can between a crash and its resume.
   return (await applyPlan('merged', plan)) ? plan : { conflicts: [] };
+}
+
+/** What merging a patch would make of the user's files. It changes and records nothing. */
+export async function planMerge(patch: string, quietSince?: number): Promise<Change | Conflict> {
+  const project = Project.current();
+  const from = await project.take({ quietSince });
+  const merged = await (await project.open()).snapshots.merge(from, patch);
+  return typeof merged === 'string' ? { from, to: await project.keep(merged) } : merged;
 }
 
 /** Extends a merge by what has changed in its files since, as when a pre-commit hook formats them. */
@@ -75,22 +79,27 @@ async function planUndo(merge: Change): Promise<UndoPlan> {
   return { from, to: await project.keep(whole), kept };
 }
 
-// Returns false if the files have changed since the plan. Safe to repeat after a crash, as `applyPatch` is.
-function applyPlan(name: 'merged' | 'unmerged', { from, to }: Change): Promise<boolean> {
-  return memo<boolean>(name).run(async (attachPatch) => {
-    const { repository, folder, snapshots } = await Project.current().open();
-    const patch = await snapshots.diff(from, to);
-    try {
-      await applyPatch(repository.top, patch);
-    } catch (error) {
-      if (codeOf(error) !== 'PATCH_FAILED') throw error;
-      if ((await snapshots.take()) !== from) return false;
-      throw cannotApplyError(toError(toError(error).cause ?? error).message, error);
-    }
-    await snapshots.follow(createdPaths(patch));
-    attachPatch(folder ? await snapshots.diff(from, to, folder) : patch);
-    return true;
-  });
+function applyPlan(name: 'merged' | 'unmerged', plan: Change): Promise<boolean> {
+  return memo<boolean>(name).run((attachPatch) => applyChange(plan, attachPatch));
+}
+
+/** Returns false if the user's files have changed since `from`. Safe to repeat after a crash, as `applyPatch` is. */
+export async function applyChange(
+  { from, to }: Change,
+  attachPatch: (patch: string) => void = noop,
+): Promise<boolean> {
+  const { repository, folder, snapshots } = await Project.current().open();
+  const patch = await snapshots.diff(from, to);
+  try {
+    await applyPatch(repository.top, patch);
+  } catch (error) {
+    if (codeOf(error) !== 'PATCH_FAILED') throw error;
+    if ((await snapshots.take()) !== from) return false;
+    throw cannotApplyError(toError(toError(error).cause ?? error).message, error);
+  }
+  await snapshots.follow(createdPaths(patch));
+  attachPatch(folder ? await snapshots.diff(from, to, folder) : patch);
+  return true;
 }
 
 function cannotApplyError(why: string, cause?: unknown): HarnessError {

@@ -7,11 +7,11 @@ import { say } from '../say';
  */
 export function failOnCrash(abort: (error: Error) => void): () => void {
   const onError = (error: unknown): void => abort(toError(error));
-  const onExit = (code: number): void => {
+  const onExit = (): void => {
     say(
       'harness: The process ended in mid-run. The workflow calls process.exit, or awaits what can never happen.',
     );
-    process.exitCode = code || 1;
+    process.exitCode = 1;
   };
   process.once('uncaughtException', onError).on('exit', onExit);
   return () => void process.off('uncaughtException', onError).off('exit', onExit);

@@ -1,8 +1,10 @@
 import { existsSync } from 'node:fs';
 import { join, resolve } from 'node:path';
+import type * as Jiti from 'jiti' with { 'resolution-mode': 'import' };
 import { HarnessError, toError } from '../../events/HarnessError';
 import type { Workflow } from '../../harness/defineHarness';
 import { isFolder } from '../../process/paths';
+import { fieldDecorators } from './fieldDecorators';
 import { findPackage } from './handOver';
 
 const ROOT = join(__dirname, '..', '..', '..');
@@ -15,18 +17,29 @@ export function isWorkflowFile(path: string): boolean {
 /** The default export of a file of TypeScript or JavaScript. Types are removed, and not checked. */
 export async function loadWorkflow(file: string): Promise<Workflow<object, unknown>> {
   if (!existsSync(file)) throw new HarnessError('INVALID_USAGE', `${file} does not exist. Check the path.`);
-  const { createJiti } = require('jiti') as typeof import('jiti', { with: { 'resolution-mode': 'require' } });
+  const { createJiti } = require('jiti') as typeof Jiti;
   const path = resolve(file);
   // A cache on disk would be code that an agent can change unseen.
-  const jiti = createJiti(path, { fsCache: false, tsconfigPaths: true, alias: listOwnPackages(file) });
+  const jiti = createJiti(path, {
+    fsCache: false,
+    tsconfigPaths: true,
+    alias: listOwnPackages(file),
+    transformOptions: { babel: { plugins: [fieldDecorators] } },
+  });
   const loaded = await jiti.import(path, { default: true }).catch((cause: unknown) => {
     const message = `Cannot load ${file}. Correct it, or install what it imports.\n${describeError(cause, path)}`;
     throw new HarnessError('INVALID_USAGE', message, { cause });
   });
-  const { create, options } = Object(loaded) as Partial<Workflow>;
-  if (typeof create === 'function' && options) return loaded as Workflow<object, unknown>;
+  // Node gives all the exports of a file that was compiled to CommonJS as its default.
+  const workflow = [loaded, (Object(loaded) as { default?: unknown }).default].find(isWorkflow);
+  if (workflow) return workflow;
   const message = `The default export of ${file} is no workflow. Write: export default defineHarness({ … })`;
   throw new HarnessError('INVALID_USAGE', message);
+}
+
+function isWorkflow(value: unknown): value is Workflow<object, unknown> {
+  const { create, options } = Object(value) as Partial<Workflow>;
+  return typeof create === 'function' && options !== undefined;
 }
 
 /** A project that has installed nothing gets the command's own copy of this package, and of RxJS. */

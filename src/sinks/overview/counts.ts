@@ -15,7 +15,7 @@ export const NO_TASKS: Readonly<Counts> = {
 };
 
 /** What the user reads for each state. */
-export const STATE_WORDS: Readonly<Record<TaskState, string>> = {
+const STATE_WORDS: Readonly<Record<TaskState, string>> = {
   passed: 'passed',
   failed: 'failed',
   running: 'running',

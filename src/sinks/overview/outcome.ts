@@ -1,6 +1,7 @@
+import { isCancelByCommand } from '../../events/errorCodes';
 import type { HarnessCompleteEvent, HarnessErrorEvent } from '../../events/HarnessEvent';
 
-/** How a run stands. `waiting` is for a person, `stopped` is by a limit, and `interrupted` is by Ctrl-C or a kill. */
+/** How a run stands. `waiting` is for a person, `stopped` is by a limit, and `interrupted` is by Ctrl-C, a kill or an uncaught skip. */
 export type Outcome = 'running' | 'complete' | 'failed' | 'waiting' | 'stopped' | 'interrupted';
 
 const BY_CODE = new Map<string, Outcome>([
@@ -12,7 +13,8 @@ const BY_CODE = new Map<string, Outcome>([
 
 /** The outcome of the run that this event closes. */
 export function outcomeOf(closing: HarnessCompleteEvent | HarnessErrorEvent): Outcome {
-  if (closing.topic === 'harness:error') return BY_CODE.get(closing.code) ?? 'failed';
+  if (closing.topic === 'harness:error')
+    return isCancelByCommand(closing) ? 'interrupted' : (BY_CODE.get(closing.code) ?? 'failed');
   return listWaiting(closing.result).length > 0 ? 'waiting' : 'complete';
 }
 

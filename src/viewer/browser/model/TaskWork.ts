@@ -81,6 +81,10 @@ export class TaskWork {
         if (kept.isPending) kept.loss ??= 'set aside';
         return;
       }
+      case 'skipped aside':
+        if (typeof path !== 'string') return;
+        if (patch) draft.patches.pop();
+        return void Object.assign(draft, { loss: 'set aside', keptIn: path });
       case 'given back':
         if (typeof value !== 'string' || value === '') return;
         draft.patches.push(value);

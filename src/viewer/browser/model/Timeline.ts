@@ -29,6 +29,8 @@ export class Timeline {
   readonly documents = new Documents();
 
   private readonly added$ = new Subject<HarnessEvent>();
+  /** The bar in which a call was made, by the part of the call's id that names its scope. */
+  private readonly callers = new Map<string, Bar | undefined>();
   private readonly bySpan = new Map<string, Bar>();
   private readonly byCall = new Map<string, Bar>();
 
@@ -125,7 +127,11 @@ export class Timeline {
     this.documents.add(event, bar);
     const stepId = event.topic === 'harness:memo' ? String(event.callId) : bar.stepId;
     if (stepId === undefined || bar.kind === 'narration') return;
-    for (let outer: Bar | undefined = bar; outer; outer = outer.parent)
+    const scopeId = stepId.replace(/\/[^/]*$/, '');
+    if (event.topic === 'agent:session_start') this.callers.set(scopeId, bar.parent);
+    // A skipped task has closed by the time that its files are put in order.
+    const owner = (event.metadata.taskId === undefined && this.callers.get(scopeId)) || bar;
+    for (let outer: Bar | undefined = owner; outer; outer = outer.parent)
       if (outer.kind === 'task') (outer.work ??= new TaskWork()).add(event, stepId);
   }
 

@@ -13,7 +13,7 @@ const MAX_LINE_LENGTH = 2000;
 const LOSSES: Record<Loss, string> = {
   conflict: 'It conflicted with other changes',
   undone: 'Its merge was undone',
-  'set aside': 'It was set aside when the task failed',
+  'set aside': 'It was set aside when the task failed or was skipped',
   unmerged: 'It was never merged',
 };
 
