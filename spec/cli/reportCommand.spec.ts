@@ -59,3 +59,24 @@ it('follows a night that is killed and resumed, and its report agrees with git',
     '',
   ]);
 });
+
+it("lists the commit of a failed task's agent and the user's in git's order, and keeps what passed before --only", async () => {
+  const coder = 'touch $KO_TASK_ID; [ $KO_TASK_ID != T2 ] || { git add T2; git commit -qm Rejected; }';
+  const { dir, run, resume } = unattended('- [ ] T1 One\n- [ ] T2 Two\n- [ ] T3 Three\n', {
+    coder,
+    reviewer: `[ $KO_TASK_ID = T2 ] && echo '{"passed":false,"feedback":"No."}' || echo '{"passed":true}'`,
+  });
+  await run('--commit', '--retries', '0');
+  git(dir, 'commit', '-q', '--allow-empty', '-m', 'Mine');
+  await resume('--only', 'T3');
+  git(dir, 'commit', '-q', '--allow-empty', '-m', 'Afterwards');
+
+  const { stdout } = await harness(dir, ['report']);
+  expect(stdout.match(/(?<=^- [\da-f]{12} ).*/gm)).toEqual([
+    'T1 One',
+    'Rejected (not of a task that passed)',
+    'Mine (not of a task that passed)',
+    'T3 Three',
+  ]);
+  expect(stdout).toMatch(/2\/2 passed[^]*--only T3/);
+});

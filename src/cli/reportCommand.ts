@@ -1,12 +1,16 @@
 import { Command } from 'commander';
 import { Journal } from '../recording/Journal';
 import { formatReport } from '../report';
+import type { RunFlags } from './runFlags';
 
 export function reportCommand(): Command {
   return new Command('report')
+    .summary('print a run as Markdown for a pull request')
     .description('print the last run, or that one, as Markdown for a pull request')
     .argument('[run]', 'the id of a run in .harness/runs')
     .action(async (run: string | undefined) => {
-      process.stdout.write(await formatReport(Journal.find(process.cwd(), run)));
+      // A question that was asked in the morning must not hide the night.
+      const isWork = (one: Journal): boolean => (one.load().flags as RunFlags).intent !== 'read';
+      process.stdout.write(await formatReport(Journal.find(process.cwd(), run, isWork)));
     });
 }

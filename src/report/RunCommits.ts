@@ -9,6 +9,8 @@ export interface Commit {
   /** Absent if the repository no longer has the commit. */
   subject?: string;
   isOnBranch: boolean;
+  /** It was made during the run, but not for a task that passed: by the agent of another task, or by the user. */
+  isOther?: true;
 }
 
 /** HEAD before and after some work, as the memos 'guard history' and 'head moved' store it. */
@@ -26,13 +28,16 @@ interface Chain {
 
 const isObjectId = (text: unknown): boolean => /^[\da-f]{40,64}$/.test(String(text));
 
-/** The commits that were made while a run's tasks were at work, by the run or by its agents. */
+/** The commits that were made during a run. */
 export class RunCommits {
   /** The branch of the last commit. */
   branch?: string;
   private readonly chains: Chain[] = [];
   /** Task ids, by the parent of the task's commit. The first release recorded no more than that. */
   private readonly taskByParent = new Map<string, string>();
+  /** HEAD as the run began, and as it ended if it ended in order. */
+  private start?: string;
+  private end?: string;
 
   observe(event: HarnessEvent): void {
     if (event.topic !== 'harness:memo') return;
@@ -40,7 +45,15 @@ export class RunCommits {
     const { taskId } = event.metadata;
     if (name.endsWith('/parent') && taskId && isObjectId(event.value))
       this.taskByParent.set(String(event.value), taskId);
-    const value = Object(event.value) as Partial<Move> & { task?: Partial<Move> };
+    const value = Object(event.value) as Partial<Move> & {
+      task?: Partial<Move>;
+      state?: Partial<Move>;
+      isFinal?: boolean;
+    };
+    if (name.endsWith('guard history') && isObjectId(value.state?.head)) {
+      this.start ??= value.state?.head;
+      this.end = value.isFinal ? value.state?.head : undefined;
+    }
     const move = name.endsWith('guard history')
       ? value.task
       : name.endsWith('head moved')
@@ -55,17 +68,31 @@ export class RunCommits {
   }
 
   /** Asks git for them, oldest first. If the branch is gone, as after a merge, it looks for them at HEAD. */
-  async list(cwd: string, branch: string | undefined): Promise<Commit[]> {
-    if (this.chains.length + this.taskByParent.size === 0) return [];
+  async list(cwd: string, branch: string | undefined, activeAt: number): Promise<Commit[]> {
+    if (!this.start && this.chains.length + this.taskByParent.size === 0) return [];
     const git: Git = (args, options) => gitIn(cwd, args, { ...options, isQuery: false });
     const tip =
       (branch && (await resolveRevision(git, `refs/heads/${branch}`))) ||
       (await resolveRevision(git, 'HEAD'));
-    const commits = new Map<string, Commit>();
+    // These come first, and so give the order. What is known of a commit then takes its place.
+    const commits = new Map((await this.listAll(git, tip, activeAt)).map((commit) => [commit.hash, commit]));
     for (const commit of await this.findByParent(git, tip)) commits.set(commit.hash, commit);
     for (const chain of this.chains)
       for (const commit of await listChain(git, chain, tip)) commits.set(commit.hash, commit);
     return [...commits.values()];
+  }
+
+  /** All that the branch gained in the run. A run that was cut short has not recorded where it ended, but when. */
+  private async listAll(git: Git, tip: string, activeAt: number): Promise<Commit[]> {
+    const { start, end } = this;
+    if (!start || !tip || !(await isAncestor(git, start, tip))) return [];
+    const isEndKnown = end !== undefined && (await isAncestor(git, end, tip));
+    const lines = await log(git, [isEndKnown ? end : tip, `^${start}`], '%ct%x00%H%x00%s');
+    return lines.flatMap((line) => {
+      const [seconds, hash = '', subject] = line.split('\0');
+      const isLater = !isEndKnown && Number(seconds) * 1000 > activeAt;
+      return isLater ? [] : { hash, subject, isOnBranch: true, isOther: true as const };
+    });
   }
 
   private findChain(head: string): Chain | undefined {

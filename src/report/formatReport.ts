@@ -39,7 +39,7 @@ export async function formatReport(journal: Journal): Promise<string> {
     { title: 'Not run', items: list('pending') },
     {
       title: 'Commits',
-      items: await commits.list(journal.cwd, branch).then(
+      items: await commits.list(journal.cwd, branch, run.activeAt).then(
         (all) => all.map(formatCommit),
         (error: unknown) => [`Git cannot list them: ${code(toError(error).message)}`],
       ),
@@ -64,9 +64,18 @@ function formatHead(
     '',
     `- Run: ${code(journal.id)}`,
     ...(branch ? [`- Branch: ${code(branch)}`] : []),
+    ...formatSelection(invocation.flags),
     `- Time: ${formatDuration(overview.timeAt(now))}`,
     `- Cost: ${formatCost(used) || 'none reported'} (${usage})`,
   ].join('\n');
+}
+
+/** The counts cover only the tasks that the run was to do. */
+function formatSelection({ only, skip, limit }: StoredRun['invocation']['flags']): string[] {
+  const flags = Object.entries({ only, skip, limit }).flatMap(([name, value]) =>
+    value ? `--${name} ${String(value)}` : [],
+  );
+  return flags.length > 0 ? [`- Not the whole list: ${code(flags.join(' '))}`] : [];
 }
 
 function formatEnding({ overview: { closing, startedAt, counts, tasks }, outcome }: StoredRun): string[] {
@@ -113,10 +122,10 @@ function formatRequests({ journal, overview: { questions, awaitsApproval } }: St
   ];
 }
 
-function formatCommit({ hash, subject, isOnBranch }: Commit): string {
+function formatCommit({ hash, subject, isOnBranch, isOther }: Commit): string {
   const short = hash.slice(0, 12);
   if (subject === undefined) return `- ${short} (no longer in the repository)`;
-  return `- ${short} ${inline(subject)}${isOnBranch ? '' : ' (no longer on the branch)'}`;
+  return `- ${short} ${inline(subject)}${isOnBranch ? '' : ' (no longer on the branch)'}${isOther ? ' (not of a task that passed)' : ''}`;
 }
 
 /** Leaves out those that stand beside a task already. A command in a warning must stay as it is, so each is a block. */

@@ -1,5 +1,6 @@
 import { statSync } from 'node:fs';
 import { noop } from 'rxjs';
+import type { Selection } from '../board/CodingInput';
 import type { HarnessEvent } from '../events/HarnessEvent';
 import { isMarkedAlive, isRunAlive, tryRead } from '../process/isRunAlive';
 import type { Invocation, Journal } from '../recording/Journal';
@@ -10,7 +11,7 @@ import type { TaskOverview } from '../sinks/overview/TaskTable';
 /** A run, as its journal has it now. */
 export interface StoredRun {
   journal: Journal;
-  invocation: Invocation<{ branch?: unknown; intent?: unknown }>;
+  invocation: Invocation<Selection & { branch?: unknown; intent?: unknown }>;
   overview: RunOverview;
   outcome: Outcome;
   /** In milliseconds since 1970, like `activeAt`, the time of its last event. */

@@ -87,7 +87,8 @@ async function verify(
   const path = folder.pathOf('verification');
   await folder.save('verification', `${feedback.trim() || (passed ? 'Passed.' : 'No reason was given.')}\n`);
   if (passed) return path;
-  const message = `The result does not meet the requirements: ${path} says why. Mend it, then resume to verify again.`;
+  const message =
+    `The result does not meet the requirements: ${path} says why. Mend it, then resume to verify again.\n${feedback.trim().slice(0, 2000)}`.trimEnd();
   throw new HarnessError('NOT_VERIFIED', message);
 }
 

@@ -26,7 +26,11 @@ export function summary(): OperatorFunction<HarnessEvent, string> {
         run.markDead();
         const { closing, counts, warnings } = run;
         const isParked = closing?.topic === 'harness:error' && closing.code === 'AWAITING_INPUT';
-        const parked = isParked ? [`  ? ${excerpt(closing.message, 1000)}`] : [];
+        const parked = isParked
+          ? [
+              `  ? The run waits for an answer to ${excerpt(run.questions.map(({ id }) => JSON.stringify(id)).join(', '), 1000)}.`,
+            ]
+          : [];
         if (counts.total === 0) return parked;
         return [
           RULE,

@@ -218,9 +218,10 @@ export class RunOverview {
     if (outcome !== 'waiting') this.questionsByStep.clear();
     if (outcome === 'stopped' || outcome === 'interrupted')
       for (const task of this.justCancelled) this.table.setState(task, 'stopped');
-    // A resume that ends before its plan still has the tasks of its earlier parts.
-    if (outcome !== 'complete' && this.tasks.length === 0)
-      for (const { id } of this.table.unreached) this.table.settle(id, 'pending');
+    // A resume that ends before its plan still has the tasks of its earlier parts. One that selects fewer has those that passed.
+    const isUnplanned = outcome !== 'complete' && this.tasks.length === 0;
+    for (const { id, passed } of this.table.unreached)
+      if (passed || isUnplanned) this.table.settle(id, 'pending');
     for (const task of this.table.all) {
       this.stopClock(task);
       if (task.state === 'running') this.table.setState(task, 'stopped');
