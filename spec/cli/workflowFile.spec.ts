@@ -64,6 +64,20 @@ it('runs TypeScript in a project that has installed nothing, parks, and resumes 
   expect((await harness('answer', 'deploy', 'yes')).status).toBe(2);
 });
 
+it('wakes an outdated run only when it is named', async () => {
+  const dir = folder({ 'flow.ts': simple("run: () => sdk.askUser('q', { text: 'Which?' })") });
+  for (const args of [
+    ['run', 'flow.ts'],
+    ['run', 'flow.ts'],
+    ['answer', 'q', 'new'],
+  ])
+    await harness(dir, args);
+  const refused = await harness(dir, ['answer', 'q', 'new']);
+  const [, run] = /--run (\S+)/.exec(refused.stderr);
+  const named = await harness(dir, ['answer', '--run', run, 'q', '--', 'old']);
+  expect([refused.status, named.stdout]).toEqual([2, expect.stringMatching(/\nold\n$/)]);
+});
+
 it("keeps the file's own runner and budget, unless a flag overrides them", async () => {
   const definition = `runner: () => of({ kind: 'session_end', output: 'own' }), budget: { calls: 1 },
     run: async ({ agents }) => (await agents.a.ask('1')) + (await agents.a.ask('2'))`;

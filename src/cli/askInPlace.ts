@@ -19,7 +19,7 @@ import {
 } from 'rxjs';
 import type { Command, HarnessEvent, QuestionEvent } from '../events/HarnessEvent';
 import { ofType } from '../operators/ofType';
-import { tryRead } from '../process/isRunAlive';
+import { tryRead } from '../process/tryRead';
 import { withOverview } from '../sinks/overview/withOverview';
 import { excerpt } from '../sinks/printable';
 

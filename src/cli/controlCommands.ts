@@ -1,14 +1,12 @@
-// The commands that reach a run from another terminal.
+// The commands that reach a live run from another terminal.
 import { Command } from 'commander';
 import { isListening, sendToRun } from '../channel/sendToRun';
 import { HarnessError } from '../events/HarnessError';
 import type { Command as RunCommand } from '../events/HarnessEvent';
-import { tryRead } from '../process/isRunAlive';
 import { Journal } from '../recording/Journal';
 import { readRun } from '../report';
 import { excerpt } from '../sinks/printable';
-import { listOpenQuestions } from './formatAnswerLines';
-import { resumeRun } from './resumeCommand';
+import { joinWords } from './flagValues';
 import { say } from './say';
 
 export function steerCommand(): Command {
@@ -18,8 +16,9 @@ export function steerCommand(): Command {
     .argument('<task>', 'the id of a running or waiting task')
     .argument('<text...>')
     .action((task: string, words: string[]) => {
-      const taskId = findTaskId(task);
-      return send({ kind: 'steer', taskId, text: words.join(' ') }, `${taskId} gets the advice.`);
+      const journal = requireLiveRun();
+      const taskId = findTaskId(journal, task);
+      return send(journal, { kind: 'steer', taskId, text: joinWords(words) }, `${taskId} gets the advice.`);
     });
 }
 
@@ -28,38 +27,35 @@ export function skipCommand(): Command {
     .description('stop a task or keep it from starting; it stays open')
     .argument('<task>', 'the id of a running or waiting task')
     .action((task: string) => {
-      const taskId = findTaskId(task);
-      const isFlow = requireLiveRun().load().command === 'flow';
+      const journal = requireLiveRun();
+      const taskId = findTaskId(journal, task);
+      const isFlow = journal.load().command === 'flow';
       const then = isFlow
         ? 'The run goes on if the workflow catches the error CANCELLED.'
         : 'The run goes on.';
-      return send({ kind: 'cancel', taskId }, `${taskId} is skipped. ${then} A resume would try it again.`);
+      return send(
+        journal,
+        { kind: 'cancel', taskId },
+        `${taskId} is skipped. ${then} A resume would try it again.`,
+      );
     });
 }
 
 export function pauseCommand(): Command {
   return new Command('pause')
     .description('let the calls in flight end, and start no other')
-    .action(() => send({ kind: 'pause' }, 'The run starts no further call until `harness continue`.'));
+    .action(() =>
+      send(requireLiveRun(), { kind: 'pause' }, 'The run starts no further call until `harness continue`.'),
+    );
 }
 
 export function continueCommand(): Command {
   return new Command('continue')
     .description('end a pause')
-    .action(() => send({ kind: 'continue' }, 'The run goes on.'));
+    .action(() => send(requireLiveRun(), { kind: 'continue' }, 'The run goes on.'));
 }
 
-export function answerCommand(): Command {
-  return new Command('answer')
-    .passThroughOptions()
-    .description('answer a question; a parked run is resumed')
-    .argument('<id>', 'the id of the question')
-    .argument('<text...>', 'text, yes or no, or JSON')
-    .option('--run <run>', 'a parked run, before <id>; default: the latest that asks')
-    .action((id: string, words: string[], { run }: { run?: string }) => answer(id, words.join(' '), run));
-}
-
-async function send(command: RunCommand, confirmation: string, journal = requireLiveRun()): Promise<void> {
+async function send(journal: Journal, command: RunCommand, confirmation: string): Promise<void> {
   await sendToRun(journal.folder, command);
   say(confirmation);
 }
@@ -72,23 +68,11 @@ function requireLiveRun(): Journal {
 }
 
 /** The id of the running or waiting task that the user means, in whatever letter case. */
-function findTaskId(typed: string): string {
-  const { tasks } = readRun(requireLiveRun()).overview;
+function findTaskId(journal: Journal, typed: string): string {
+  const { tasks } = readRun(journal).overview;
   const open = tasks.flatMap(({ id, state }) => (state === 'running' || state === 'pending' ? id : []));
   const found = open.includes(typed) ? typed : open.find((id) => id.toLowerCase() === typed.toLowerCase());
   if (found !== undefined) return found;
   const choices = open.length > 0 ? `These are: ${excerpt(open.join(', '), 200)}` : 'None is.';
   throw new HarnessError('INVALID_USAGE', `No task "${typed}" is running or still to start. ${choices}`);
-}
-
-async function answer(id: string, text: string, run?: string): Promise<void> {
-  const command = { kind: 'answer', id, value: text, typed: true } as const;
-  const candidates = run === undefined ? Journal.list(process.cwd()) : [Journal.find(process.cwd(), run)];
-  const isAsked = (journal: Journal): boolean =>
-    !journal.isComplete() && listOpenQuestions(journal).some((one) => one.id === id || one.key === id);
-  const asking = candidates.findLast((journal) => tryRead(() => isAsked(journal)));
-  if (asking && isListening(asking.folder)) return send(command, 'The run has the answer.', asking);
-  if (asking) return resumeRun(asking, { answer: command });
-  const message = `No run in ${process.cwd()} waits for an answer to "${id}". \`harness status [run]\` lists a run's open questions.`;
-  throw new HarnessError('INVALID_USAGE', message);
 }

@@ -7,8 +7,8 @@ import { catchError, concatWith, defer, EMPTY, finalize, timeout } from 'rxjs';
 import { codeOf, HarnessError, toError } from '../events/HarnessError';
 import { requirePeer } from '../options/requirePeer';
 import { traceRuns } from '../sinks/otel/otelSink';
-import { printable } from '../sinks/printable';
 import type { Sink } from '../sinks/Sink';
+import { say } from './say';
 
 const EXPORTERS = new Map([
   ['http/protobuf', '@opentelemetry/exporter-trace-otlp-proto'],
@@ -124,7 +124,7 @@ function reportOnce(): (why: string) => void {
     if (hasReported) return;
     hasReported = true;
     const message = `Traces could not be exported (${why}). Check the collector and OTEL_EXPORTER_OTLP_ENDPOINT.`;
-    process.stderr.write(`${printable(message)}\n`);
+    say(message);
   };
 }
 

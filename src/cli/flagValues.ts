@@ -100,3 +100,8 @@ export function branch(text: string): string {
   if (/^[^-]/.test(text)) return text;
   throw new InvalidArgumentError('Give the name of a branch, such as night.');
 }
+
+/** The text of a command that takes all its remaining arguments as words, even those that look like flags. */
+export function joinWords(words: readonly string[]): string {
+  return words.slice(words[0] === '--' ? 1 : 0).join(' ');
+}

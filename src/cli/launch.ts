@@ -9,13 +9,13 @@ import { withoutPassword } from '../queue/withoutPassword';
 import { type Invocation, Journal } from '../recording/Journal';
 import { protectJournals } from '../recording/protectJournals';
 import { mayFollowDeletion } from '../recording/RecordingFile';
+import { formatAnswerCommand } from '../report';
 import type { Sink } from '../sinks/Sink';
 import { findUncommittedStart } from '../workspace/RunStore';
 import { askInPlace, hasTerminal } from './askInPlace';
 import { exportTraces } from './exportTraces';
 import { findWorkflow, type HarnessFactory } from './findWorkflow';
 import { failOnCrash } from './flow/failOnCrash';
-import { formatAnswerLines } from './formatAnswerLines';
 import { outputSink } from './outputSink';
 import { reportFailure, reportWaiting, toExitCode } from './reportFailure';
 import type { RunFlags } from './runFlags';
@@ -110,7 +110,11 @@ function warnUnreachable({ message }: Error): void {
 async function formatAdvice(error: unknown, journal: Journal, cwd: string): Promise<string[]> {
   const { id, recording } = journal;
   const code = codeOf(error) ?? '';
-  if (code === 'AWAITING_INPUT') return [`To look at it: harness view ${id}`, ...formatAnswerLines(journal)];
+  if (code === 'AWAITING_INPUT')
+    return [
+      `To look at it: harness view ${id}`,
+      ...journal.listOpenQuestions().map((one, _, open) => `To go on: ${formatAnswerCommand(one, open)}`),
+    ];
   // An interrupted run cannot look for wiped work, and that may be just why it was interrupted.
   const start = code === 'ABORTED' && (await findUncommittedStart(cwd, id));
   const isUnreadable = ['RECORDING_MISSING', 'RECORDING_DAMAGED', 'RECORDING_VERSION'].includes(code);

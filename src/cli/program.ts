@@ -1,8 +1,9 @@
 import { Command } from 'commander';
 import { agentsCommand } from './agentsCommand';
+import { answerCommand } from './answerCommand';
 import { askCommand } from './askCommand';
 import { cleanCommand } from './cleanCommand';
-import { answerCommand, continueCommand, pauseCommand, skipCommand, steerCommand } from './controlCommands';
+import { continueCommand, pauseCommand, skipCommand, steerCommand } from './controlCommands';
 import { initCommand } from './initCommand';
 import { reportCommand } from './reportCommand';
 import { resumeCommand } from './resumeCommand';

@@ -1,7 +1,6 @@
 import { Command } from 'commander';
 import { Journal } from '../recording/Journal';
 import { formatReport } from '../report';
-import type { RunFlags } from './runFlags';
 
 export function reportCommand(): Command {
   return new Command('report')
@@ -10,7 +9,6 @@ export function reportCommand(): Command {
     .argument('[run]', 'the id of a run in .harness/runs')
     .action(async (run: string | undefined) => {
       // A question that was asked in the morning must not hide the night.
-      const isWork = (one: Journal): boolean => (one.load().flags as RunFlags).intent !== 'read';
-      process.stdout.write(await formatReport(Journal.find(process.cwd(), run, isWork)));
+      process.stdout.write(await formatReport(Journal.find(process.cwd(), run, (one) => !one.isQuestion())));
     });
 }

@@ -27,8 +27,7 @@ export function resumeCommand(): Command {
     .option('-y, --yes', 'carry out the plan without asking')
     .action((run: string | undefined, _: RunFlags, command: Command) => {
       // A question that was answered meanwhile must not hide the run that stopped.
-      const isAnswered = (one: Journal): boolean =>
-        (one.load().flags as RunFlags).intent === 'read' && one.isComplete();
+      const isAnswered = (one: Journal): boolean => one.isQuestion() && one.isComplete();
       return resumeRun(
         Journal.find(process.cwd(), run, (one) => !isAnswered(one)),
         { command },

@@ -11,6 +11,7 @@ import { describeLeftOut } from '../tasks/warnings';
 import { applyConfig } from './config/applyConfig';
 import * as parse from './flagValues';
 import { groupOption } from './runFlags';
+import { say } from './say';
 
 const MARKS: Record<PlannedLeaf['plan'], string> = { run: '▶', wait: '?', skip: '·', none: '·' };
 const SELECTION = ['only', 'skip', 'limit', 'group'];
@@ -36,11 +37,11 @@ function show(path: string, flags: CodingSettings & { json?: boolean }): void {
   const tree = new TaskTree(tasks);
   const leaves = planTasks(tree, flags);
   const plans = new Map(leaves.map(({ index, plan }) => [index, plan]));
-  for (const warning of warnings) process.stderr.write(`${printable(warning)}\n`);
+  for (const warning of warnings) say(warning);
   const note = describeLeftOut(list);
   if (flags.json) {
     const shown = tasks.map(({ section, marks, startsPhase, ...task }) => task);
-    if (note) process.stderr.write(`${printable(note)}\n`);
+    if (note) say(note);
     return void process.stdout.write(
       `${JSON.stringify({ format, path: found, tasks: shown, leftOut, openLeftOut })}\n`,
     );

@@ -1,7 +1,7 @@
 import { once } from 'node:events';
 import { relative } from 'node:path';
 import { Command, InvalidArgumentError, Option } from 'commander';
-import { printable } from '../sinks/printable';
+import { say } from './say';
 import { untilInterrupted } from './signals';
 
 export function viewCommand(): Command {
@@ -20,7 +20,6 @@ export function viewCommand(): Command {
 async function view(run: string | undefined, flags: { out?: string; port?: number }): Promise<void> {
   const { findRecording, savePage, servePage } = require('../viewer') as typeof import('../viewer');
   const recording = findRecording(process.cwd(), run);
-  const say = (line: string): boolean => process.stderr.write(`${printable(line)}\n`);
 
   if (flags.out !== undefined) {
     savePage(recording, flags.out);

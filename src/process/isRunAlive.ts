@@ -2,6 +2,7 @@ import { lstatSync, readdirSync, readFileSync, readlinkSync, realpathSync } from
 import { join } from 'node:path';
 import { isAlive, listPids } from './listProcesses';
 import { findLiveRun } from './liveness';
+import { tryRead } from './tryRead';
 
 /** Whether a recorded run's process is alive. No single test covers every kind of run. */
 export function isRunAlive(path: string, runId: string): boolean {
@@ -32,13 +33,4 @@ function isOpenForWriting(path: string): boolean {
 
 function someEntry(folder: string, test: (name: string) => boolean): boolean {
   return tryRead(() => readdirSync(folder))?.some((name) => tryRead(() => test(name))) ?? false;
-}
-
-/** Gives `undefined` if a read fails, since files and processes can vanish at any moment. */
-export function tryRead<T>(read: () => T): T | undefined {
-  try {
-    return read();
-  } catch {
-    return undefined;
-  }
 }

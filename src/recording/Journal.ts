@@ -10,7 +10,7 @@ import {
 } from 'node:fs';
 import { basename, dirname, join, resolve } from 'node:path';
 import { HarnessError, toError } from '../events/HarnessError';
-import type { HarnessEvent } from '../events/HarnessEvent';
+import type { HarnessEvent, Question } from '../events/HarnessEvent';
 import { guardJournalWrite } from '../process/FolderLock';
 import { runsFolder, runsPath } from '../process/paths';
 import { outcomeOf } from '../sinks/overview/outcome';
@@ -131,12 +131,20 @@ export class Journal {
       .findLast((later) => later.supersedes(this))?.id;
   }
 
-  /** Whether this run was started with the same command and argument as an earlier one, and did some work. */
+  /** Whether this run repeats the command of an earlier one, and did some work. */
   supersedes(earlier: Journal): boolean {
-    const [own, other] = [this.load(), earlier.load()];
-    return (
-      own.command === other.command && resolve(own.argument) === resolve(other.argument) && this.hasWorked()
-    );
+    return this.hasSameCommand(earlier) && this.hasWorked();
+  }
+
+  /** Whether both runs were started with the same command and argument. */
+  hasSameCommand(other: Journal): boolean {
+    const [mine, theirs] = [this.load(), other.load()];
+    return mine.command === theirs.command && resolve(mine.argument) === resolve(theirs.argument);
+  }
+
+  /** Whether the run is of a question to `harness ask`, and so changes nothing. */
+  isQuestion(): boolean {
+    return (this.load().flags as { intent?: unknown }).intent === 'read';
   }
 
   /** The events of the run's latest part. There are none if it failed at its start. */
@@ -166,6 +174,12 @@ export class Journal {
       this.hasEvent((event) => event.topic === 'agent:session_end' && !event.error) ||
       readWithEarlier(this.recording, { mayBeBlank: true }).hasSuccessfulCall
     );
+  }
+
+  /** The questions that a resume would ask again. */
+  listOpenQuestions(): Question[] {
+    const questions = readWithEarlier(this.recording, { mayBeBlank: true }).questions.usableIn('resume');
+    return [...questions.values()].flatMap(({ start, end }) => (end ? [] : start));
   }
 
   discard(): void {

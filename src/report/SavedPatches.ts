@@ -3,7 +3,7 @@ import { join } from 'node:path';
 import type { HarnessEvent } from '../events/HarnessEvent';
 import { succeeds } from '../git/git';
 import type { Repository } from '../git/repository';
-import { tryRead } from '../process/isRunAlive';
+import { tryRead } from '../process/tryRead';
 import { runsPath } from '../process/paths';
 import type { TaskOverview } from '../sinks/overview/TaskTable';
 

@@ -1,6 +1,6 @@
 import { toError } from '../events/HarnessError';
 import type { TaskState } from '../events/HarnessEvent';
-import { tryRead } from '../process/isRunAlive';
+import { tryRead } from '../process/tryRead';
 import type { Journal } from '../recording/Journal';
 import { formatCost, formatDuration, formatTokens } from '../sinks/figures';
 import { formatCounts } from '../sinks/overview/counts';

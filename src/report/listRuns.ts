@@ -1,3 +1,4 @@
+import { formatTime } from '../events/formatTime';
 import { toError } from '../events/HarnessError';
 import type { Tally } from '../events/Tally';
 import { Journal } from '../recording/Journal';
@@ -68,5 +69,5 @@ function toRow(run: Listed): string[] {
 
 /** `2026-12-30 07:00`. */
 export function formatLocalTime(time: Date): string {
-  return time.toLocaleString('sv').slice(0, 16);
+  return formatTime(time).slice(0, -':00'.length);
 }

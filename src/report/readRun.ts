@@ -2,7 +2,8 @@ import { statSync } from 'node:fs';
 import { noop } from 'rxjs';
 import type { Selection } from '../board/CodingInput';
 import type { HarnessEvent } from '../events/HarnessEvent';
-import { isMarkedAlive, isRunAlive, tryRead } from '../process/isRunAlive';
+import { isMarkedAlive, isRunAlive } from '../process/isRunAlive';
+import { tryRead } from '../process/tryRead';
 import type { Invocation, Journal } from '../recording/Journal';
 import type { Outcome } from '../sinks/overview/outcome';
 import { RunOverview } from '../sinks/overview/RunOverview';
@@ -11,7 +12,7 @@ import type { TaskOverview } from '../sinks/overview/TaskTable';
 /** A run, as its journal has it now. */
 export interface StoredRun {
   journal: Journal;
-  invocation: Invocation<Selection & { branch?: unknown; intent?: unknown }>;
+  invocation: Invocation<Selection & { branch?: unknown }>;
   overview: RunOverview;
   outcome: Outcome;
   /** In milliseconds since 1970, like `activeAt`, the time of its last event. */

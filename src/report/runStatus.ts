@@ -70,7 +70,7 @@ export function readStatus(cwd: string, id?: string): RunStatus {
 function findCurrentRun(cwd: string): StoredRun {
   const journals = Journal.list(cwd);
   const live = journals.filter((journal) => isLive(journal)).map((journal) => readRun(journal));
-  const chosen = live.findLast(({ invocation }) => invocation.flags.intent !== 'read') ?? live.at(-1);
+  const chosen = live.findLast(({ journal }) => !journal.isQuestion()) ?? live.at(-1);
   const latest = journals.at(-1);
   if (chosen) return chosen;
   if (latest) return readRun(latest);

@@ -2,7 +2,7 @@ import { statSync } from 'node:fs';
 import { basename, resolve } from 'node:path';
 import { HarnessError } from '../events/HarnessError';
 import { Journal } from '../recording/Journal';
-import { tryRead } from '../process/isRunAlive';
+import { tryRead } from '../process/tryRead';
 import { readRunId } from './RecordingTail';
 
 /** Resolves a path or a run's id to a recording. By default, finds the latest run's recording. */

@@ -3,7 +3,7 @@ import { basename, dirname, join } from 'node:path';
 import { isListening } from '../channel/sendToRun';
 import { runsPath } from '../process/paths';
 import { Journal } from '../recording/Journal';
-import { tryRead } from '../process/isRunAlive';
+import { tryRead } from '../process/tryRead';
 
 /** Whether the run that writes this recording takes commands now. */
 export function takesCommands(recording: string): boolean {

@@ -2,7 +2,7 @@ import { lstatSync, readdirSync, readFileSync, realpathSync, renameSync, rmSync 
 import { join, resolve } from 'node:path';
 import { type Git, withLockRetry } from '../git/git';
 import type { Repository } from '../git/repository';
-import { tryRead } from '../process/isRunAlive';
+import { tryRead } from '../process/tryRead';
 
 /** `v1` is the version of the stored format. */
 export const STORES = 'harness/v1';
