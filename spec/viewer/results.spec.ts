@@ -51,7 +51,12 @@ describeWith('chromium')('the timeline', () => {
       const { page, select, part, row } = await night();
       for (const [id, why, lost, kept] of [
         ['T3', 'Its merge was undone.', 'water', ['soap']],
-        ['T4', 'It was set aside when the task failed. It is kept in .harness/runs/patches/T4-', 'oops', []],
+        [
+          'T4',
+          'It was set aside when the task failed or was skipped. It is kept in .harness/runs/patches/T4-',
+          'oops',
+          [],
+        ],
         ['T6', 'It conflicted with other changes in names.txt.', 'Bob', ['Bea']],
       ]) {
         await select(id);
