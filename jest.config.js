@@ -22,7 +22,7 @@ const shared = {
   transformIgnorePatterns: ['/node_modules/(?!p-limit/|yocto-queue/)'],
   moduleNameMapper: {
     '^@openharness/sdk$': '<rootDir>/src',
-    '^@openharness/sdk/(\\w+)$': '<rootDir>/src/$1',
+    '^@openharness/sdk/([\\w-]+)$': '<rootDir>/src/$1',
   },
 };
 const core = { lines: 90, branches: 90 };

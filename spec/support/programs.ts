@@ -5,7 +5,7 @@ import { BARE_PATH } from './gitUnderTest';
 const INSTALLED = join(__dirname, '..', 'programs', 'node_modules', '.bin');
 const AGENT_PATH = [INSTALLED, BARE_PATH, '/usr/local/bin'].join(delimiter);
 /** Only the pinned copies of these count: whichever the machine has may behave otherwise. */
-const PINNED = ['claude', 'codex', 'bun', 'api-extractor', 'attw', 'publint'];
+const PINNED = ['claude', 'codex', 'gemini', 'opencode', 'bun', 'api-extractor', 'attw', 'publint'];
 
 /** Where a program is, if it is there. */
 export function programPath(name: string): string | undefined {

@@ -5,13 +5,20 @@ export function requirePeer<T>(load: () => T, user: string, install: string): T 
   try {
     return load();
   } catch (cause) {
-    const [reason] = toError(cause).message.split('\n');
-    const problem =
-      codeOf(cause) === 'MODULE_NOT_FOUND'
-        ? 'needs a package that is not installed'
-        : 'could not load a package';
-    throw new HarnessError('PEER_MISSING', `${user} ${problem} (${reason}). Run: npm install ${install}`, {
-      cause,
-    });
+    throw peerMissing(cause, user, install);
   }
+}
+
+/** `requirePeer`, for a peer that is an ES module. */
+export function importPeer<T>(load: () => Promise<T>, user: string, install: string): Promise<T> {
+  return load().catch((cause: unknown) => Promise.reject(peerMissing(cause, user, install)));
+}
+
+function peerMissing(cause: unknown, user: string, install: string): HarnessError {
+  const [reason] = toError(cause).message.split('\n');
+  const problem = codeOf(cause)?.endsWith('MODULE_NOT_FOUND')
+    ? 'needs a package that is not installed'
+    : 'could not load a package';
+  const message = `${user} ${problem} (${reason}). Run: npm install ${install}`;
+  return new HarnessError('PEER_MISSING', message, { cause });
 }
