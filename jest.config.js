@@ -3,7 +3,7 @@
 const slow = [
   'spec/(board|examples|oracle|plugin|queue|report|safety)/',
   'spec/cli/(anyAgent|branch|checks|config|controlCommands|exportTraces|gitVersions|onEnd|parallel)',
-  'spec/cli/(reportCommand|resumeCommand|roles|spoiledIndex|until|workflowFile)',
+  'spec/cli/(reportCommand|resumeCommand|roles|sandbox|spoiledIndex|until|workflowFile)',
   'spec/docs/guides',
   'spec/git/Snapshot',
   'spec/monologue/decorators',

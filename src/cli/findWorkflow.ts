@@ -47,7 +47,10 @@ export async function findWorkflow({
   if (command === 'flow') {
     const workflow = await loadWorkflow(argument);
     return (more) =>
-      workflow.create(flags.input, keepOwnOptions(workflow, flags, { ...toOptions(flags), ...more }));
+      workflow.create(
+        flags.input,
+        keepOwnOptions(workflow, flags, { ...toOptions(flags), workflowFile: argument, ...more }),
+      );
   }
   const message = `This release has no command "${command}". Upgrade @openharness/sdk.`;
   throw new HarnessError('RECORDING_VERSION', message);
@@ -56,7 +59,7 @@ export async function findWorkflow({
 /** A flag overrides an option of a workflow file, but what the command does by default does not. */
 function keepOwnOptions(
   { options: own }: Workflow<object, unknown>,
-  { agent, queue, fallbackAgent, patience, replay }: RunFlags,
+  { agent, queue, fallbackAgent, patience, replay, allowHost }: RunFlags,
   given: Options & { record: string[] },
 ): Options {
   const ownRunner = [agent, queue, fallbackAgent].every((flag) => flag === undefined) && own.runner;
@@ -68,6 +71,7 @@ function keepOwnOptions(
     budget: { ...own.budget, ...Object.fromEntries(limits) },
     mode: replay === undefined ? own.mode : 'replay',
     record: given.record.concat(replay === undefined ? (own.record ?? []) : []),
+    sandbox: given.sandbox && !allowHost ? own.sandbox || given.sandbox : given.sandbox,
     cwd: own.cwd ?? given.cwd,
     unanswered: own.unanswered ?? given.unanswered,
     signal: own.signal && given.signal ? AbortSignal.any([own.signal, given.signal]) : given.signal,

@@ -1,5 +1,6 @@
 import { InvalidArgumentError } from 'commander';
 import { COMMIT_TEMPLATE } from '../board/commitMessage';
+import { HOST } from '../options/rules';
 import { findStopTime, STOP_TIME } from './stopTime';
 
 /** The JSON Schema of a flag's value in `harness.config.json`. A parser has one as its `schema`, unless it reads any text. */
@@ -38,6 +39,14 @@ function paths(kind: string): (text: string, earlier?: string[] | false) => stri
   };
   return Object.assign(parse, { schema: TEXTS });
 }
+
+/** Adds `A,B` to an earlier use of the flag. */
+export function hosts(text: string, earlier?: string[] | false): string[] {
+  const all = list(text.toLowerCase(), earlier);
+  if (all.every(HOST.test)) return all;
+  throw new InvalidArgumentError(`Give ${HOST.expected}.`);
+}
+hosts.schema = TEXTS;
 
 export function commitTemplate(text: string): string {
   if (COMMIT_TEMPLATE.test(text)) return text;

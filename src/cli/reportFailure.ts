@@ -22,6 +22,7 @@ export function reportWaiting(result: unknown, journalId?: string): void {
 const EXIT_CODES: Partial<Record<ErrorCode, number>> = {
   INVALID_USAGE: 2,
   PEER_MISSING: 2,
+  SANDBOX_FAILED: 2,
   AGENT_UNKNOWN: 2,
   AGENT_HARNESS_INVALID: 2,
   TASK_FILE_UNREADABLE: 2,

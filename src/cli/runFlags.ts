@@ -12,6 +12,8 @@ export interface AgentFlags {
   allowAll?: boolean;
   allowedTools?: string[];
   addDir?: string[];
+  sandbox?: boolean;
+  allowHost?: string[];
   timeout: number;
   idleTimeout: number;
   backgroundTimeout: number;
@@ -58,7 +60,8 @@ export function withRunFlags(command: Command): Command {
     .option('--fallback-agent <name>', 'works while the agent is at its usage limit')
     .option('--allow-all', 'let the Coder do anything, a shell included')
     .option('--allowed-tools <tools>', 'more tools, such as "Bash(npm test *)"', parse.list)
-    .option('--add-dir <folder>', 'another folder that agents may use; repeatable', parse.folders)
+    .option('--add-dir <folder>', 'another folder that agents may use; repeatable', parse.folders);
+  withSandboxFlags(command)
     .option('--queue <url>', 'hand the calls to workers, through Redis')
     .optionsGroup(LIST_FLAGS)
     .option('--only <ids>', 'do only these tasks', parse.list)
@@ -160,6 +163,16 @@ export function refuseUnsuitedFlags(command: Command, isWorkflowFile: boolean): 
 
 export function groupOption(meaning: string): Option {
   return new Option('--group <by>', meaning).choices(['parent', 'heading']);
+}
+
+export function withSandboxFlags(command: Command): Command {
+  return command
+    .option('--sandbox', 'confine agents, checks, setups and commit hooks')
+    .addOption(
+      new Option('--allow-host <host>', 'a host that the sandbox opens; repeatable')
+        .argParser(parse.hosts)
+        .implies({ sandbox: true }),
+    );
 }
 
 export function withTimeLimits(command: Command): Command {

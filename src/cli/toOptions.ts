@@ -24,6 +24,7 @@ export function toOptions(flags: RunFlags): Options {
     ...{ model, allowAll, allowedTools, narrator },
     commitBranch: flags.branch,
     addDirs: flags.addDir,
+    sandbox: toSandbox(flags),
     runner: waitOutLimits(createRunner(flags), { patienceMs: flags.patience }),
     budget: {
       usd: flags.budget,
@@ -34,6 +35,13 @@ export function toOptions(flags: RunFlags): Options {
     recording: replay,
     history: false,
   };
+}
+
+export function toSandbox({
+  sandbox,
+  allowHost = [],
+}: Pick<RunFlags, 'sandbox' | 'allowHost'>): Options['sandbox'] {
+  return sandbox && { allowHosts: allowHost };
 }
 
 /** How the tasks of a list are done. */

@@ -3,8 +3,9 @@ import { realFolders } from '../runners/realFolders';
 import { excerpt } from '../sinks/printable';
 import * as parse from './flagValues';
 import { resolveQueueUrl } from './queueUrl';
-import { type AgentFlags, withTimeLimits } from './runFlags';
+import { type AgentFlags, withSandboxFlags, withTimeLimits } from './runFlags';
 import { onStopSignals } from './signals';
+import { toSandbox } from './toOptions';
 
 interface WorkerFlags extends AgentFlags {
   queue: string;
@@ -30,7 +31,7 @@ export function workerCommand(): Command {
       parse.folders,
     )
     .option('--allow-all', 'whatever it asks for, a shell included');
-  return withTimeLimits(command).action(work);
+  return withTimeLimits(withSandboxFlags(command)).action(work);
 }
 
 async function work(flags: WorkerFlags): Promise<void> {
@@ -45,6 +46,7 @@ async function work(flags: WorkerFlags): Promise<void> {
     url: resolveQueueUrl(flags.queue),
     access: flags.readOnly ? 'read' : flags.allowAll ? 'all' : 'edit',
     addDirs: realFolders(addDir, process.cwd()),
+    sandbox: toSandbox(flags),
     timeoutMs: flags.timeout,
     idleTimeoutMs: flags.idleTimeout,
     backgroundTimeoutMs: flags.backgroundTimeout,

@@ -12,6 +12,7 @@ export type ErrorCode =
   | 'INVALID_USAGE'
   | 'UNRESOLVED_DEPENDENCY'
   | 'PEER_MISSING'
+  | 'SANDBOX_FAILED'
   | 'WORKFLOW_FAILED'
   | 'TASK_FAILED'
   // Commands and questions

@@ -1,6 +1,7 @@
 import { resolve } from 'node:path';
 import { defer, lastValueFrom, type Observable, retry, timer } from 'rxjs';
 import { HarnessError, toError } from '../events/HarnessError';
+import { currentConfinement } from '../process/confinement';
 import { NO_FOLDER, runToEnd } from '../process/Launcher';
 import { askResponder } from '../process/Responder';
 
@@ -25,6 +26,13 @@ export type Git = (args: string[], options?: GitOptions) => Promise<Buffer>;
 const INHERITED =
   /^(?!GIT_)|^GIT_(CONFIG_|AUTHOR_|COMMITTER_|CEILING_DIRECTORIES|DISCOVERY_ACROSS_FILESYSTEM|EXEC_PATH)/;
 
+/** In a run with a sandbox, git itself is not confined, and so must start nothing that a confined command has left. */
+const NO_PROGRAMS = {
+  'core.hooksPath': '/dev/null',
+  'core.fsmonitor': '',
+  'safe.bareRepository': 'explicit',
+};
+
 /** The environment for a git command, with `more` added. */
 export function gitEnv(more: NodeJS.ProcessEnv): NodeJS.ProcessEnv {
   const inherited = Object.entries(process.env).filter(([name]) => INHERITED.test(name));
@@ -34,7 +42,9 @@ export function gitEnv(more: NodeJS.ProcessEnv): NodeJS.ProcessEnv {
 /** Runs git in `cwd` and returns its output. A failure is `GIT_FAILED`, with git's own message. */
 export async function git(cwd: string, args: readonly string[], options: GitOptions = {}): Promise<Buffer> {
   const { config = {}, env, input, tolerate, isQuery } = options;
-  const settings = Object.entries(config).flatMap(([key, value]) => ['-c', `${key}=${value}`]);
+  const settings = Object.entries({ ...config, ...(currentConfinement() && NO_PROGRAMS) }).flatMap(
+    ([key, value]) => ['-c', `${key}=${value}`],
+  );
   const launch = { cwd: resolve(cwd), command: ['git', ...settings, ...args], env, input };
   const baseEnv = (): NodeJS.ProcessEnv => gitEnv({ LC_ALL: 'C' });
   const answer = isQuery && (await askResponder(launch, baseEnv));

@@ -56,6 +56,8 @@ export interface HarnessOptions<A extends AgentClasses = AgentClasses> {
   allowedTools?: readonly string[];
   /** Folders outside the project that agents may use: every call that may read reads them, and those that may edit write there. */
   addDirs?: readonly string[];
+  /** Confines every agent program, check, setup and commit hook. `allowHosts` are hosts that they may reach. */
+  sandbox?: boolean | { allowHosts?: readonly string[] };
   /** Default: `'model'` for an agent on one of our Claude runners, else `'plain'`. */
   narrator?: 'model' | 'plain' | 'off' | Runner;
   /** Stand-ins for agents, by key. */
@@ -65,6 +67,8 @@ export interface HarnessOptions<A extends AgentClasses = AgentClasses> {
   events?: EventHandlers;
   /** The only branch on which the run may commit. @internal */
   commitBranch?: string;
+  /** The file that the command line took the workflow from. @internal */
+  workflowFile?: string;
   /** Aborts the run. */
   signal?: AbortSignal;
 }

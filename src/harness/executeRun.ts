@@ -52,12 +52,14 @@ export function executeRun<Result>(
 ): Observable<Result> {
   const { name } = options;
   const listeners = new Subscription();
+  let sandboxWorks$: Observable<never> | undefined;
   const lifecycle: Lifecycle<Result> = {
     start(root) {
       let failure: unknown;
       let earlier: EarlierParts | undefined;
       try {
         earlier = prepareRun(run, options)?.parts;
+        sandboxWorks$ = confine(run, options);
       } catch (error) {
         failure = error;
       }
@@ -71,7 +73,8 @@ export function executeRun<Result>(
     // What a killed run left running must be gone before this one touches a file.
     work(root) {
       const body$ = fromBody(() => body(), root);
-      return options.resume ? concat(run.teardownEnded$(), body$) : body$;
+      const ready$ = sandboxWorks$ ? concat(sandboxWorks$, body$) : body$;
+      return options.resume ? concat(run.teardownEnded$(), ready$) : ready$;
     },
     end(root, outcome) {
       listeners.unsubscribe();
@@ -110,6 +113,14 @@ function nestIn(outer: Scope, run: Run, settled$: Observable<never>): Subscripti
     run.root.cancel(outer.outcome.error);
     outer.hold(ended);
   });
+}
+
+/** A replay starts nothing. A test is confined too, but must touch no promise, so it does not try the sandbox first. */
+function confine(run: Run, options: RunOptions): Observable<never> | undefined {
+  if (!options.sandbox || options.mode === 'replay') return undefined;
+  const { openSandbox } = require('./openSandbox') as typeof import('./openSandbox');
+  const works$ = openSandbox(run, options, run.get(callSettingsKey).addDirs ?? []);
+  return run.get(isRehearsalKey) ? undefined : works$;
 }
 
 function closingEvent(name: string, outcome: Outcome<unknown>): Draft {

@@ -1,5 +1,5 @@
 import { types } from 'node:util';
-import { ANY, FOLDER, isAmount, MODEL, NON_NEGATIVE, RUNNER, SIGNAL, TOOLS } from '../options/rules';
+import { ANY, FOLDER, HOST, isAmount, MODEL, NON_NEGATIVE, RUNNER, SIGNAL, TOOLS } from '../options/rules';
 import {
   isKeyed,
   orElse,
@@ -44,6 +44,12 @@ const OPTIONS: Record<keyof HarnessOptions, Rule> = {
   waitOutOutages: YES_OR_NO,
   deltas: YES_OR_NO,
   commitBranch: ANY,
+  workflowFile: ANY,
+  sandbox: rule(
+    'true, false or { allowHosts }',
+    (value) =>
+      typeof value === 'boolean' || (isKeyed(value) && Object.keys(value).every((key) => key in SANDBOX)),
+  ),
   unanswered: rule("'wait' or 'park'", (value) => value === 'wait' || value === 'park'),
   model: MODEL,
   cwd: FOLDER,
@@ -85,6 +91,13 @@ const LIMITS = {
   until: rule('a valid Date', (value) => types.isDate(value) && !Number.isNaN(+value)),
 };
 
+const SANDBOX = {
+  allowHosts: rule(
+    `an array, each item ${HOST.expected}`,
+    (value) => Array.isArray(value) && value.every(HOST.test),
+  ),
+};
+
 const HANDLER = rule('a function, true or false', (value) => !value || isFunction(value) || isYes(value));
 const HANDLERS: Record<keyof EventHandlers, Rule> = {
   // Only `false` turns narration off, and narration can cost money.
@@ -101,10 +114,11 @@ const STAND_IN = rule("an object with the agent's methods, such as an instance o
 
 /** Refuses an option that would otherwise be misread, such as a mistyped `mode` that would run live. */
 export function validateOptions(options: HarnessOptions): void {
-  const { mode, budget, overrides, runners } = options;
+  const { mode, budget, overrides, runners, sandbox } = options;
   refuseUnknown(Object.keys(options), OPTIONS);
   validate(options, mode === 'replay' ? REPLAY_OPTIONS : OPTIONS);
   if (budget) validate(budget, LIMITS, 'budget.');
+  if (isKeyed(sandbox)) validate(sandbox, SANDBOX, 'sandbox.');
   for (const key in runners) validate(runners, { [key]: RUNNER }, 'runners.');
   for (const key in overrides) validate(overrides, { [key]: STAND_IN }, 'overrides.');
 }

@@ -44,3 +44,11 @@ export function validateTimeLimits(limits: object, owner = 'a runner'): void {
   refuseUnlessOptions(owner, limits, '{ timeoutMs: 60_000 }');
   validate(limits, { timeoutMs: TIME_LIMIT, idleTimeoutMs: TIME_LIMIT, backgroundTimeoutMs: TIME_LIMIT });
 }
+
+/** A wildcard needs two more labels, since `*.com` would open nearly everything. */
+export const HOST = rule(
+  'a host, such as registry.npmjs.org, *.github.com or localhost:5432',
+  (text) =>
+    typeof text === 'string' &&
+    /^(localhost|\[[\da-f:]+\]|(\*\.)?([\w-]+\.)+[\w-]+)(:[1-9]\d{0,4})?$/i.test(text),
+);

@@ -25,6 +25,11 @@ export function tempPrefix(runId = currentScope()?.run.id ?? 'no-run'): string {
   return resolve(tmpdir(), `harness-${runId}-`);
 }
 
+/** The top of the temporary checkout that a path lies in, if any. */
+export function findCheckout(path: string): string | undefined {
+  return /^.*\/harness-[\da-f-]{36}-worktree-\w+\/[^/]+/.exec(path)?.[0];
+}
+
 /** The folder of a project's journals, locks and saved patches. */
 export function runsPath(cwd: string): string {
   return join(cwd, '.harness', 'runs');

@@ -3,6 +3,7 @@ import { once } from 'node:events';
 import { createInterface } from 'node:readline';
 import type { Duplex, Readable } from 'node:stream';
 import {
+  defer,
   delay,
   firstValueFrom,
   fromEvent,
@@ -17,13 +18,16 @@ import {
   type Subscription,
   switchMap,
   takeUntil,
+  tap,
   timer,
 } from 'rxjs';
 import { MAX_TIMER_MS } from '../options/rules';
 import { currentScope } from '../scope/Scope';
+import { currentConfinement, type Needs } from './confinement';
 import { ProcessTree } from './ProcessTree';
 import { CHANNEL_FD, startProgram } from './spawn';
 import { stopWithHost } from './stopWithHost';
+import { Tail } from './Tail';
 
 /** How long output may go on after the first process has exited: a child of it may hold the pipe. */
 const DRAIN_MS = 1000;
@@ -52,6 +56,8 @@ export interface Command extends TimeLimits {
   stop$?: Observable<unknown>;
   /** Runs once the tree has exited, for any reason. */
   cleanUp?: () => void;
+  /** For a run with a sandbox. */
+  needs?: Needs;
 }
 
 /** Why we stopped a process. `interrupted` is by a signal to this program, `asked` by `stop$`. */
@@ -73,8 +79,24 @@ export interface ProcessExit {
 /**
  * Streams a program's output, then emits `exit` once it and all that it started are gone. Errors, with
  * Node's own error, when it cannot start. Unsubscribing stops it, and the current scope waits for that.
+ * If the run has a sandbox, the program runs in it.
  */
 export function runProcess(command: Command): Observable<ProcessOutput | ProcessExit> {
+  return defer(() => {
+    const confined = currentConfinement()?.confine(command);
+    if (!confined) return startProcess(command);
+    const stderr = new Tail(2000);
+    const cleanUp = (): void => (confined.release(), command.cleanUp?.());
+    return startProcess({ ...command, ...confined, cleanUp }).pipe(
+      tap((event) => {
+        if (event.kind === 'stderr') stderr.add(event.data);
+        if (event.kind === 'exit' && !event.stopped) confined.assertStarted(stderr.text);
+      }),
+    );
+  });
+}
+
+function startProcess(command: Command): Observable<ProcessOutput | ProcessExit> {
   return new Observable((subscriber) => {
     const scope = currentScope();
     const inScope = (notify: () => void): void => (scope ? scope.enter(notify) : notify());

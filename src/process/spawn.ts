@@ -1,5 +1,11 @@
 // The one place that starts programs. The lint keeps `node:child_process` out of every other file.
-import { type ChildProcessByStdio, execFileSync, type IOType, spawn } from 'node:child_process';
+import {
+  type ChildProcess,
+  type ChildProcessByStdio,
+  execFileSync,
+  type IOType,
+  spawn,
+} from 'node:child_process';
 import type { Readable, Writable } from 'node:stream';
 
 /** The descriptor of a program's channel. A shell can name only one digit, and scripts tend to use 3, 4 and 9. */
@@ -17,6 +23,18 @@ export function startProgram(
   const stdio: IOType[] = [hasInput ? 'pipe' : 'ignore', 'pipe', 'pipe'];
   if (hasChannel) stdio.push(...Array<IOType>(CHANNEL_FD - stdio.length).fill('ignore'), 'pipe');
   return spawn(file, args, { cwd, env, detached: true, stdio }) as StartedProgram;
+}
+
+/** Starts a program on this process's own input, output and channel, with the open file `third` as descriptor 3. */
+export function startInOurPlace(
+  file: string,
+  args: readonly string[],
+  third: number,
+  hasChannel: boolean,
+): ChildProcess {
+  const stdio: (IOType | number)[] = [0, 1, 2, third];
+  if (hasChannel) stdio.push(...Array<IOType>(CHANNEL_FD - stdio.length).fill('ignore'), CHANNEL_FD);
+  return spawn(file, args, { stdio });
 }
 
 /** Returns the output of a program, for code that cannot await, such as an exit handler. */

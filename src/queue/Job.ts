@@ -6,6 +6,8 @@ export const QUEUE = 'harness';
 export const JOB_FORMAT = 'openharness-job';
 /** The version of the whole protocol: the job, the messages and the keys. */
 export const JOB_VERSION = 1;
+/** The same protocol, for a call that must run in a sandbox. A release that has none refuses this version. */
+export const CONFINED_JOB_VERSION = 2;
 
 export interface JobFiles {
   tree: string;
@@ -24,7 +26,7 @@ export interface JobFiles {
 /** One call, as a worker is given it. Nothing in it names a program. */
 export interface Job extends CallLimits {
   format: typeof JOB_FORMAT;
-  version: typeof JOB_VERSION;
+  version: typeof JOB_VERSION | typeof CONFINED_JOB_VERSION;
   request: Omit<AgentRequest, 'cwd' | 'signal' | 'input' | 'deltas' | 'conversation'>;
   files?: JobFiles;
 }
@@ -33,8 +35,8 @@ export interface Job extends CallLimits {
 export function parseJob(data: unknown): Job {
   const { format, version, request, files, ...limits } = Object(data) as Record<string, unknown>;
   if (format !== JOB_FORMAT) throw jobRefused('it is no Open Harness job');
-  if (version !== JOB_VERSION) {
-    const why = `it has job version ${String(version)}, and the worker reads version ${JOB_VERSION}`;
+  if (version !== JOB_VERSION && version !== CONFINED_JOB_VERSION) {
+    const why = `it has job version ${String(version)}, and the worker reads versions ${JOB_VERSION} and ${CONFINED_JOB_VERSION}`;
     throw jobRefused(`${why}. Run the same release of @openharness/sdk on both`);
   }
   return {

@@ -3,6 +3,7 @@ import { basename, join, resolve } from 'node:path';
 import { codeOf, HarnessError, toError } from '../events/HarnessError';
 import type { RunnerEvent, SessionEnd } from '../events/RunnerEvent';
 import { applyPatch } from '../git/applyPatch';
+import { currentConfinement } from '../process/confinement';
 import { pathWithin } from '../process/paths';
 import { type AgentRequest, mayEdit } from '../runners/Runner';
 import { BACKGROUND_TIMEOUT_MS, type CallLimits } from '../runners/timeToStop';
@@ -14,7 +15,7 @@ import { portableDenyRules } from '../workspace/claudeSettings';
 import { saveChanges, savePatch } from '../workspace/savePatch';
 import type { EndMessage, Entry, WorkerMessage } from './Channel';
 import type { Connection, Coordinator } from './Coordinator';
-import { type Job, JOB_FORMAT, JOB_VERSION, type JobFiles } from './Job';
+import { CONFINED_JOB_VERSION, type Job, JOB_FORMAT, JOB_VERSION, type JobFiles } from './Job';
 import { Submission } from './Submission';
 import { Watchdog } from './Watchdog';
 
@@ -101,7 +102,7 @@ export class RemoteCall {
     const { timeoutMs, idleTimeoutMs, backgroundTimeoutMs = BACKGROUND_TIMEOUT_MS } = this.options;
     return {
       format: JOB_FORMAT,
-      version: JOB_VERSION,
+      version: this.scope.enter(currentConfinement) ? CONFINED_JOB_VERSION : JOB_VERSION,
       request,
       files: request.access === 'none' ? undefined : await this.snapshotFiles(),
       timeoutMs: finite(timeoutMs),

@@ -2,6 +2,7 @@ import { existsSync } from 'node:fs';
 import type { Observable } from 'rxjs';
 import { HarnessError } from '../events/HarnessError';
 import type { Access, AgentSession, RunnerEvent, Usage } from '../events/RunnerEvent';
+import type { Needs } from '../process/confinement';
 
 /** One call to an agent. */
 export interface AgentRequest {
@@ -48,6 +49,11 @@ export interface Runner {
 
 export function mayEdit({ access }: { access: Access }): boolean {
   return access === 'edit' || access === 'all';
+}
+
+/** What a call's program needs in a sandbox. */
+export function toNeeds(request: AgentRequest, program: Needs['program']): Needs {
+  return { program, isReadOnly: !mayEdit(request), addDirs: request.addDirs ?? [] };
 }
 
 export function assertBudgetLeft({ maxCostUsd = Infinity }: AgentRequest): void {

@@ -1,10 +1,11 @@
 import { randomUUID } from 'node:crypto';
 import { rmSync, writeFileSync } from 'node:fs';
-import { resolve } from 'node:path';
+import { basename, resolve } from 'node:path';
 import { catchError, concat, concatMap, defer, EMPTY, type Observable, of, Subject } from 'rxjs';
 import { callKind } from '../events/callKinds';
 import { codeOf, HarnessError, toError } from '../events/HarnessError';
 import type { AgentSession, RunnerEvent } from '../events/RunnerEvent';
+import { currentConfinement } from '../process/confinement';
 import { tempPrefix } from '../process/paths';
 import { runProcess } from '../process/runProcess';
 import { CHANNEL_FD } from '../process/spawn';
@@ -12,7 +13,8 @@ import { concludeCall } from './concludeCall';
 import { AgentOutput } from './decoders/AgentOutput';
 import type { Progress } from './decoders/Decoder';
 import type { AgentHarness } from './findAgentHarness';
-import { type AgentRequest, assertBudgetLeft, assertFolderExists } from './Runner';
+import { guessPrograms } from './listAgentHarnesses';
+import { type AgentRequest, assertBudgetLeft, assertFolderExists, toNeeds } from './Runner';
 import { steering } from './steering';
 import { steerScript } from './steerScript';
 import { type CallLimits, timeToStop } from './timeToStop';
@@ -57,6 +59,7 @@ export function callScript(
       cwd,
       env: { ...env, PWD: cwd, ...variables },
       ...(hasChannel && { channel }),
+      ...(currentConfinement() && { needs: toNeeds(request, namePrograms(script)) }),
       stop$: timeToStop(progress$, backgroundTimeoutMs),
       cleanUp: () => files.forEach(([file]) => rmSync(file, { force: true })),
     });
@@ -80,7 +83,13 @@ export function callScript(
   );
 }
 
+/** A script of the user's may wrap a program that the sandbox knows. */
+function namePrograms({ name, path }: AgentHarness): string[] {
+  return [name, ...guessPrograms(path).map((program) => basename(program))];
+}
+
 function toStartError({ path }: AgentHarness, cause: unknown): HarnessError {
+  if (cause instanceof HarnessError) return cause;
   const problem = `The agent harness ${path} could not start (${toError(cause).message}).`;
   const isSpawn = String((cause as NodeJS.ErrnoException).syscall).includes('spawn');
   return isSpawn && ['ENOENT', 'EACCES', 'ENOEXEC'].includes(codeOf(cause) ?? '')
@@ -133,6 +142,7 @@ function toVariables(request: AgentRequest, stem: string, hasChannel: boolean): 
     KO_ADD_DIRS: request.addDirs?.join('\n') ?? '',
     KO_MAX_COST_USD: Number.isFinite(maxCostUsd) ? String(maxCostUsd) : '',
     KO_ISOLATED: callKind(request).hasUserSettings ? '' : 'true',
+    KO_SANDBOXED: currentConfinement() ? 'true' : '',
     KO_AGENT: request.agent,
     KO_TASK_ID: request.taskId ?? '',
   };

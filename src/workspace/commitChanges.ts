@@ -4,10 +4,12 @@ import { HarnessError } from '../events/HarnessError';
 import { type Git, gitEnv, succeeds, withLockRetry } from '../git/git';
 import { fromLatin1, joinRecords } from '../git/gitPaths';
 import type { OpenFolder } from '../git/openSnapshots';
-import { readHead, resolveRevision } from '../git/repository';
+import { readHead, type Repository, resolveRevision } from '../git/repository';
+import { signCommit } from '../git/signCommit';
 import { splitPatch } from '../git/splitPatch';
 import { stageChanges } from '../git/stageChanges';
 import { allChangesBetween, type Change, listChangedPaths } from '../git/trees';
+import { currentConfinement } from '../process/confinement';
 import type { CommitIndex } from './CommitIndex';
 import { HookRefusal, wasRefusedByPreCommit } from './HookRefusal';
 import { runUnrecorded } from './runShell';
@@ -25,7 +27,7 @@ export async function commitChanges(
   message: string,
 ): Promise<string[]> {
   const { repository } = project;
-  const { top, git: userGit } = repository;
+  const userGit = repository.git;
   // A commit that is staged on the wrong parent undoes other work, so this asks a fresh git.
   const head = (await resolveRevision(userGit, 'HEAD')) || (await readHead(repository));
   // If the commit was made just before a crash, later changes to its files are the user's.
@@ -35,7 +37,7 @@ export async function commitChanges(
   const { isEmpty, mixed } = await index.stageOn(head, (git) =>
     stageChanges(project, git, head, isMade ? [] : changes),
   );
-  if (!isEmpty) await commit(top, index, message);
+  if (!isEmpty) await commit(repository, index, message);
   const newHead = await readHead(repository);
   index.holds = newHead;
   await updateUserIndex(withLockRetry(userGit), isEmpty ? parent : head, newHead);
@@ -43,7 +45,8 @@ export async function commitChanges(
 }
 
 // `runUnrecorded` times out a hook that hangs, and stops one that outlives a killed run before it commits.
-async function commit(top: string, { folder, path }: CommitIndex, message: string): Promise<void> {
+async function commit(repository: Repository, { folder, path }: CommitIndex, message: string): Promise<void> {
+  const { top, gitDir, commonDir } = repository;
   const trace = join(folder, 'trace');
   const env = gitEnv({
     GIT_INDEX_FILE: path,
@@ -51,10 +54,13 @@ async function commit(top: string, { folder, path }: CommitIndex, message: strin
     HARNESS_MESSAGE: join(folder, 'message'),
   });
   await Promise.all([writeFile(join(folder, 'message'), message), writeFile(trace, '')]);
-  const command =
-    'git -c maintenance.auto=false commit --quiet --cleanup=whitespace --file="$HARNESS_MESSAGE"';
-  const { passed, output } = await runUnrecorded(command, top, { env });
-  if (passed) return;
+  // In a sandbox no signing key can be reached, so the commit is signed afterwards.
+  const signsLater = currentConfinement() !== undefined;
+  const flags = `--quiet --cleanup=whitespace --file="$HARNESS_MESSAGE"${signsLater ? ' --no-gpg-sign' : ''}`;
+  const needs = { gitDirs: [gitDir, commonDir], temps: [folder] };
+  const command = `git -c maintenance.auto=false commit ${flags}`;
+  const { passed, output } = await runUnrecorded(command, top, { env, needs });
+  if (passed) return signsLater ? signCommit(repository) : undefined;
   // A hook that is stopped for taking too long fails too, but has refused nothing.
   const hasEndedByItself = /exit code \d+\.$/.test(output);
   if (hasEndedByItself && (await wasRefusedByPreCommit(trace))) throw new HookRefusal(output);

@@ -1,5 +1,6 @@
 import { concatMap, defer, EMPTY, type Observable, of } from 'rxjs';
 import { HarnessError } from '../events/HarnessError';
+import type { Needs } from '../process/confinement';
 import { runProcess } from '../process/runProcess';
 import { Tail } from '../process/Tail';
 import { awaited } from '../scope/body';
@@ -23,18 +24,19 @@ export interface CheckResult {
 interface ShellOptions {
   timeoutMs?: number;
   env?: NodeJS.ProcessEnv;
+  needs?: Needs;
 }
 
 /** Runs a line of shell. It passes by exiting with 0 in time. Nothing that it started outlives it. */
 export function runShell(
   command: string,
   cwd: string,
-  { timeoutMs = DEFAULT_TIMEOUT_MS, env: given = process.env }: ShellOptions = {},
+  { timeoutMs = DEFAULT_TIMEOUT_MS, env: given = process.env, needs }: ShellOptions = {},
 ): Observable<CheckResult> {
   return defer(() => {
     const tail = new Tail(MAX_OUTPUT);
     const env = { ...given, PWD: cwd };
-    return runProcess({ file: '/bin/sh', args: ['-c', command], cwd, env, timeoutMs }).pipe(
+    return runProcess({ file: '/bin/sh', args: ['-c', command], cwd, env, timeoutMs, needs }).pipe(
       concatMap((event) => {
         if (event.kind !== 'exit') return (tail.add(event.data), EMPTY);
         if (event.stopped === 'interrupted')

@@ -3,6 +3,7 @@ import { type Command, InvalidArgumentError, type Option } from 'commander';
 import { closest } from 'fastest-levenshtein';
 import type * as Jsonc from 'jsonc-parser';
 import { HarnessError, toError } from '../../events/HarnessError';
+import { isPlaceholder } from '../../process/sandbox/placeholders';
 import { fieldsOf, type Node, parseJson } from '../../tasks/records/json';
 import { TaskFile } from '../../tasks/TaskFile';
 import { readTextFile } from '../../tasks/textFiles';
@@ -32,7 +33,7 @@ export function applyConfig(command: Command, isWanted: (key: string, option: Op
 }
 
 function readConfig(): { key: string; option: Option; value: unknown }[] {
-  if (!lstatSync(CONFIG_FILE, { throwIfNoEntry: false })) return [];
+  if (!lstatSync(CONFIG_FILE, { throwIfNoEntry: false }) || isPlaceholder(CONFIG_FILE)) return [];
   const file = new TaskFile(readText(), CONFIG_FILE);
   const refuse = ({ offset }: Pick<Node, 'offset'>, problem: string): never => {
     throw new HarnessError('INVALID_USAGE', `${CONFIG_FILE}, line ${file.lineAt(offset) + 1}: ${problem}`);

@@ -1,7 +1,9 @@
 import { existsSync, lstatSync, realpathSync, rmSync } from 'node:fs';
 import { join, relative } from 'node:path';
 import type { Access } from '../../events/RunnerEvent';
+import type { HarnessOptions } from '../../harness/HarnessOptions';
 import { isWithin } from '../../process/paths';
+import { AGENT_SETTINGS } from '../../process/sandbox/protectedPaths';
 import type { CallLimits } from '../../runners/timeToStop';
 import { status } from '../../scope/publish';
 import type { Job } from '../Job';
@@ -17,12 +19,11 @@ export interface WorkerSettings extends CallLimits {
   allowedTools: readonly string[];
   /** Real paths. A job may use one of these, or a folder in one. */
   addDirs: readonly string[];
+  /** A job from a run with a sandbox is confined without it too. */
+  sandbox?: HarnessOptions['sandbox'];
 }
 
 const LEVELS: readonly Access[] = ['none', 'read', 'edit', 'all'];
-
-/** Through these files, a project gives an agent program hooks, servers and permissions. */
-const AGENT_SETTINGS = ['.claude', '.mcp.json', '.codex', '.cursor'];
 
 /** Reduces a job to what the worker allows, and reports what it removed. */
 export function restrictJob(job: Job, settings: WorkerSettings): Job {

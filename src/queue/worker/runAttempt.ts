@@ -17,7 +17,7 @@ import { scoped } from '../../scope/scoped';
 import { Checkout } from '../../workspace/Checkout';
 import { addDenyRules } from '../../workspace/claudeSettings';
 import { Channel, type EndMessage, isFinal, type SentError, type WorkerMessage } from '../Channel';
-import { type Job, jobRefused } from '../Job';
+import { CONFINED_JOB_VERSION, type Job, jobRefused } from '../Job';
 import type { Server } from '../Server';
 import { removeAgentSettings, restrictJob, type WorkerSettings } from './WorkerSettings';
 import { WorkerStorage } from './WorkerStorage';
@@ -100,8 +100,9 @@ export async function runAttempt(
     scope.hold(done);
     return done;
   };
+  const sandbox = settings.sandbox || job.version === CONFINED_JOB_VERSION;
   const last = await defineHarness({ agents: {}, run, signal, history: false })
-    .create()
+    .create(undefined, { sandbox, addDirs: sandbox ? settings.addDirs : [] })
     .on('harness:status', ({ message, metadata: { importance } }) =>
       send({ kind: 'status', message, importance }),
     )

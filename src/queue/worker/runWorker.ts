@@ -1,9 +1,10 @@
 import { once } from 'node:events';
 import { setTimeout as sleep } from 'node:timers/promises';
 import type { Job as QueuedJob, Worker } from 'bullmq';
-import { exhaustMap, filter, fromEvent, interval } from 'rxjs';
+import { exhaustMap, filter, fromEvent, interval, noop } from 'rxjs';
 import { toError } from '../../events/HarnessError';
 import { requireSupportedGit } from '../../git/git';
+import { defineHarness } from '../../harness/defineHarness';
 import { findAgentHarness } from '../../runners/findAgentHarness';
 import { Channel, type WorkerMessage, WORKERS_KEY } from '../Channel';
 import { type Job, parseJob, QUEUE } from '../Job';
@@ -34,6 +35,9 @@ export async function runWorker(options: WorkerOptions): Promise<void> {
   const server = new Server(url);
   findAgentHarness(settings.agent, process.cwd());
   if (settings.access !== 'read') await requireSupportedGit('Workers that edit files', 'give --read-only');
+  // An empty run shows whether the sandbox can start.
+  if (settings.sandbox)
+    await defineHarness({ agents: {}, run: noop, sandbox: settings.sandbox }).create().run();
   const redis = await server.connectOrFail();
   await WorkerStorage.clearDead();
   const running = new Set<Promise<unknown>>();

@@ -28,6 +28,9 @@ END
 # It is set by its variable, since a release that lacks it would refuse the flag.
 [ -z "$KO_ISOLATED" ] || export CLAUDE_CODE_SAFE_MODE=1
 
+# Its own sandbox for commands cannot start inside ours.
+[ -z "${KO_SANDBOXED-}" ] || set -- "$@" '--settings={"sandbox":{"enabled":false}}'
+
 prompt=$KO_PROMPT_JSON_FILE
 if [ "$KO_SESSION_PROGRAM" = claude ] && tell continuing; then
   # A fork leaves the session as it is, for other calls to continue. Its snapshot would keep the old system prompt.

@@ -34,9 +34,11 @@ END
       ;;
   esac
 
-  # A command that the user's rules allow runs outside the sandbox, unless the sandbox denies reading some path.
+  # Its own sandbox cannot start inside ours, which keeps the folders read-only for a call that may not edit.
+  # Otherwise, a command that the user's rules allow runs outside the sandbox, unless the sandbox denies reading some path.
   # So this profile denies one, and the user's "forbidden" rules still hold. Before 0.140 all the rules must go.
-  case $(codex --version </dev/null 2>/dev/null) in
+  case ${KO_SANDBOXED:-$(codex --version </dev/null 2>/dev/null)} in
+    true) set -- "$@" --sandbox danger-full-access ;;
     *' 0.'?.* | *' 0.'??.* | *' 0.1'[0-3]?.*)
       if ! codex exec --help </dev/null 2>/dev/null | grep -q -e --ignore-rules; then
         echo 'This Codex is too old to be kept in its sandbox. Upgrade it with "npm install -g @openai/codex".' >&2

@@ -2,6 +2,7 @@ import { from, fromEvent, merge, Observable, Subject } from 'rxjs';
 import { codeOf, HarnessError, toError } from '../../events/HarnessError';
 import type { RunnerEvent, SessionEnd } from '../../events/RunnerEvent';
 import { validateTimeLimits } from '../../options/rules';
+import { currentConfinement } from '../../process/confinement';
 import type { ProcessExit } from '../../process/runProcess';
 import { currentScope } from '../../scope/Scope';
 import { concludeCall } from '../concludeCall';
@@ -9,7 +10,7 @@ import { AgentOutput } from '../decoders/AgentOutput';
 import { CLAUDE, ClaudeDecoder } from '../decoders/ClaudeDecoder';
 import type { Progress } from '../decoders/Decoder';
 import { asMessage, type Message } from '../decoders/Message';
-import { type AgentRequest, assertBudgetLeft, assertFolderExists, type Runner } from '../Runner';
+import { type AgentRequest, assertBudgetLeft, assertFolderExists, type Runner, toNeeds } from '../Runner';
 import { ownUsage, SessionLost, withSessionFallback } from '../sessions';
 import { steering } from '../steering';
 import { type CallLimits, timeToStop } from '../timeToStop';
@@ -82,6 +83,11 @@ async function runQuery(
 ): Promise<SessionEnd> {
   assertBudgetLeft(request);
   assertFolderExists(request.cwd);
+  if (given.spawnClaudeCodeProcess && currentConfinement()) {
+    const message =
+      'The sandbox cannot confine what spawnClaudeCodeProcess starts. Leave one of the two out.';
+    throw new HarnessError('INVALID_USAGE', message);
+  }
   const { cwd, signal, conversation, deltas } = request;
   const decoder = new ClaudeDecoder();
   const continued = sessionToContinue(request, given);
@@ -95,9 +101,10 @@ async function runQuery(
   const output = new AgentOutput(CLAUDE, { decoder, deltas });
   const stop$ = timeToStop(progress$, backgroundTimeoutMs);
 
+  const needs = toNeeds(request, 'claude');
   let child: SdkProcess | undefined;
   const spawnClaudeCodeProcess = ({ command: file, args, env }: SpawnOptions): SdkProcess =>
-    (child = new SdkProcess({ ...limits, signal, file, args, cwd, env, stop$ }, (data) => {
+    (child = new SdkProcess({ ...limits, signal, file, args, cwd, env, stop$, needs }, (data) => {
       output.writeStderr(data);
       given.stderr?.(data.toString());
     }));

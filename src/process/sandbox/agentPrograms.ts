@@ -1,0 +1,88 @@
+// What each agent program needs in the sandbox, besides the call's folders.
+
+/** A folder in HOME that holds both a program's state and its settings. */
+export interface AgentHome {
+  path: string;
+  /** The entries that the program may change. It may also add entries. */
+  state: RegExp;
+  /** Settings to make if they are missing, so that they can be protected. Each has a text that sets nothing. */
+  files?: Record<string, string>;
+  /** The same for folders. */
+  folders?: string[];
+  /** Settings that would displace the user's even if they were empty. One that appears is renamed afterwards. */
+  overrides?: string[];
+  /** Folders of scripts, which the user's own sessions run. On Linux a command gets an empty one of its own. */
+  scripts?: string[];
+}
+
+export interface AgentProgram {
+  /** Of its API, and for renewing a login. */
+  hosts: string[];
+  /** Matches the variables that may give the API another address. */
+  urlVariables: RegExp;
+  /** The files that may do so too. */
+  urlFiles: string[];
+  homes: AgentHome[];
+  /** No other command can read these. */
+  logins: string[];
+  /** Given the command's own temporary folder. */
+  env?: (temp: string) => Record<string, string>;
+}
+
+/** By the program's name. `~` is HOME. */
+export function listAgentPrograms(env: NodeJS.ProcessEnv): Record<string, AgentProgram> {
+  const claude = env.CLAUDE_CONFIG_DIR || '~/.claude';
+  const codex = env.CODEX_HOME || '~/.codex';
+  const config = env.XDG_CONFIG_HOME || '~/.config';
+  return {
+    claude: {
+      hosts: ['api.anthropic.com', 'platform.claude.com', 'console.anthropic.com', 'claude.ai'],
+      urlVariables: /^ANTHROPIC_\w*BASE_URL$/,
+      urlFiles: [`${claude}/settings.json`],
+      homes: [
+        {
+          path: claude,
+          state:
+            /^(projects|sessions|todos|tasks|plans|debug|telemetry|statsig|history\.jsonl)$|credentials|\.lock/,
+          files: { 'settings.json': '{}\n', 'settings.local.json': '{}\n', 'CLAUDE.md': '' },
+          folders: ['agents', 'commands', 'hooks', 'local', 'output-styles', 'plugins', 'rules', 'skills'],
+          overrides: ['.config.json', '.claude.json', 'remote-settings.json'],
+          scripts: ['shell-snapshots', 'session-env'],
+        },
+      ],
+      logins: [`${claude}/.credentials.json`, `${claude}/backups`, '~/.claude.json'],
+      env: (temp) => ({ CLAUDE_CODE_TMPDIR: temp, CLAUDE_CODE_DISABLE_NONESSENTIAL_TRAFFIC: '1' }),
+    },
+    codex: {
+      hosts: ['api.openai.com', 'auth.openai.com', 'chatgpt.com'],
+      urlVariables: /^OPENAI_BASE_URL$/,
+      urlFiles: [`${codex}/config.toml`],
+      homes: [
+        {
+          path: codex,
+          state: /^(auth\.json|\w*sessions|log|installation_id|models_cache\.json)$|\.(sqlite|jsonl)|lock/,
+          files: { 'config.toml': '', 'hooks.json': '{}\n', 'AGENTS.md': '', '.env': '' },
+          folders: ['agents', 'plugins', 'prompts', 'rules', 'skills'],
+          overrides: ['AGENTS.override.md'],
+          scripts: ['shell_snapshots', 'tmp'],
+        },
+      ],
+      logins: [`${codex}/auth.json`],
+    },
+    cursor: {
+      hosts: ['*.cursor.sh', '*.cursor.com'],
+      urlVariables: /^CURSOR_API_ENDPOINT$/,
+      urlFiles: [],
+      homes: [
+        {
+          path: '~/.cursor',
+          state: /^(chats|projects)$/,
+          files: { 'mcp.json': '{ "mcpServers": {} }\n', 'hooks.json': '{ "version": 1, "hooks": {} }\n' },
+          folders: ['commands', 'extensions', 'rules'],
+          overrides: ['cli-config.json'],
+        },
+      ],
+      logins: [`${config}/cursor/auth.json`],
+    },
+  };
+}
