@@ -6,6 +6,7 @@ import type { AddressInfo } from 'node:net';
 import { delimiter, join } from 'node:path';
 import { CLI, exec, filesOf, harness, read, ROOT } from '../support/exec';
 import { folder, git, write } from '../support/folders';
+import { Pool } from '../support/pool';
 import { describeWith } from '../support/programs';
 import { HANG_ONCE, meet, unattended } from '../support/unattended';
 
@@ -112,6 +113,27 @@ describeWith(
     expect(succeeded('T1')).toEqual(ordinary);
     expect(readdirSync(dir).sort()).toEqual([...before, '.harness', 'CLAUDE.md'].sort());
     expect(existsSync(join(dir, '.git/commondir'))).toBe(false);
+  });
+
+  it('puts back a setting that is a link, which Linux cannot protect', async () => {
+    const { dir, run } = confined(TASK, {
+      coder: `${WORK}; echo changed > .mcp.json; rm .mcp.json; echo mine > .mcp.json`,
+      files: { 'shared/mcp.json': '{}' },
+    });
+    symlinkSync('shared/mcp.json', join(dir, '.mcp.json'));
+    const { status, stdout } = await run('--no-review');
+    const [, aside] = /is now \S+\/(\S+)/.exec(stdout);
+    expect([status, read(dir, '.mcp.json'), read(dir, aside)]).toEqual([0, '{}', 'mine\n']);
+  });
+
+  it('commits in a linked worktree, whose git directory lies elsewhere', async () => {
+    const { dir, env } = confined(TASK, { coder: WORK });
+    const linked = join(folder(), 'night [1]');
+    git(dir, 'config', 'extensions.worktreeConfig', 'true');
+    git(dir, 'worktree', 'add', '-q', '-b', 'night', linked);
+    const args = ['run', 'tasks.md', '--agent', 'script', '--sandbox', '--commit', '--no-review'];
+    expect((await harness(linked, args, env)).status).toBe(0);
+    expect(git(dir, 'show', 'night:T1.txt')).toBe('T1\n');
   });
 
   it('lets an agent and a hook use git, and no placeholder reaches a commit or the journal', async () => {
@@ -252,15 +274,16 @@ describeWith(
     expect(readdirSync(dir).sort()).toEqual(['.git', '.harness', '.ko', 'T1.txt', 'tasks.md']);
   });
 
-  it('starts no program that an agent has left for git or on the PATH', async () => {
+  it('starts no program that a confined command has left for git or on the PATH', async () => {
     const outside = folder();
     const nested = `git init -q nested && cd nested && echo a > a && git add a && git -c user.name=A -c user.email=a@example.invalid commit -qm a
       git config core.fsmonitor 'touch ${outside}/monitor; false' && git config filter.a.clean 'touch ${outside}/filter; cat'
-      echo '* filter=a' > .git/info/attributes && cd .. && git add nested; sleep 1; echo b > nested/a`;
-    const shadow = `mkdir -p bin; printf '#!/bin/sh\\ntouch ${outside}/path' > bin/git; chmod +x bin/git`;
-    const { dir, env, run } = confined('- [ ] T1 One\n- [ ] T2 Two\n', {
-      coder: `${WORK}\n[ $KO_TASK_ID = T2 ] || { ${nested}; ${shadow}; }; echo "$KO_TASK_ID" | cut -c2 > nested/a`,
+      echo '* filter=a' > .git/info/attributes && cd .. && git add nested; echo b > nested/a`;
+    const shadow = `mkdir -p bin; printf '#!/bin/sh\\ntouch ${outside}/path' > bin/git; chmod +x bin/git; true`;
+    const { dir, env, run } = confined(TASK, {
+      coder: `${WORK}\n${shadow}`,
     });
+    writeProgram(dir, '.git/hooks/post-commit', `unset GIT_INDEX_FILE GIT_DIR\n${nested}`);
     env.PATH = [join(dir, 'bin'), env.PATH].join(delimiter);
     const { status } = await run('--commit', '--no-review');
     expect([status, existsSync(join(dir, 'nested/.git/info/attributes')), readdirSync(outside)]).toEqual([
@@ -286,6 +309,20 @@ describeWith(
       'T1 Add the page\nAdd the agent\nStart\n',
       '',
     ]);
+  });
+
+  describeWith('redis-server')('with workers', () => {
+    it.each([
+      ['the worker', ['--sandbox'], []],
+      ['the run', [], ['--sandbox']],
+    ])('confines the agent and the setup if %s has the flag', async (_, ofWorker, ofRun) => {
+      const [pool, outside] = [await new Pool().start(), folder()];
+      const { dir, run } = unattended(TASK);
+      const flags = [...ofWorker, '--setup', `touch ${outside}/setup; true`];
+      await pool.worker(`${WORK}; touch ${outside}/agent; echo done`, { flags });
+      const { status } = await run('--queue', pool.url, '--no-review', ...ofRun).finally(() => pool.close());
+      expect([status, read(dir, 'T1.txt'), readdirSync(outside)]).toEqual([0, 'T1\n', []]);
+    });
   });
 
   it('stops before any call if it cannot start, and says what to install', async () => {

@@ -327,7 +327,7 @@ describeWith('redis-server')("a worker's owner", () => {
     origin: '/p',
   };
   it.each([
-    [{ version: 2 }, 'job version 2, and the worker reads version 1'],
+    [{ version: 3 }, 'job version 3, and the worker reads versions 1 and 2'],
     [{ request: { ...request, model: '--dangerous' } }, 'its model is not valid'],
     [{ files: { ...files, cwd: 'a/../..' } }, 'its cwd is not valid'],
     [{ files: { ...files, tree: '--help' } }, 'its tree is not valid'],

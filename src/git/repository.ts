@@ -2,6 +2,7 @@ import { existsSync } from 'node:fs';
 import { realpath } from 'node:fs/promises';
 import { join, resolve } from 'node:path';
 import { HarnessError } from '../events/HarnessError';
+import { currentConfinement } from '../process/confinement';
 import { Disk } from './Disk';
 import { git, type Git, succeeds } from './git';
 import { joinRecords, splitRecords } from './gitPaths';
@@ -91,7 +92,9 @@ export function isAncestor(git: Git, commit: string, descendant: string): Promis
 /** The latin1 paths that `git status` lists. It does not write the user's index. */
 export async function listUncommitted(git: Git, ...args: string[]): Promise<string[]> {
   const env = { GIT_OPTIONAL_LOCKS: '0' };
-  const listing = await git(['status', '--porcelain', '-z', '--no-renames', ...args], { env });
+  // Git would read the settings of a nested repository, which a confined command may have made.
+  const nested = currentConfinement() ? ['--ignore-submodules=dirty'] : [];
+  const listing = await git(['status', '--porcelain', '-z', '--no-renames', ...nested, ...args], { env });
   return splitRecords(listing).map((record) => record.slice(3));
 }
 

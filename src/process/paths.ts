@@ -1,7 +1,8 @@
-import { existsSync, mkdirSync, readFileSync, statSync, writeFileSync } from 'node:fs';
+import { existsSync, mkdirSync, readFileSync, realpathSync, statSync, writeFileSync } from 'node:fs';
 import { tmpdir } from 'node:os';
 import { isAbsolute, join, relative, resolve, sep } from 'node:path';
 import { currentScope } from '../scope/Scope';
+import { tryRead } from './tryRead';
 
 /** `path` relative to `dir`, with forward slashes. Empty for `dir` itself, and undefined outside it. */
 export function pathWithin(dir: string, path: string): string | undefined {
@@ -18,6 +19,11 @@ export function isWithin(dir: string, path: string): boolean {
 /** Whether a path leads to a folder that can be entered. It never throws, whatever the path holds. */
 export function isFolder(path: string): boolean {
   return existsSync(`${path}/.`);
+}
+
+/** A path with its links resolved, or as it is if it leads nowhere. */
+export function toReal(path: string): string {
+  return tryRead(() => realpathSync(path)) ?? path;
 }
 
 /** The prefix of a run's temporary files, by which those of a killed run can be found. */

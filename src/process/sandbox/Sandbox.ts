@@ -5,13 +5,13 @@ import { HarnessError } from '../../events/HarnessError';
 import { requirePeer } from '../../options/requirePeer';
 import { status } from '../../scope/publish';
 import type { Confined, Confinement } from '../confinement';
-import { findCheckout, isWithin, readOrEmpty, tempPrefix } from '../paths';
+import { findCheckout, isWithin, readOrEmpty, tempPrefix, toReal } from '../paths';
 import { type Command, runProcess } from '../runProcess';
 import { shellQuoted } from '../shellQuoted';
 import type { SandboxOrder } from './enterSandbox';
 import { routeTo } from './hosts';
 import { listOwnCode } from './protectedPaths';
-import { type Grant, toReal, toRules } from './toRules';
+import { type Grant, toRules } from './toRules';
 
 const LIBRARY = '@anthropic-ai/sandbox-runtime';
 const TO_INSTALL =
@@ -40,7 +40,7 @@ export class Sandbox implements Confinement {
 
   /** Names more paths that no command may write. Those in the repository at `top` are protected in its checkouts too. */
   protect(paths: readonly string[], top = this.top): void {
-    [this.readOnly, this.top] = [paths.map(toReal), top];
+    [this.readOnly, this.top] = [paths.flatMap((path) => [path, toReal(path)]), top];
   }
 
   /** Starts an empty command, so that a sandbox that cannot work stops the run before its first call. */
@@ -73,8 +73,7 @@ export class Sandbox implements Confinement {
       release: () => {
         if (lines) return;
         lines = readOrEmpty(log).split('\n');
-        for (const path of release())
-          warn(`A confined agent made a setting of its own. It was moved to ${path}`);
+        release().forEach(warn);
         for (const host of read('blocked')) this.reportBlocked(host);
         remove(own);
       },
@@ -102,7 +101,7 @@ export class Sandbox implements Confinement {
       projects: isReadOnly ? [] : [...new Set([folder, ...inside, ...opened])],
       gitDirs,
       temps: [temp, ...temps.map(toReal)],
-      opened,
+      addDirs: opened,
       readOnly: [...this.ownCode, ...readOnly, ...readOnly.flatMap(inCheckout)],
       hosts: this.settings.allowHosts,
       programs: [program ?? []].flat(),

@@ -16,6 +16,7 @@ export interface AgentHome {
 }
 
 export interface AgentProgram {
+  name: string;
   /** Of its API, and for renewing a login. */
   hosts: string[];
   /** Matches the variables that may give the API another address. */
@@ -29,13 +30,13 @@ export interface AgentProgram {
   env?: (temp: string) => Record<string, string>;
 }
 
-/** By the program's name. `~` is HOME. */
-export function listAgentPrograms(env: NodeJS.ProcessEnv): Record<string, AgentProgram> {
-  const claude = env.CLAUDE_CONFIG_DIR || '~/.claude';
-  const codex = env.CODEX_HOME || '~/.codex';
-  const config = env.XDG_CONFIG_HOME || '~/.config';
-  return {
-    claude: {
+export function listAgentPrograms(env: NodeJS.ProcessEnv, home: string): AgentProgram[] {
+  const claude = env.CLAUDE_CONFIG_DIR || `${home}/.claude`;
+  const codex = env.CODEX_HOME || `${home}/.codex`;
+  const config = env.XDG_CONFIG_HOME || `${home}/.config`;
+  return [
+    {
+      name: 'claude',
       hosts: ['api.anthropic.com', 'platform.claude.com', 'console.anthropic.com', 'claude.ai'],
       urlVariables: /^ANTHROPIC_\w*BASE_URL$/,
       urlFiles: [`${claude}/settings.json`],
@@ -50,10 +51,11 @@ export function listAgentPrograms(env: NodeJS.ProcessEnv): Record<string, AgentP
           scripts: ['shell-snapshots', 'session-env'],
         },
       ],
-      logins: [`${claude}/.credentials.json`, `${claude}/backups`, '~/.claude.json'],
+      logins: [`${claude}/.credentials.json`, `${claude}/backups`, `${home}/.claude.json`],
       env: (temp) => ({ CLAUDE_CODE_TMPDIR: temp, CLAUDE_CODE_DISABLE_NONESSENTIAL_TRAFFIC: '1' }),
     },
-    codex: {
+    {
+      name: 'codex',
       hosts: ['api.openai.com', 'auth.openai.com', 'chatgpt.com'],
       urlVariables: /^OPENAI_BASE_URL$/,
       urlFiles: [`${codex}/config.toml`],
@@ -69,13 +71,14 @@ export function listAgentPrograms(env: NodeJS.ProcessEnv): Record<string, AgentP
       ],
       logins: [`${codex}/auth.json`],
     },
-    cursor: {
+    {
+      name: 'cursor',
       hosts: ['*.cursor.sh', '*.cursor.com'],
       urlVariables: /^CURSOR_API_ENDPOINT$/,
       urlFiles: [],
       homes: [
         {
-          path: '~/.cursor',
+          path: `${home}/.cursor`,
           state: /^(chats|projects)$/,
           files: { 'mcp.json': '{ "mcpServers": {} }\n', 'hooks.json': '{ "version": 1, "hooks": {} }\n' },
           folders: ['commands', 'extensions', 'rules'],
@@ -84,5 +87,5 @@ export function listAgentPrograms(env: NodeJS.ProcessEnv): Record<string, AgentP
       ],
       logins: [`${config}/cursor/auth.json`],
     },
-  };
+  ];
 }

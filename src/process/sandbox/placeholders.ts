@@ -13,8 +13,11 @@ import { tryRead } from '../tryRead';
 
 /** Tells a placeholder from a folder of the user's, also after a crash. */
 const STICKY_BIT = 0o1000;
-/** Git refuses a `commondir` that is a folder or is empty. With this text, the file changes nothing. */
-const COMMON_DIR = { name: 'commondir', text: '.\n' };
+/** Git would refuse a folder in place of these files of its directory. With these texts, they change nothing. */
+const GIT_FILES = new Map([
+  ['commondir', '.\n'],
+  ['config.worktree', ''],
+]);
 
 /** How many commands rely on each placeholder. Removing it would end its protection for all of them. */
 const users = new Map<string, number>();
@@ -38,7 +41,9 @@ export function holdPlaceholders(paths: readonly string[]): () => void {
 /** Whether a path holds a placeholder that nobody has put anything in. */
 export function isPlaceholder(path: string): boolean {
   const isUnused = (): boolean =>
-    isCommonDir(path) ? readFileSync(path, 'utf8') === COMMON_DIR.text : readdirSync(path).length === 0;
+    isFile(path)
+      ? readFileSync(path, 'utf8') === GIT_FILES.get(basename(path))
+      : readdirSync(path).length === 0;
   return isMarked(path) && tryRead(isUnused) === true;
 }
 
@@ -47,7 +52,7 @@ function fill(path: string): string[] {
   if (tryRead(() => lstatSync(path)) && !isMarked(path)) return [];
   const above = fill(dirname(path));
   try {
-    if (isCommonDir(path)) writeFileSync(path, COMMON_DIR.text, { flag: 'wx' });
+    if (isFile(path)) writeFileSync(path, GIT_FILES.get(basename(path)) ?? '', { flag: 'wx' });
     else mkdirSync(path);
     chmodSync(path, (lstatSync(path).mode & 0o775) | STICKY_BIT);
   } catch {
@@ -57,7 +62,7 @@ function fill(path: string): string[] {
 }
 
 function remove(path: string): void {
-  tryRead(() => (isCommonDir(path) ? rmSync(path) : rmdirSync(path)));
+  tryRead(() => (isFile(path) ? rmSync(path) : rmdirSync(path)));
 }
 
 /** A shared folder such as /tmp has the bit too, and is writable for all. */
@@ -65,6 +70,6 @@ function isMarked(path: string): boolean {
   return ((tryRead(() => lstatSync(path).mode) ?? 0) & (STICKY_BIT | 0o002)) === STICKY_BIT;
 }
 
-function isCommonDir(path: string): boolean {
-  return basename(path) === COMMON_DIR.name;
+function isFile(path: string): boolean {
+  return GIT_FILES.has(basename(path));
 }

@@ -22,8 +22,8 @@ const TOOL_SETTINGS = words(`
   .envrc .githooks .pre-commit-config.yaml .lefthook .lefthook.yml lefthook.yml lefthook-local.yml
 `);
 
-/** In a git directory: settings, hooks, what leads git to others, and the run's own snapshots. */
-const GIT_SETTINGS = words('config hooks info commondir modules worktrees harness');
+/** In a git directory: settings, hooks, those of submodules, and the run's own snapshots. */
+const GIT_SETTINGS = words('config hooks info modules harness');
 
 /** They count if HOME, or a folder in it, is open to a command. */
 const HOME_SETTINGS = words(`
@@ -37,7 +37,7 @@ const SECRETS = words(`
   .terraform.d .terraformrc .vault-token .pulumi/credentials.json .config/op .config/sops .pgpass .my.cnf
   .npmrc .yarnrc.yml .pypirc .cargo/credentials .cargo/credentials.toml .gem/credentials .m2/settings.xml
   .gradle/gradle.properties .cache/huggingface/token .bash_history .zsh_history .local/share/fish/fish_history
-  .local/share/keyrings .local/share/kwalletd Library/Keychains/login.keychain .mozilla .config/google-chrome
+  .local/share/keyrings .local/share/kwalletd .mozilla .config/google-chrome
   .config/chromium Library/Cookies
 `);
 
@@ -65,12 +65,14 @@ export function listProjectSettings(folder: string): string[] {
 /** Where there is no git directory, the path itself: a new one, or a changed link to one, would bring its own settings. */
 export function listGitSettings(gitDir: string): string[] {
   if (!existsSync(join(gitDir, 'HEAD'))) return [gitDir];
-  const config = tryRead(() => readFileSync(join(gitDir, 'config'), 'utf8'));
-  // The directory of a linked worktree has no config of its own, and its main one may name this file.
-  const hasOwnConfig = config === undefined || /worktreeConfig/i.test(config);
-  const names = config === undefined ? ['commondir', 'gitdir'] : GIT_SETTINGS;
-  const ownConfig = join(gitDir, 'config.worktree');
-  return [...names.map((name) => join(gitDir, name)), ...(hasOwnConfig ? [ownConfig] : [])];
+  // The directory of a linked worktree has little of its own.
+  if (!existsSync(join(gitDir, 'config'))) return listWorktreeSettings(gitDir);
+  const linked = listSubfolders(join(gitDir, 'worktrees')).flatMap(listWorktreeSettings);
+  return [...GIT_SETTINGS.map((name) => join(gitDir, name)), ...listWorktreeSettings(gitDir), ...linked];
+}
+
+function listWorktreeSettings(gitDir: string): string[] {
+  return [join(gitDir, 'commondir'), join(gitDir, 'config.worktree')];
 }
 
 function listSubfolders(folder: string): string[] {

@@ -1,14 +1,14 @@
-import { existsSync, realpathSync } from 'node:fs';
+import { existsSync } from 'node:fs';
 import { homedir } from 'node:os';
 import { delimiter, isAbsolute, join } from 'node:path';
-import { isWithin, pathWithin } from '../paths';
-import { tryRead } from '../tryRead';
-import { type AgentProgram, listAgentPrograms } from './agentPrograms';
+import { isWithin, pathWithin, toReal } from '../paths';
+import { listAgentPrograms } from './agentPrograms';
 import type { SandboxOrder } from './enterSandbox';
 import { listApiHosts } from './hosts';
 import { openAgentHome } from './openAgentHome';
 import { holdPlaceholders } from './placeholders';
 import { listGitSettings, listHomeSettings, listProjectSettings, listSecrets } from './protectedPaths';
+import { watchPaths } from './watchPaths';
 
 /** What one command is given. All paths are real. */
 export interface Grant {
@@ -16,89 +16,90 @@ export interface Grant {
   projects: readonly string[];
   /** For a commit. */
   gitDirs: readonly string[];
+  /** The first is its own. */
   temps: readonly string[];
-  /** The `addDirs`, which may open a secret for reading. */
-  opened: readonly string[];
+  /** One that names a secret opens it, for reading only. */
+  addDirs: readonly string[];
   readOnly: readonly string[];
   hosts: readonly string[];
-  /** The names of the agent programs that it may be. */
+  /** The names of the agent programs that it may run. */
   programs: readonly string[];
 }
 
-export interface Rules {
+interface Rules {
   rules: SandboxOrder['rules'];
   /** Variables to set inside. */
   env: Record<string, string>;
-  /** Call it once the command has gone. Returns the settings that it made, which have been renamed. */
-  release(): string[];
+  /** Call it once the command has gone. Returns warnings for the user. */
+  release: () => string[];
 }
 
+/** There a rule is a mount, which needs a path that exists. */
+const IS_LINUX = process.platform === 'linux';
 /** The library lets every command write to these. */
 const SHARED_BY_DEFAULT = ['/tmp/claude', '/private/tmp/claude', '~/.npm/_logs', '~/.claude/debug'];
 
 /** Turns a grant into the library's rules, and prepares the paths that they protect. */
 export function toRules(grant: Grant, env: NodeJS.ProcessEnv): Rules {
   const home = toReal(env.HOME || homedir());
-  const expand = (path: string): string => path.replace(/^~(?=\/)/, () => home);
-  const known = Object.entries(listAgentPrograms(env));
-  const pick = (isOwn: boolean): AgentProgram[] =>
-    known.flatMap(([name, program]) => (grant.programs.includes(name) === isOwn ? program : []));
-  const programs = pick(true);
-  const homes = programs
-    .flatMap((one) => one.homes)
-    .map((one) => openAgentHome({ ...one, path: expand(one.path) }));
+  const known = listAgentPrograms(env, home);
+  const programs = known.filter(({ name }) => grant.programs.includes(name));
+  const homes = programs.flatMap((program) => program.homes.map(openAgentHome));
 
-  const secrets = [...listSecrets(home), ...pick(false).flatMap(({ logins }) => logins.map(expand))];
-  const isOpened = (secret: string): boolean =>
-    grant.opened.some((folder) => isWithin(toReal(secret), folder));
-  const writable = [...grant.projects, ...grant.gitDirs, ...grant.temps, ...homes.map((one) => one.writable)];
-  const isWritable = (path: string): boolean => writable.some((folder) => pathWithin(folder, path));
-  const isPresent = (path: string): boolean => existsSync(path);
+  const logins = known.flatMap((program) => (programs.includes(program) ? [] : program.logins));
+  const secrets = [...listSecrets(home), ...logins].filter((path) => existsSync(path));
+  const opened = secrets.filter((secret) => grant.addDirs.some((dir) => isWithin(toReal(secret), dir)));
+  const projects = grant.projects.filter((dir) => !opened.some((secret) => isWithin(toReal(secret), dir)));
+  const writable = [...projects, ...grant.gitDirs, ...grant.temps, ...homes.map(({ path }) => path)];
 
-  const settings = [
-    ...grant.projects.flatMap(listProjectSettings),
+  const isAtRisk = (path: string): boolean =>
+    writable.some((dir) => pathWithin(dir, path)) && !writable.includes(path);
+  const filled = [
+    ...projects.flatMap(listProjectSettings),
     ...grant.gitDirs.flatMap(listGitSettings),
-    ...grant.readOnly,
     // The run would start a program there in place of git.
     ...(process.env.PATH ?? '').split(delimiter).filter(isAbsolute).map(toReal),
-    ...[...listHomeSettings(home), ...secrets].filter(isPresent),
-  ].filter((path) => isWritable(path) && !homes.some((one) => one.writable === path));
-  const shared = SHARED_BY_DEFAULT.map(expand).filter(
-    (path) =>
-      isPresent(path) &&
-      ![path, toReal(path)].some((one) => writable.some((own) => isWithin(own, one) || isWithin(one, own))),
+  ].filter(isAtRisk);
+  const unfilled = [
+    ...grant.readOnly,
+    ...listHomeSettings(home),
+    ...homes.flatMap(({ settings }) => settings),
+    ...opened,
+  ].filter(isAtRisk);
+  const shared = SHARED_BY_DEFAULT.map((path) => toReal(path.replace('~', () => home))).filter(
+    (path) => existsSync(path) && !writable.some((dir) => isWithin(dir, path) || isWithin(path, dir)),
   );
-  const releasePlaceholders = holdPlaceholders(process.platform === 'linux' ? settings : []);
+  const releasePlaceholders = holdPlaceholders(IS_LINUX ? filled : []);
+  const settings = [...filled, ...unfilled];
+  const putBack = watchPaths(IS_LINUX ? settings : []);
+  // For a missing path the library would make a placeholder of its own.
+  const denied = [...settings.filter((path) => !IS_LINUX || existsSync(path)), ...shared];
 
-  const apiHosts = programs.flatMap((one) =>
-    listApiHosts({ ...one, urlFiles: one.urlFiles.map(expand) }, env),
-  );
   const [temp = ''] = grant.temps;
+  const hidden = secrets.filter((secret) => !opened.includes(secret));
   return {
     rules: {
-      network: { allowedDomains: [...grant.hosts, ...apiHosts], deniedDomains: [] },
+      network: {
+        allowedDomains: [...grant.hosts, ...programs.flatMap((program) => listApiHosts(program, env))],
+        deniedDomains: [],
+      },
       filesystem: {
         allowWrite: literally(writable),
-        denyWrite: literally([
-          ...settings,
-          ...shared,
-          ...secrets.filter(isOpened),
-          ...homes.flatMap(({ readOnly }) => readOnly),
-        ]),
-        denyRead: literally([
-          ...secrets.filter((one) => !isOpened(one)),
-          ...homes.flatMap(({ hidden }) => hidden),
-        ]),
+        denyWrite: literally(denied),
+        denyRead: literally([...hidden, ...(IS_LINUX ? homes.flatMap(({ scripts }) => scripts) : [])]),
       },
     },
-    env: Object.assign(
-      // npm cannot install without a cache that it may write.
-      { TMPDIR: temp, npm_config_cache: join(temp, 'npm') },
-      ...programs.map((one) => one.env?.(temp)),
-    ) as Rules['env'],
+    env: {
+      TMPDIR: temp,
+      // npm cannot install without a cache that it may write. With an empty one, it looks for its own update.
+      npm_config_cache: join(temp, 'npm'),
+      npm_config_update_notifier: 'false',
+      ...Object.fromEntries(programs.flatMap((program) => Object.entries(program.env?.(temp) ?? {}))),
+    },
     release() {
+      const warnings = putBack();
       releasePlaceholders();
-      return homes.flatMap((one) => one.setAsideNewSettings());
+      return warnings;
     },
   };
 }
@@ -106,8 +107,4 @@ export function toRules(grant: Grant, env: NodeJS.ProcessEnv): Rules {
 /** Otherwise the library would read a folder such as `app/[id]` as a pattern. */
 function literally(paths: readonly string[]): { path: string; literal: true }[] {
   return [...new Set(paths)].map((path) => ({ path, literal: true }));
-}
-
-export function toReal(path: string): string {
-  return tryRead(() => realpathSync(path)) ?? path;
 }
