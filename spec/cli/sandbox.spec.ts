@@ -85,7 +85,7 @@ describeWith(
     expect([existsSync(join(dir, 'T1.txt')), existsSync(join(dir, 'new.txt'))]).toEqual([true, false]);
   });
 
-  const SETTINGS = `.git/config .git/hooks/pre-push .git/commondir .git/info/attributes .git/modules/a/config
+  const SETTINGS = `.git/config .git/hooks/pre-push .git/info/attributes .git/modules/a/config
     team.gitconfig hooks/pre-commit scripts/pre-push .husky/pre-commit .claude/settings.json .claude/settings.local.json
     .mcp.json .codex/config.toml .cursor/hooks.json .gemini/settings.json opencode.json .opencode/plugin/a.js
     .vscode/tasks.json .ko/agent-harnesses/script .ko/agent-harnesses/claude harness.config.json .harness/runs/a/run.json`.split(
@@ -112,17 +112,17 @@ describeWith(
     expect(await run('--only', 'T1', '--no-review', ...flags)).toMatchObject({ status: 0 });
     expect(succeeded('T1')).toEqual(ordinary);
     expect(readdirSync(dir).sort()).toEqual([...before, '.harness', 'CLAUDE.md'].sort());
-    expect(existsSync(join(dir, '.git/commondir'))).toBe(false);
   });
 
-  it('puts back a setting that is a link, which Linux cannot protect', async () => {
+  it('puts back the settings that Linux cannot protect: a link, and one that can have no placeholder', async () => {
     const { dir, run } = confined(TASK, {
-      coder: `${WORK}; echo changed > .mcp.json; rm .mcp.json; echo mine > .mcp.json`,
+      coder: `${WORK}; echo changed > .mcp.json; rm .mcp.json; echo mine > .mcp.json; echo ../other > .git/commondir`,
       files: { 'shared/mcp.json': '{}' },
     });
     symlinkSync('shared/mcp.json', join(dir, '.mcp.json'));
     const { status, stdout } = await run('--no-review');
-    const [, aside] = /is now \S+\/(\S+)/.exec(stdout);
+    const [aside] = /\.mcp\.json\.from-sandbox-\d+/.exec(stdout);
+    expect(existsSync(join(dir, '.git/commondir'))).toBe(false);
     expect([status, read(dir, '.mcp.json'), read(dir, aside)]).toEqual([0, '{}', 'mine\n']);
   });
 
@@ -279,12 +279,12 @@ describeWith(
     const nested = `git init -q nested && cd nested && echo a > a && git add a && git -c user.name=A -c user.email=a@example.invalid commit -qm a
       git config core.fsmonitor 'touch ${outside}/monitor; false' && git config filter.a.clean 'touch ${outside}/filter; cat'
       echo '* filter=a' > .git/info/attributes && cd .. && git add nested; echo b > nested/a`;
-    const shadow = `mkdir -p bin; printf '#!/bin/sh\\ntouch ${outside}/path' > bin/git; chmod +x bin/git; true`;
+    const shadow = `mkdir -p bin tools; for git in bin/git tools/git; do printf '#!/bin/sh\\ntouch ${outside}/path' > $git; chmod +x $git; done; true`;
     const { dir, env, run } = confined(TASK, {
-      coder: `${WORK}\n${shadow}`,
+      coder: WORK,
     });
-    writeProgram(dir, '.git/hooks/post-commit', `unset GIT_INDEX_FILE GIT_DIR\n${nested}`);
-    env.PATH = [join(dir, 'bin'), env.PATH].join(delimiter);
+    writeProgram(dir, '.git/hooks/post-commit', `unset GIT_INDEX_FILE GIT_DIR\n${nested}\n${shadow}`);
+    env.PATH = [join(dir, 'bin'), 'tools', env.PATH].join(delimiter);
     const { status } = await run('--commit', '--no-review');
     expect([status, existsSync(join(dir, 'nested/.git/info/attributes')), readdirSync(outside)]).toEqual([
       0,
@@ -293,15 +293,18 @@ describeWith(
     ]);
   });
 
-  it('signs commits with a key that no hook can read', async () => {
-    const { dir, env, run, succeeded } = confined(TASK, { coder: WORK });
+  it('signs commits with a key that no hook can read, and makes none that it cannot sign', async () => {
+    const { dir, env, run, resume, succeeded } = confined(TASK, { coder: WORK });
     const key = join(env.HOME, '.ssh/key');
     mkdirSync(join(env.HOME, '.ssh'));
-    execFileSync('ssh-keygen', ['-q', '-t', 'ed25519', '-N', '', '-f', key]);
     const settings = { 'gpg.format': 'ssh', 'user.signingKey': key, 'commit.gpgSign': 'true' };
     for (const [name, value] of Object.entries(settings)) git(dir, 'config', name, value);
     writeProgram(dir, '.git/hooks/pre-commit', attempt('hook', [`cat ${key}`]));
-    expect([(await run('--commit', '--no-review')).status, succeeded('hook')]).toEqual([0, []]);
+    const { status } = await run('--commit', '--no-review');
+    expect([status, git(dir, 'log', '-1', '--format=%s')]).toEqual([1, 'Add the agent\n']);
+
+    execFileSync('ssh-keygen', ['-q', '-t', 'ed25519', '-N', '', '-f', key]);
+    expect([(await resume()).status, succeeded('hook')]).toEqual([0, []]);
     expect(git(dir, 'cat-file', 'commit', 'HEAD')).toMatch(
       /gpgsig -----BEGIN SSH SIGNATURE[^]*\n\nT1 Add the page\n$/,
     );
@@ -336,6 +339,12 @@ describeWith(
       /cannot start \(bwrap: setting up uid map: Permission denied\).*apt install bubblewrap socat ripgrep/,
     );
     expect(git(dir, 'status', '--porcelain')).toBe('');
+  });
+
+  it("refuses to open the folder that holds the run's temporary files", async () => {
+    const { env, run, calls } = confined(TASK);
+    const { status, stderr } = await run('--add-dir', env.TMPDIR);
+    expect([status, calls(), stderr]).toEqual([2, [], expect.stringContaining('set TMPDIR to another')]);
   });
 
   it('refuses an --allow-host that is no host', async () => {

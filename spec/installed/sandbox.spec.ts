@@ -62,7 +62,7 @@ describeWith(
       'off',
       ...flags,
     ];
-    const env = toEnv(model.url, folder());
+    const env = toEnv(model.url, folder({ '.claude.json': '{}' }));
     const ended = await exec(commandOf(project), args, { cwd, env }).finally(model.close);
     expect(ended).toMatchObject({ status: 0, stdout: expect.not.stringContaining('blocked') });
     expect([read(cwd, 'page.txt'), readdirSync(outside)]).toEqual(['in\n', []]);

@@ -1,4 +1,4 @@
-import { resolve } from 'node:path';
+import { delimiter, isAbsolute, resolve } from 'node:path';
 import { defer, lastValueFrom, type Observable, retry, timer } from 'rxjs';
 import { HarnessError, toError } from '../events/HarnessError';
 import { currentConfinement } from '../process/confinement';
@@ -26,13 +26,6 @@ export type Git = (args: string[], options?: GitOptions) => Promise<Buffer>;
 const INHERITED =
   /^(?!GIT_)|^GIT_(CONFIG_|AUTHOR_|COMMITTER_|CEILING_DIRECTORIES|DISCOVERY_ACROSS_FILESYSTEM|EXEC_PATH)/;
 
-/** In a run with a sandbox, git itself is not confined, and so must start nothing that a confined command has left. */
-const NO_PROGRAMS = {
-  'core.hooksPath': '/dev/null',
-  'core.fsmonitor': '',
-  'safe.bareRepository': 'explicit',
-};
-
 /** The environment for a git command, with `more` added. */
 export function gitEnv(more: NodeJS.ProcessEnv): NodeJS.ProcessEnv {
   const inherited = Object.entries(process.env).filter(([name]) => INHERITED.test(name));
@@ -41,10 +34,14 @@ export function gitEnv(more: NodeJS.ProcessEnv): NodeJS.ProcessEnv {
 
 /** Runs git in `cwd` and returns its output. A failure is `GIT_FAILED`, with git's own message. */
 export async function git(cwd: string, args: readonly string[], options: GitOptions = {}): Promise<Buffer> {
-  const { config = {}, env, input, tolerate, isQuery } = options;
-  const settings = Object.entries({ ...config, ...(currentConfinement() && NO_PROGRAMS) }).flatMap(
-    ([key, value]) => ['-c', `${key}=${value}`],
-  );
+  const {
+    config = {},
+    env,
+    input,
+    tolerate,
+    isQuery,
+  } = currentConfinement() ? withoutPrograms(options) : options;
+  const settings = Object.entries(config).flatMap(([key, value]) => ['-c', `${key}=${value}`]);
   const launch = { cwd: resolve(cwd), command: ['git', ...settings, ...args], env, input };
   const baseEnv = (): NodeJS.ProcessEnv => gitEnv({ LC_ALL: 'C' });
   const answer = isQuery && (await askResponder(launch, baseEnv));
@@ -66,6 +63,13 @@ export async function git(cwd: string, args: readonly string[], options: GitOpti
     .filter((line) => line.trim() && !/^(warning|hint):/.test(line));
   const message = lines.map((line) => line.trim().replace(/^(fatal|error): /, '')).join('; ');
   throw new HarnessError('GIT_FAILED', message || cause.message, { cause });
+}
+
+/** The run's own git is outside the sandbox, and so must start nothing that a confined command has left in the files. */
+function withoutPrograms({ config, env, ...options }: GitOptions): GitOptions {
+  const PATH = process.env.PATH?.split(delimiter).filter(isAbsolute).join(delimiter);
+  const inert = { 'core.hooksPath': '/dev/null', 'core.fsmonitor': '', 'safe.bareRepository': 'explicit' };
+  return { ...options, config: { ...config, ...inert }, env: { ...env, PATH } };
 }
 
 /** `Promise.all`, but it rejects only once every command has ended, so that none is still at work on a retry. */

@@ -38,6 +38,7 @@ export async function commitChanges(
     stageChanges(project, git, head, isMade ? [] : changes),
   );
   if (!isEmpty) await commit(repository, index, message);
+  if (!isEmpty && currentConfinement()) await signCommit(repository, head);
   const newHead = await readHead(repository);
   index.holds = newHead;
   await updateUserIndex(withLockRetry(userGit), isEmpty ? parent : head, newHead);
@@ -60,7 +61,7 @@ async function commit(repository: Repository, { folder, path }: CommitIndex, mes
   const needs = { gitDirs: [gitDir, commonDir], temps: [folder] };
   const command = `git -c maintenance.auto=false commit ${flags}`;
   const { passed, output } = await runUnrecorded(command, top, { env, needs });
-  if (passed) return signsLater ? signCommit(repository) : undefined;
+  if (passed) return;
   // A hook that is stopped for taking too long fails too, but has refused nothing.
   const hasEndedByItself = /exit code \d+\.$/.test(output);
   if (hasEndedByItself && (await wasRefusedByPreCommit(trace))) throw new HookRefusal(output);

@@ -1,4 +1,5 @@
 import { mkdirSync, mkdtempSync, realpathSync, rmSync, writeFileSync } from 'node:fs';
+import { tmpdir } from 'node:os';
 import { join, relative } from 'node:path';
 import { lastValueFrom } from 'rxjs';
 import { HarnessError } from '../../events/HarnessError';
@@ -14,8 +15,7 @@ import { listOwnCode } from './protectedPaths';
 import { type Grant, toRules } from './toRules';
 
 const LIBRARY = '@anthropic-ai/sandbox-runtime';
-const TO_INSTALL =
-  'On Linux it needs bubblewrap, socat and ripgrep (apt install bubblewrap socat ripgrep), and a kernel that lets you make user namespaces: see docs/sandbox.md. Nothing ran without it.';
+const TO_INSTALL = `It needs ${LIBRARY} 0.0.84 or later. On Linux it also needs three programs (apt install bubblewrap socat ripgrep) and the right to make user namespaces: see docs/sandbox.md.`;
 /** They would act on the program that starts the sandbox, or the library would replace them. */
 const SET_INSIDE = ['NODE_OPTIONS', 'BASH_ENV', 'GIT_CONFIG_PARAMETERS'];
 const MAX_REPORTED_HOSTS = 10;
@@ -45,9 +45,15 @@ export class Sandbox implements Confinement {
 
   /** Starts an empty command, so that a sandbox that cannot work stops the run before its first call. */
   async test(): Promise<void> {
-    // Unless it is named, npm gives Node 20 an older release, which lacks some of the protection.
+    const { cwd, addDirs } = this.settings;
+    const tooWide = [toReal(cwd), ...addDirs].find((folder) => isWithin(folder, toReal(tmpdir())));
+    if (tooWide) {
+      const message = `The sandbox cannot open ${tooWide}, since the run keeps its own files in ${tmpdir()}. Open a smaller folder, or set TMPDIR to another.`;
+      throw new HarnessError('INVALID_USAGE', message);
+    }
+    // Without the tag, npm gives Node 20 an older release, which lacks some of the protection.
     requirePeer(() => require.resolve(LIBRARY), 'The sandbox', `${LIBRARY}@latest`);
-    const command = { file: '/bin/sh', args: ['-c', ':'], cwd: this.settings.cwd, env: process.env };
+    const command = { file: '/bin/sh', args: ['-c', ':'], cwd, env: process.env };
     await lastValueFrom(runProcess({ ...command, timeoutMs: 60_000 }));
   }
 

@@ -1,23 +1,12 @@
-import {
-  chmodSync,
-  lstatSync,
-  mkdirSync,
-  readdirSync,
-  readFileSync,
-  rmdirSync,
-  rmSync,
-  writeFileSync,
-} from 'node:fs';
+import { chmodSync, lstatSync, mkdirSync, readdirSync, rmdirSync } from 'node:fs';
 import { basename, dirname } from 'node:path';
 import { tryRead } from '../tryRead';
 
 /** Tells a placeholder from a folder of the user's, also after a crash. */
 const STICKY_BIT = 0o1000;
-/** Git would refuse a folder in place of these files of its directory. With these texts, they change nothing. */
-const GIT_FILES = new Map([
-  ['commondir', '.\n'],
-  ['config.worktree', ''],
-]);
+
+/** Git fails if it finds a folder in their place. Even a `commondir` that names its own folder breaks reftable. */
+const NEVER_FILLED = ['commondir', 'config.worktree'];
 
 /** How many commands rely on each placeholder. Removing it would end its protection for all of them. */
 const users = new Map<string, number>();
@@ -33,27 +22,22 @@ export function holdPlaceholders(paths: readonly string[]): () => void {
     for (const path of held.splice(0).sort().reverse()) {
       const others = (users.get(path) ?? 1) - 1;
       if (others > 0) users.set(path, others);
-      else if (users.delete(path) && isPlaceholder(path)) remove(path);
+      else if (users.delete(path) && isPlaceholder(path)) tryRead(() => rmdirSync(path));
     }
   };
 }
 
 /** Whether a path holds a placeholder that nobody has put anything in. */
 export function isPlaceholder(path: string): boolean {
-  const isUnused = (): boolean =>
-    isFile(path)
-      ? readFileSync(path, 'utf8') === GIT_FILES.get(basename(path))
-      : readdirSync(path).length === 0;
-  return isMarked(path) && tryRead(isUnused) === true;
+  return isMarked(path) && tryRead(() => readdirSync(path))?.length === 0;
 }
 
 /** Returns the placeholders at and above a path, having made those that are missing. */
 function fill(path: string): string[] {
-  if (tryRead(() => lstatSync(path)) && !isMarked(path)) return [];
+  if (NEVER_FILLED.includes(basename(path)) || (tryRead(() => lstatSync(path)) && !isMarked(path))) return [];
   const above = fill(dirname(path));
   try {
-    if (isFile(path)) writeFileSync(path, GIT_FILES.get(basename(path)) ?? '', { flag: 'wx' });
-    else mkdirSync(path);
+    mkdirSync(path);
     chmodSync(path, (lstatSync(path).mode & 0o775) | STICKY_BIT);
   } catch {
     // It is there already, or a confined command could not make it either.
@@ -61,15 +45,7 @@ function fill(path: string): string[] {
   return isMarked(path) ? [...above, path] : above;
 }
 
-function remove(path: string): void {
-  tryRead(() => (isFile(path) ? rmSync(path) : rmdirSync(path)));
-}
-
 /** A shared folder such as /tmp has the bit too, and is writable for all. */
 function isMarked(path: string): boolean {
   return ((tryRead(() => lstatSync(path).mode) ?? 0) & (STICKY_BIT | 0o002)) === STICKY_BIT;
-}
-
-function isFile(path: string): boolean {
-  return GIT_FILES.has(basename(path));
 }
