@@ -205,6 +205,6 @@ function talk(
 }
 
 /** Emits once a time limit has passed, if there is one. */
-export function after(ms: number | undefined, reason: StopReason): Observable<StopReason> {
+export function after<R extends StopReason>(ms: number | undefined, reason: R): Observable<R> {
   return ms && ms <= MAX_TIMER_MS ? timer(ms).pipe(map(() => reason)) : NEVER;
 }

@@ -32,8 +32,11 @@ export function budgetGate(
     if (event.topic !== 'agent:session_end' || !admitted.delete(event.metadata.spanId)) return;
     spent = addToTally(spent, event);
     if (warned || usd === Infinity || event.error || event.usage?.costUsd !== undefined) return;
+    // Narration has a limit of its own, and must not use up the one warning.
+    if (!callKind(event).isCounted) return;
     warned = true;
-    const message = `The ${event.agent} reports no cost, so the budget of $${usd} cannot limit it. Limit the calls instead (--max-calls).`;
+    const remedy = `Limit the calls instead (--max-calls)${event.usage ? ', or the tokens (budget.tokens)' : ''}.`;
+    const message = `The ${event.agent} reports no cost, so the budget of $${usd} cannot limit it. ${remedy}`;
     run.root.enter(() => status(message, { importance: 'critical' }));
   });
 

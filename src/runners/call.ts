@@ -30,7 +30,7 @@ import { type CallLookup, type CallRequest, recordingPathsKey, sourceRecordingKe
 import { runStep } from '../steps/step';
 import { peekStepId, takeStepId } from '../steps/stepIds';
 import { ONCE } from '../steps/storedSteps';
-import { agentRunnersKey, callSettingsKey } from './callSettings';
+import { agentRunnersKey, callSettingsKey, usedSoFarKey } from './callSettings';
 import { type Exchange, withExchange } from './Exchange';
 import { type AgentRequest, mayEdit, type Runner } from './Runner';
 import { steerable, SteeredError, withAdvice } from './steering';
@@ -140,7 +140,9 @@ function callOnce(
         listening?.unsubscribe();
         if (!plan) return;
         const isKept = isWork && outcome.status === 'complete' && scope.run.get(recordingPathsKey).length > 0;
+        const usage = outcome.status === 'failed' && scope.get(usedSoFarKey);
         publish(scope, {
+          ...(usage && { usage }),
           ...toSessionEnd(outcome),
           ...(isKept && state.tookTime && { tookTime: true }),
           ...(plan.tookMs !== undefined && { tookMs: plan.tookMs }),

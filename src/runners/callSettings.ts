@@ -1,4 +1,5 @@
 import { EMPTY } from 'rxjs';
+import type { Usage } from '../events/RunnerEvent';
 import type { Scope } from '../scope/Scope';
 import type { AgentRequest, Runner } from './Runner';
 
@@ -23,3 +24,6 @@ export const callSettingsKey = (): CallSettings => ({ runner: () => EMPTY, narra
 
 /** The key of the runners that the option `runners` gives to a run's agents. */
 export const agentRunnersKey = (): WeakMap<object, Runner> => new WeakMap();
+
+/** The key, in a call's scope, of what it has used so far. A runner sets it, so that a cancelled call still counts. */
+export const usedSoFarKey = (): Usage | undefined => undefined;

@@ -5,7 +5,7 @@ import type { ProcessExit, TimeLimits } from '../process/runProcess';
 import { status } from '../scope/publish';
 import type { AgentOutput } from './decoders/AgentOutput';
 import { explainDenials } from './explainDenials';
-import { toFailure, type Failure, failureKind, findCause } from './failures';
+import { toFailure, type Failure, failureKind, findCause, toTimeoutFailure } from './failures';
 import type { AgentRequest } from './Runner';
 import { ownUsage, SessionLost } from './sessions';
 
@@ -48,7 +48,6 @@ export function concludeCall(
 }
 
 function findOutcome(limits: TimeLimits, exit: ProcessExit, output: AgentOutput): SessionEnd | Failure {
-  const { timeoutMs = 0, idleTimeoutMs = 0 } = limits;
   const { program, outcome, decoder } = output;
   const stderr = plainTail(output.stderr.text);
   const fail = (code: ErrorCode, message: string): Failure => ({ kind: 'failure', code, message });
@@ -59,14 +58,8 @@ function findOutcome(limits: TimeLimits, exit: ProcessExit, output: AgentOutput)
   if (exit.stopped && output.progress !== 'working' && outcome) return outcome;
   // A timeout while the agent waited for its service is not the task's fault.
   if (outcome?.kind === 'failure' && failureKind(outcome.code) !== 'task') return outcome;
-  if (exit.stopped === 'timeout') {
-    const problem = `was stopped after ${timeoutMs / 1000} s. Raise the timeout, or split the task.`;
-    return fail('AGENT_TIMEOUT', `${program.name} ${problem}${stderrNote}`);
-  }
-  if (exit.stopped === 'idle') {
-    const problem = `was stopped after ${idleTimeoutMs / 1000} s of silence. If it was at work, raise the idle timeout.`;
-    return fail('AGENT_IDLE', `${program.name} ${problem}${stderrNote}`);
-  }
+  if (exit.stopped === 'timeout' || exit.stopped === 'idle')
+    return toTimeoutFailure(exit.stopped, program, limits, stderrNote);
 
   if (outcome?.kind === 'failure') return outcome;
   if (exit.code === 0 || decoder?.ignoresExitCode)

@@ -1,5 +1,6 @@
 // Why a call can fail: how to recognise each cause, how to word it, and what a run does about it.
 import type { ErrorCode } from '../events/HarnessError';
+import type { TimeLimits } from '../process/runProcess';
 
 /** Why a call failed. It becomes a `HarnessError` when the call ends. */
 export interface Failure {
@@ -177,6 +178,20 @@ export function toFailure(
     ? `${program.name} ${problem}. ${advice}${errorText && ` It said: ${errorText}`}`
     : `${program.name} failed: ${errorText}`;
   return { kind: 'failure', code, message, ...(code === 'AGENT_RATE_LIMITED' && until && { until }) };
+}
+
+/** The failure of a call that a time limit has stopped. `note` is added to the message. */
+export function toTimeoutFailure(
+  limit: 'timeout' | 'idle',
+  { name }: Program,
+  { timeoutMs = 0, idleTimeoutMs = 0 }: TimeLimits,
+  note = '',
+): Failure {
+  const [code, problem]: [ErrorCode, string] =
+    limit === 'timeout'
+      ? ['AGENT_TIMEOUT', `${timeoutMs / 1000} s. Raise the timeout, or split the task.`]
+      : ['AGENT_IDLE', `${idleTimeoutMs / 1000} s of silence. If it was at work, raise the idle timeout.`];
+  return { kind: 'failure', code, message: `${name} was stopped after ${problem}${note}` };
 }
 
 const UNIT_MS: Record<string, number> = { ms: 1, s: 1000, m: 60_000, h: 3_600_000, d: 86_400_000 };
