@@ -28,6 +28,7 @@ it.each([
   ['batching-sink', /0 1 2 3\n.*4 5 6 7\n.*8 9\nrun\(\) has settled/],
   ['promises', /lexer: Crashed[^]*lexer: Done/],
   ['custom-agent', /Exports lose data.\nseverity: high/],
+  ['ag-ui', /Releaser: Migrate[^]*Deploy v2.1\?[^]*Releaser: Rolled out[^]*is live, approved by the client/],
   ...OUTPUTS,
 ])('the %s example runs offline', async (name, output) => {
   expect(await tsx(`examples/${name}/index.ts`)).toMatchObject({

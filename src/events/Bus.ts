@@ -58,7 +58,8 @@ export class Bus {
   }
 }
 
-function closesRun({ type, topic }: HarnessEvent): boolean {
+/** Whether this is the last event of its run. */
+export function closesRun({ type, topic }: HarnessEvent): boolean {
   return (
     (type === 'harness' && topic === 'harness:complete') || (type === 'error' && topic === 'harness:error')
   );

@@ -1,0 +1,1 @@
+export { toAgUi, type AgUiEvent, type AgUiOptions } from './sinks/agUi/toAgUi';
