@@ -93,6 +93,19 @@ it('cancels the run when the client declines to answer', async () => {
   ]);
 });
 
+it('goes on when the client cancels a question that is no longer open', async () => {
+  const Twice = defineHarness({
+    agents: {},
+    run: async () => [await askUser('a', { text: 'A?' }), await askUser('b', { text: 'B?' })],
+  });
+  const harness = Twice.create();
+  const agent = await connect(() => harness);
+  await agent.runAgent();
+  harness.send({ kind: 'answer', id: 'a', value: 'from elsewhere' });
+  await agent.runAgent({ resume: [{ interruptId: agent.pendingInterrupts[0].id, status: 'cancelled' }] });
+  expect(agent.pendingInterrupts).toMatchObject([{ message: 'B?' }]);
+});
+
 it('aborts the run when the client leaves', async () => {
   const codes$ = new Subject<string>();
   const runner = fakeRunner({ Releaser: NEVER });

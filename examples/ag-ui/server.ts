@@ -14,6 +14,8 @@ type Run = Pick<Harness, 'events$' | 'send' | 'abort'> & { run(): Promise<unknow
 interface Thread {
   harness: Run;
   history$: ReplaySubject<HarnessEvent>;
+  /** The keys of its open questions. */
+  asking: Set<string>;
   /** How far the client has got. */
   after?: number;
 }
@@ -29,9 +31,14 @@ export async function serve(create: (message: string) => Run, port = 0): Promise
     const thread = {
       harness: create(contentToText(message?.content ?? '')),
       history$: new ReplaySubject<HarnessEvent>(),
+      asking: new Set<string>(),
     };
     threads.set(threadId, thread);
     thread.harness.events$.subscribe(thread.history$);
+    thread.history$.subscribe((event) => {
+      if (event.topic === 'harness:question') thread.asking.add(event.key);
+      if (event.topic === 'harness:answer') thread.asking.delete(event.key);
+    });
     // A failure reaches the client as an event.
     thread.harness.run().catch(() => {});
     return thread;
@@ -47,7 +54,8 @@ export async function serve(create: (message: string) => Run, port = 0): Promise
 
     for (const { interruptId, status, payload } of resume)
       if (status === 'resolved') thread.harness.send({ kind: 'answer', id: interruptId, value: payload });
-      else thread.harness.abort('the user did not answer');
+      // A client also cancels a question that has timed out, and the run has gone on from that one.
+      else if (thread.asking.has(interruptId)) thread.harness.abort('the user did not answer');
 
     response.writeHead(200, { 'content-type': encoder.getContentType() });
     const sending = thread.history$

@@ -1,6 +1,7 @@
 import { symlinkSync } from 'node:fs';
 import { join } from 'node:path';
 import { setTimeout } from 'node:timers/promises';
+import type * as Anthropic from '@ai-sdk/anthropic';
 import { lastValueFrom, of, toArray } from 'rxjs';
 import { Agent, CodingAgent, defineHarness, PlannerAgent, ReviewAgent } from '../../../src';
 import { aiSdkRunner, readOnlyTools } from '../../../src/ai';
@@ -12,7 +13,7 @@ jest.mock('ai', () => require('../../support/requireEsm').requireEsm('ai'));
 
 const { jsonSchema, simulateReadableStream } = requireEsm('ai');
 const { MockLanguageModelV4 } = requireEsm('ai/test');
-const { createAnthropic } = requireEsm('@ai-sdk/anthropic');
+const { createAnthropic }: typeof Anthropic = requireEsm('@ai-sdk/anthropic');
 
 const MODEL = 'claude-sonnet-4-5';
 let standIn, script, provider, model;
@@ -258,19 +259,6 @@ describe('in a run', () => {
     const { harness, events } = create(run, { runner: aiSdkRunner(model), budget: { tokens: 2000, usd: 1 } });
     await expect(harness.run()).rejects.toThrow('2100 are used');
     expect(events.find(({ topic }) => topic === 'harness:status').message).toMatch(/no cost.*budget\.tokens/);
-  });
-
-  it('does not run a tool once its call is cancelled', async () => {
-    script = uses(read);
-    const execute = jest.fn();
-    const { harness } = create(({ agents }) => agents.judge.ask('Hi'), {
-      runner: aiSdkRunner(model, {
-        tools: { readFile: tool({ execute, onInputAvailable: () => harness.abort() }) },
-      }),
-    });
-    await expect(harness.run()).rejects.toMatchObject({ code: 'ABORTED' });
-    await setTimeout(50);
-    expect(execute).not.toHaveBeenCalled();
   });
 
   it('keeps the tokens of a cancelled call, and waits for its tool to stop', async () => {

@@ -331,7 +331,9 @@ it('passes verifyEvents() for any workflow: live, joined late, cut short, or tak
 
 it('names the line that installs its peer', () => {
   jest.isolateModules(() => {
-    jest.doMock('@ag-ui/core', () => require('not-installed'));
+    jest.doMock('@ag-ui/core', () => {
+      throw Object.assign(new Error('Cannot find it'), { code: 'MODULE_NOT_FOUND' });
+    });
     const { toAgUi } = require('../../../src/ag-ui');
     expect(toAgUi).toThrow('Run: npm install @ag-ui/core');
   });

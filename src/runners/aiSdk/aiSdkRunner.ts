@@ -197,6 +197,7 @@ async function resolveTools(
 function trackTools(tools: ToolSet, runs: unknown[], signal: AbortSignal): ToolSet {
   const entries = Object.entries(tools).map(([name, tool]) => {
     const execute = (...args: unknown[]): unknown => {
+      // Version 6 would still start it.
       signal.throwIfAborted();
       const run: unknown = Reflect.apply(tool.execute as () => unknown, tool, args);
       runs.push(run);
