@@ -1,5 +1,6 @@
 import { readdir, readFile, realpath, stat } from 'node:fs/promises';
-import { isAbsolute, join, relative, resolve, sep } from 'node:path';
+import { join, relative, resolve } from 'node:path';
+import { isWithin } from '../../process/paths';
 import type { AgentRequest } from '../Runner';
 import { loadSdk, type ToolSet } from './sdk';
 
@@ -27,7 +28,7 @@ export async function readOnlyTools({
   const locate = async (path: string): Promise<string> => {
     // With links resolved, since one may lead outside.
     const real = await realpath(resolve(project, path));
-    if (roots.some((root) => isInside(root, real))) return real;
+    if (roots.some((root) => isWithin(root, real))) return real;
     throw new Error(`${path} is outside the project.`);
   };
 
@@ -64,11 +65,6 @@ export async function readOnlyTools({
         search(text, await locate(path ?? '.'), project, abortSignal),
     }),
   };
-}
-
-function isInside(root: string, path: string): boolean {
-  const way = relative(root, path);
-  return way.split(sep)[0] !== '..' && !isAbsolute(way);
 }
 
 async function readText(path: string): Promise<string> {
