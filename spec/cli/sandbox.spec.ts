@@ -85,10 +85,10 @@ describeWith(
     expect([existsSync(join(dir, 'T1.txt')), existsSync(join(dir, 'new.txt'))]).toEqual([true, false]);
   });
 
-  const SETTINGS = `.git/config .git/hooks/pre-push .git/info/attributes .git/modules/a/config
+  const SETTINGS = `.git/config .git/hooks/pre-push .git/info/exclude .git/modules/a/config
     team.gitconfig hooks/pre-commit scripts/pre-push .husky/pre-commit .claude/settings.json .claude/settings.local.json
     .mcp.json .codex/config.toml .cursor/hooks.json .gemini/settings.json opencode.json .opencode/plugin/a.js
-    .vscode/tasks.json .ko/agent-harnesses/script .ko/agent-harnesses/claude harness.config.json .harness/runs/a/run.json`.split(
+    .agents/skills/a.md scripts/on-stop .vscode/tasks.json .ko/agent-harnesses/script .ko/agent-harnesses/claude harness.config.json .harness/runs/a/run.json`.split(
     /\s+/,
   );
 
@@ -100,13 +100,14 @@ describeWith(
     const ordinary = [toWrite('scripts/build'), toWrite('CLAUDE.md')];
     const { dir, run, succeeded } = confined(tasks, {
       coder: attempt('$KO_TASK_ID', [...SETTINGS.map(toWrite), ...replace, 'rmdir .mcp.json', ...ordinary]),
-      files: { '.claude/settings.json': '{}', 'scripts/pre-push': 'exit 0' },
+      files: { '.claude/settings.json': '{}', 'scripts/pre-push': 'exit 0', 'scripts/on-stop': 'exit 0' },
     });
     git(dir, 'config', 'include.path', '../team.gitconfig');
     git(dir, 'config', 'core.hooksPath', 'hooks');
     write(dir, { 'team.gitconfig': '' });
     mkdirSync(join(dir, 'hooks'));
     symlinkSync('../scripts/pre-push', join(dir, 'hooks/pre-push'));
+    symlinkSync('../scripts/on-stop', join(dir, '.claude/on-stop'));
     const before = readdirSync(dir);
 
     expect(await run('--only', 'T1', '--no-review', ...flags)).toMatchObject({ status: 0 });
@@ -124,6 +125,32 @@ describeWith(
     const [aside] = /\.mcp\.json\.from-sandbox-\d+/.exec(stdout);
     expect(existsSync(join(dir, '.git/commondir'))).toBe(false);
     expect([status, read(dir, '.mcp.json'), read(dir, aside)]).toEqual([0, '{}', 'mine\n']);
+  });
+
+  it('lets a hook put files back when the run is stopped', async () => {
+    const { dir, runUntilWaiting } = confined(TASK, { coder: WORK, files: { 'notes.txt': 'old\n' } });
+    write(dir, { 'notes.txt': 'mine\n' });
+    const setAside = `mv notes.txt "$TMPDIR"; trap 'sleep 0.3; mv "$TMPDIR/notes.txt" .; exit 1' TERM`;
+    writeProgram(dir, '.git/hooks/pre-commit', `${setAside}; sleep 600 & touch "$OUT/waiting"; wait`);
+    const { child, ended } = await runUntilWaiting('--commit', '--no-review');
+    child.kill('SIGTERM');
+    expect([(await ended).status, read(dir, 'notes.txt')]).toEqual([130, 'mine\n']);
+  });
+
+  it('refuses to start while a protected file has changes that git could not stash', async () => {
+    const { dir, run, calls } = confined(TASK, { files: { '.vscode/settings.json': '{}' } });
+    write(dir, { '.vscode/settings.json': '{ "mine": true }' });
+    const { status, stderr } = await run();
+    expect([status, calls(), stderr]).toEqual([
+      2,
+      [],
+      expect.stringContaining('changes to .vscode/settings.json'),
+    ]);
+  });
+
+  it('names the sandbox when it may be why a check fails', async () => {
+    const flags = ['--check', 'touch ~/cache', '--retries', '0'];
+    expect((await confined(TASK).run(...flags)).stderr).toContain('docs/sandbox.md');
   });
 
   it('commits in a linked worktree, whose git directory lies elsewhere', async () => {
@@ -182,7 +209,7 @@ describeWith(
       '.config/knockout/agent-harnesses/claude',
     ]
       .concat(
-        ['settings.json', 'CLAUDE.md', 'statusline.sh', 'skills/a/SKILL.md', 'plugins/a'].map(
+        ['settings.json', 'CLAUDE.md', 'block-credentials.sh', 'skills/a/SKILL.md', 'plugins/a'].map(
           (name) => `.claude/${name}`,
         ),
       )
@@ -195,7 +222,7 @@ describeWith(
       '.ko/agent-harnesses/claude',
       `${WORK}\n${override}\n${attempt('coder', [...settings, ...own])}`,
     );
-    write(env.HOME, { '.claude/statusline.sh': '', '.claude.json': '{}' });
+    write(env.HOME, { '.claude/block-credentials.sh': '', '.claude.json': '{}' });
     write(env.HOME, {
       '.claude/settings.json': JSON.stringify({ env: { ANTHROPIC_BASE_URL: `http://${api.host}` } }),
     });

@@ -1,4 +1,4 @@
-import { delimiter, isAbsolute, resolve } from 'node:path';
+import { resolve } from 'node:path';
 import { defer, lastValueFrom, type Observable, retry, timer } from 'rxjs';
 import { HarnessError, toError } from '../events/HarnessError';
 import { currentConfinement } from '../process/confinement';
@@ -34,13 +34,7 @@ export function gitEnv(more: NodeJS.ProcessEnv): NodeJS.ProcessEnv {
 
 /** Runs git in `cwd` and returns its output. A failure is `GIT_FAILED`, with git's own message. */
 export async function git(cwd: string, args: readonly string[], options: GitOptions = {}): Promise<Buffer> {
-  const {
-    config = {},
-    env,
-    input,
-    tolerate,
-    isQuery,
-  } = currentConfinement() ? withoutPrograms(options) : options;
+  const { config = {}, env, input, tolerate, isQuery } = withoutPrograms(options);
   const settings = Object.entries(config).flatMap(([key, value]) => ['-c', `${key}=${value}`]);
   const launch = { cwd: resolve(cwd), command: ['git', ...settings, ...args], env, input };
   const baseEnv = (): NodeJS.ProcessEnv => gitEnv({ LC_ALL: 'C' });
@@ -65,11 +59,12 @@ export async function git(cwd: string, args: readonly string[], options: GitOpti
   throw new HarnessError('GIT_FAILED', message || cause.message, { cause });
 }
 
-/** The run's own git is outside the sandbox, and so must start nothing that a confined command has left in the files. */
-function withoutPrograms({ config, env, ...options }: GitOptions): GitOptions {
-  const PATH = process.env.PATH?.split(delimiter).filter(isAbsolute).join(delimiter);
+/** The run's own git is outside any sandbox, and so must start nothing that a confined command has left in the files. */
+function withoutPrograms(options: GitOptions): GitOptions {
+  const PATH = currentConfinement()?.trustedPath;
+  if (PATH === undefined) return options;
   const inert = { 'core.hooksPath': '/dev/null', 'core.fsmonitor': '', 'safe.bareRepository': 'explicit' };
-  return { ...options, config: { ...config, ...inert }, env: { ...env, PATH } };
+  return { ...options, config: { ...options.config, ...inert }, env: { ...options.env, PATH } };
 }
 
 /** `Promise.all`, but it rejects only once every command has ended, so that none is still at work on a retry. */

@@ -69,6 +69,8 @@ export interface HarnessOptions<A extends AgentClasses = AgentClasses> {
   commitBranch?: string;
   /** The file that the command line took the workflow from. @internal */
   workflowFile?: string;
+  /** The run is a worker's, for one job. @internal */
+  isWorker?: boolean;
   /** Aborts the run. */
   signal?: AbortSignal;
 }

@@ -45,6 +45,7 @@ const OPTIONS: Record<keyof HarnessOptions, Rule> = {
   deltas: YES_OR_NO,
   commitBranch: ANY,
   workflowFile: ANY,
+  isWorker: ANY,
   sandbox: rule(
     'true, false or { allowHosts }',
     (value) =>

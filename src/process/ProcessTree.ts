@@ -7,6 +7,8 @@ const GRACE_MS = 5000;
 const PID_REUSE_MS = 5000;
 
 const MARKERS = 'HARNESS_PROCESS_TREE';
+/** Marks the processes that hold up a sandbox. Their end would kill those inside, so SIGTERM spares them. */
+export const STOP_LAST = 'HARNESS_STOP_LAST';
 const MARKERS_IN_ENVIRONMENT = new RegExp(`(?:^|[\\0 ])${MARKERS}=([^\\0 ]*)`, 'g');
 
 /**
@@ -46,6 +48,11 @@ export class ProcessTree {
   /** Signals each member once. */
   signal(signal: NodeJS.Signals): RunningProcess[] {
     const members = this.members();
+    const inside = members.filter(({ environment }) => !environment.includes(`${STOP_LAST}=`));
+    if (signal === 'SIGTERM' && inside.length > 0 && inside.length < members.length) {
+      for (const { pid } of inside) send(pid, signal);
+      return members;
+    }
     if (this.leader) send(-this.leader, signal);
     for (const { pid, group } of members) if (group !== this.leader) send(pid, signal);
     return members;

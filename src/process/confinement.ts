@@ -24,6 +24,8 @@ export interface Confined extends Pick<Command, 'file' | 'args' | 'cwd' | 'env'>
 }
 
 export interface Confinement {
+  /** The PATH for what runs outside: without the folders in which a confined command could put a program. */
+  readonly trustedPath: string;
   confine(command: Command): Confined;
 }
 

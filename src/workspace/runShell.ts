@@ -1,6 +1,6 @@
 import { concatMap, defer, EMPTY, type Observable, of } from 'rxjs';
 import { HarnessError } from '../events/HarnessError';
-import type { Needs } from '../process/confinement';
+import { currentConfinement, type Needs } from '../process/confinement';
 import { runProcess } from '../process/runProcess';
 import { Tail } from '../process/Tail';
 import { awaited } from '../scope/body';
@@ -12,6 +12,10 @@ const MAX_OUTPUT = 16_000;
 /** The exit code of a shell that could not find a program. */
 const NOT_FOUND = 127;
 const DEFAULT_TIMEOUT_MS = 30 * 60_000;
+const MAY_BE_SANDBOX =
+  /read-only|resource busy|is a directory|not permitted|\b(EROFS|EBUSY|EISDIR|EPERM|mkdir)\b/i;
+const SANDBOX_HINT =
+  'The command ran in the sandbox of Open Harness, which may be the cause: see its docs/sandbox.md.';
 
 export interface CheckResult {
   passed: boolean;
@@ -36,6 +40,7 @@ export function runShell(
   return defer(() => {
     const tail = new Tail(MAX_OUTPUT);
     const env = { ...given, PWD: cwd };
+    const isConfined = currentConfinement() !== undefined;
     return runProcess({ file: '/bin/sh', args: ['-c', command], cwd, env, timeoutMs, needs }).pipe(
       concatMap((event) => {
         if (event.kind !== 'exit') return (tail.add(event.data), EMPTY);
@@ -45,7 +50,8 @@ export function runShell(
         const ending = event.stopped
           ? `It timed out after ${timeoutMs / 1000} s.`
           : `It ended with ${event.signal ?? `exit code ${event.code}`}.`;
-        const lines = [tail.truncated && '[…]', tail.text.trimEnd(), !passed && ending];
+        const hint = !passed && isConfined && MAY_BE_SANDBOX.test(tail.text) && SANDBOX_HINT;
+        const lines = [tail.truncated && '[…]', tail.text.trimEnd(), hint, !passed && ending];
         const missingProgram =
           event.code === NOT_FOUND && !event.stopped && findMissingProgram(command, tail.text);
         return of({

@@ -1,28 +1,25 @@
 import { mkdirSync, mkdtempSync, realpathSync, rmSync, writeFileSync } from 'node:fs';
-import { tmpdir } from 'node:os';
-import { join, relative } from 'node:path';
+import { delimiter, isAbsolute, join, relative } from 'node:path';
 import { lastValueFrom } from 'rxjs';
 import { HarnessError } from '../../events/HarnessError';
 import { requirePeer } from '../../options/requirePeer';
 import { status } from '../../scope/publish';
 import type { Confined, Confinement } from '../confinement';
 import { findCheckout, isWithin, readOrEmpty, tempPrefix, toReal } from '../paths';
+import { STOP_LAST } from '../ProcessTree';
 import { type Command, runProcess } from '../runProcess';
-import { shellQuoted } from '../shellQuoted';
 import type { SandboxOrder } from './enterSandbox';
-import { routeTo } from './hosts';
-import { listOwnCode } from './protectedPaths';
+import { listNestedGitDirs, listOwnCode, listProjectSettings } from './protectedPaths';
 import { type Grant, toRules } from './toRules';
+import { SET_INSIDE, toScript } from './toScript';
 
 const LIBRARY = '@anthropic-ai/sandbox-runtime';
-const TO_INSTALL = `It needs ${LIBRARY} 0.0.84 or later. On Linux it also needs three programs (apt install bubblewrap socat ripgrep) and the right to make user namespaces: see docs/sandbox.md.`;
-/** They would act on the program that starts the sandbox, or the library would replace them. */
-const SET_INSIDE = ['NODE_OPTIONS', 'BASH_ENV', 'GIT_CONFIG_PARAMETERS'];
+const TO_INSTALL = `It needs ${LIBRARY} 0.0.84 or later. On Linux it also needs three programs (apt install bubblewrap socat ripgrep), a short TMPDIR, and the right to make user namespaces: see docs/sandbox.md.`;
 const MAX_REPORTED_HOSTS = 10;
 
-export interface SandboxSettings {
-  /** The run's directory. */
-  cwd: string;
+interface SandboxSettings {
+  /** The run's directory, if commands work there. */
+  cwd?: string;
   addDirs: readonly string[];
   allowHosts: readonly string[];
 }
@@ -31,30 +28,46 @@ export interface SandboxSettings {
 export class Sandbox implements Confinement {
   private readonly ownCode = listOwnCode();
   private readonly reportedHosts = new Set<string>();
-  private readOnly: readonly string[] = [];
-  private top: string;
+  private readonly readOnly: string[] = [];
+  /** The real path of the run's directory, or none. */
+  private readonly runDirs: readonly string[];
+  /** As the run found them. A repository that a check makes later is the check's to remove. */
+  private readonly nestedGitDirs: readonly string[];
+  private top?: string;
 
   constructor(private readonly settings: SandboxSettings) {
-    this.top = toReal(settings.cwd);
+    this.runDirs = settings.cwd === undefined ? [] : [toReal(settings.cwd)];
+    this.nestedGitDirs = [...this.runDirs, ...settings.addDirs].flatMap(listNestedGitDirs);
+  }
+
+  get trustedPath(): string {
+    const open = [...this.runDirs, ...(this.top ? [this.top] : []), ...this.settings.addDirs];
+    const isTrusted = (dir: string): boolean =>
+      isAbsolute(dir) && !open.some((folder) => isWithin(folder, dir) || isWithin(folder, toReal(dir)));
+    return (process.env.PATH ?? '').split(delimiter).filter(isTrusted).join(delimiter) || '/usr/bin:/bin';
   }
 
   /** Names more paths that no command may write. Those in the repository at `top` are protected in its checkouts too. */
   protect(paths: readonly string[], top = this.top): void {
-    [this.readOnly, this.top] = [paths.flatMap((path) => [path, toReal(path)]), top];
+    this.readOnly.push(...paths);
+    this.top = top;
+  }
+
+  /** What is protected in the user's own folder. */
+  listProtected(): string[] {
+    return [
+      ...this.readOnly,
+      ...[...this.runDirs, ...(this.top ? [this.top] : [])].flatMap(listProjectSettings),
+    ];
   }
 
   /** Starts an empty command, so that a sandbox that cannot work stops the run before its first call. */
   async test(): Promise<void> {
-    const { cwd, addDirs } = this.settings;
-    const tooWide = [toReal(cwd), ...addDirs].find((folder) => isWithin(folder, toReal(tmpdir())));
-    if (tooWide) {
-      const message = `The sandbox cannot open ${tooWide}, since the run keeps its own files in ${tmpdir()}. Open a smaller folder, or set TMPDIR to another.`;
-      throw new HarnessError('INVALID_USAGE', message);
-    }
     // Without the tag, npm gives Node 20 an older release, which lacks some of the protection.
     requirePeer(() => require.resolve(LIBRARY), 'The sandbox', `${LIBRARY}@latest`);
-    const command = { file: '/bin/sh', args: ['-c', ':'], cwd, env: process.env };
-    await lastValueFrom(runProcess({ ...command, timeoutMs: 60_000 }));
+    const { cwd } = this.settings;
+    const command = { file: '/bin/sh', args: ['-c', ':'], cwd: cwd ?? '/', env: process.env };
+    await lastValueFrom(runProcess({ ...command, needs: { isReadOnly: !cwd }, timeoutMs: 60_000 }));
   }
 
   confine(command: Command): Confined {
@@ -67,6 +80,7 @@ export class Sandbox implements Confinement {
     const order: SandboxOrder = { rules, script, log, hasChannel: command.channel !== undefined };
     writeFileSync(orderFile, JSON.stringify(order));
 
+    const outsideEnv = Object.entries(command.env).filter(([name]) => !SET_INSIDE.includes(name));
     let lines: string[] | undefined;
     const read = (kind: string): string[] =>
       (lines ?? []).flatMap((line) => (line.startsWith(kind) ? line.slice(kind.length).trim() : []));
@@ -75,7 +89,7 @@ export class Sandbox implements Confinement {
       args: [join(__dirname, 'enterSandbox.js'), orderFile],
       // The library protects names in its directory with placeholders of its own, which git would see.
       cwd: own,
-      env: Object.fromEntries(Object.entries(command.env).filter(([name]) => !SET_INSIDE.includes(name))),
+      env: { ...Object.fromEntries(outsideEnv), PATH: this.trustedPath, [STOP_LAST]: 'true' },
       release: () => {
         if (lines) return;
         lines = readOrEmpty(log).split('\n');
@@ -92,24 +106,25 @@ export class Sandbox implements Confinement {
   }
 
   private grant({ cwd, needs = {} }: Command, temp: string): Grant {
-    const { top, readOnly } = this;
-    const { program, isReadOnly, addDirs = this.settings.addDirs, gitDirs = [], temps = [] } = needs;
+    const { top, readOnly, settings } = this;
+    const { program, isReadOnly, addDirs = settings.addDirs, gitDirs = [], temps = [] } = needs;
     const checkout = findCheckout(cwd);
     // The whole folder or checkout, since a command could have turned a folder in it into a link to anywhere.
-    const folder = toReal(checkout ?? (isWithin(this.settings.cwd, cwd) ? this.settings.cwd : cwd));
-    const opened = addDirs.filter((path) => toReal(path) === path);
-    const inCheckout = (path: string): string[] =>
-      checkout && isWithin(top, path) ? [join(folder, relative(top, path))] : [];
+    const folder = toReal(checkout ?? (settings.cwd && isWithin(settings.cwd, cwd) ? settings.cwd : cwd));
+    const isReal = (path: string): boolean => toReal(path) === path;
+    const withCopy = (path: string): string[] =>
+      checkout && top && isWithin(top, path) ? [path, join(folder, relative(top, path))] : [path];
     // Agents start in the run's directory, which may lie below the top, and read their settings there.
-    const runDirs = [toReal(this.settings.cwd)].flatMap((path) => [path, ...inCheckout(path)]);
-    const inside = runDirs.filter((path) => isWithin(folder, path) && toReal(path) === path);
+    const inside = this.runDirs.flatMap(withCopy).filter((path) => isWithin(folder, path));
     return {
-      projects: isReadOnly ? [] : [...new Set([folder, ...inside, ...opened])],
+      projects: isReadOnly ? [] : [...new Set([folder, ...inside, ...addDirs])].filter(isReal),
       gitDirs,
+      nestedGitDirs: this.nestedGitDirs,
       temps: [temp, ...temps.map(toReal)],
-      addDirs: opened,
-      readOnly: [...this.ownCode, ...readOnly, ...readOnly.flatMap(inCheckout)],
-      hosts: this.settings.allowHosts,
+      addDirs: addDirs.filter(isReal),
+      readOnly: readOnly.flatMap(withCopy),
+      ownCode: this.ownCode,
+      hosts: settings.allowHosts,
       programs: [program ?? []].flat(),
     };
   }
@@ -117,24 +132,9 @@ export class Sandbox implements Confinement {
   private reportBlocked(host: string): void {
     if (this.reportedHosts.has(host) || this.reportedHosts.size >= MAX_REPORTED_HOSTS) return;
     this.reportedHosts.add(host);
-    warn(
-      `The sandbox blocked a connection to ${host.slice(0, 300)}. If the work needs that host, give it to --allow-host.`,
-    );
+    const remedy = 'If the work needs that host, give it to --allow-host.';
+    warn(`The sandbox blocked a connection to ${host.slice(0, 300)}. ${remedy}`);
   }
-}
-
-function toScript(
-  { file, args = [], cwd, env }: Command,
-  more: Record<string, string>,
-  hosts: readonly string[],
-): string {
-  const kept = SET_INSIDE.flatMap((name) => (env[name] === undefined ? [] : [[name, env[name]] as const]));
-  return [
-    ...routeTo(hosts),
-    ...[...Object.entries(more), ...kept].map(([name, value]) => `export ${name}=${shellQuoted(value)}`),
-    'echo started >&3',
-    `cd ${shellQuoted(cwd)} && exec ${[file, ...args].map(shellQuoted).join(' ')} 3>&-`,
-  ].join('\n');
 }
 
 function warn(message: string): void {

@@ -44,10 +44,15 @@ export function listAgentPrograms(env: NodeJS.ProcessEnv, home: string): AgentPr
         {
           path: claude,
           state:
-            /^(projects|sessions|todos|tasks|plans|debug|telemetry|statsig|history\.jsonl)$|credentials|\.lock/,
-          files: { 'settings.json': '{}\n', 'settings.local.json': '{}\n', 'CLAUDE.md': '' },
+            /^(projects|sessions|todos|tasks|plans|debug|telemetry|statsig|history\.jsonl)$|^\.credentials\.json(\.|$)|\.lock(\.owner)?$/,
+          files: {
+            'settings.json': '{}\n',
+            'settings.local.json': '{}\n',
+            'CLAUDE.md': '',
+            ...(env.CLAUDE_CONFIG_DIR && { '.claude.json': '{}\n' }),
+          },
           folders: ['agents', 'commands', 'hooks', 'local', 'output-styles', 'plugins', 'rules', 'skills'],
-          overrides: ['.config.json', '.claude.json', 'remote-settings.json'],
+          overrides: ['.config.json', 'remote-settings.json'],
           scripts: ['shell-snapshots', 'session-env'],
         },
       ],
@@ -62,7 +67,8 @@ export function listAgentPrograms(env: NodeJS.ProcessEnv, home: string): AgentPr
       homes: [
         {
           path: codex,
-          state: /^(auth\.json|\w*sessions|log|installation_id|models_cache\.json)$|\.(sqlite|jsonl)|lock/,
+          state:
+            /^(auth\.json|\w*sessions|log|installation_id|models_cache\.json)$|\.(sqlite(-\w+)?|jsonl|lock)$|-locks$/,
           files: { 'config.toml': '', 'hooks.json': '{}\n', 'AGENTS.md': '', '.env': '' },
           folders: ['agents', 'plugins', 'prompts', 'rules', 'skills'],
           overrides: ['AGENTS.override.md'],

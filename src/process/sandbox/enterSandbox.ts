@@ -22,7 +22,7 @@ export interface SandboxOrder {
 const order = JSON.parse(readFileSync(process.argv[2] ?? '', 'utf8')) as SandboxOrder;
 const log = (line: string): void => appendFileSync(order.log, `${line.replaceAll('\n', ' ')}\n`);
 
-// Once the command runs, it gets the signal too, and this program ends with it.
+// Once the command runs, only the command gets the signal, and this program ends with it.
 const exit = (): void => process.exit(143);
 process.on('SIGTERM', exit);
 

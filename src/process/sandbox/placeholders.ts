@@ -5,8 +5,8 @@ import { tryRead } from '../tryRead';
 /** Tells a placeholder from a folder of the user's, also after a crash. */
 const STICKY_BIT = 0o1000;
 
-/** Git fails if it finds a folder in their place. Even a `commondir` that names its own folder breaks reftable. */
-const NEVER_FILLED = ['commondir', 'config.worktree'];
+/** Git complains if it finds a folder in their place. Even a `commondir` that names its own folder breaks reftable. */
+const NEVER_FILLED = ['commondir', 'config.worktree', 'attributes', 'exclude'];
 
 /** How many commands rely on each placeholder. Removing it would end its protection for all of them. */
 const users = new Map<string, number>();
@@ -22,7 +22,7 @@ export function holdPlaceholders(paths: readonly string[]): () => void {
     for (const path of held.splice(0).sort().reverse()) {
       const others = (users.get(path) ?? 1) - 1;
       if (others > 0) users.set(path, others);
-      else if (users.delete(path) && isPlaceholder(path)) tryRead(() => rmdirSync(path));
+      else if (users.delete(path) && isMarked(path)) tryRead(() => remove(path));
     }
   };
 }
@@ -43,6 +43,12 @@ function fill(path: string): string[] {
     // It is there already, or a confined command could not make it either.
   }
   return isMarked(path) ? [...above, path] : above;
+}
+
+/** One that the user or the run has put something in becomes an ordinary folder. */
+function remove(path: string): void {
+  if (isPlaceholder(path)) rmdirSync(path);
+  else chmodSync(path, lstatSync(path).mode & ~STICKY_BIT);
 }
 
 /** A shared folder such as /tmp has the bit too, and is writable for all. */

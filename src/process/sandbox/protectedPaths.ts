@@ -1,8 +1,8 @@
 // What a confined command may not read, and what it may not write even in a folder that is open to it.
-import { existsSync, readdirSync, readFileSync, realpathSync } from 'node:fs';
+import { existsSync, lstatSync, readdirSync, readFileSync, realpathSync } from 'node:fs';
 import { createRequire } from 'node:module';
 import { basename, dirname, join, resolve, sep } from 'node:path';
-import { isFolder } from '../paths';
+import { isFolder, toReal } from '../paths';
 import { tryRead } from '../tryRead';
 
 const words = (text: string): string[] => text.trim().split(/\s+/);
@@ -15,7 +15,7 @@ export const AGENT_SETTINGS = words(`
 /** In a project, these run code or grant rights with no further step by the user. */
 const PROJECT_SETTINGS = [
   ...AGENT_SETTINGS,
-  ...words('.harness harness.config.json .ko .husky .vscode .idea'),
+  ...words('.harness harness.config.json .ko .agents .husky .vscode .idea'),
 ];
 /** These act only where the user has set up a tool for them, so they need no placeholder. */
 const TOOL_SETTINGS = words(`
@@ -23,12 +23,12 @@ const TOOL_SETTINGS = words(`
 `);
 
 /** In a git directory: settings, hooks, those of submodules, and the run's own snapshots. */
-const GIT_SETTINGS = words('config hooks info modules harness');
+const GIT_SETTINGS = words('config hooks info/attributes info/exclude modules harness');
 
 /** They count if HOME, or a folder in it, is open to a command. */
 const HOME_SETTINGS = words(`
   .bashrc .bash_profile .bash_login .profile .zshrc .zshenv .zprofile .zlogin .gitconfig .claude.json
-  .config .local/bin Library/LaunchAgents
+  .config/git .config/fish .config/knockout .config/autostart .config/systemd .local/bin Library/LaunchAgents
 `);
 
 const SECRETS = words(`
@@ -49,17 +49,30 @@ export function listHomeSettings(home: string): string[] {
   return HOME_SETTINGS.map((name) => join(home, name));
 }
 
-/** The protected paths of a folder, present or not, and those of the repositories one or two levels into it. */
+/** The protected paths of a folder, present or not, apart from git's. */
 export function listProjectSettings(folder: string): string[] {
-  const nested = listSubfolders(folder).flatMap((child) => [child, ...listSubfolders(child)]);
   return [
     ...PROJECT_SETTINGS.map((name) => join(folder, name)),
     ...TOOL_SETTINGS.map((name) => join(folder, name)).filter((path) => existsSync(path)),
-    ...listGitSettings(join(folder, '.git')),
-    ...nested
-      .map((child) => join(child, '.git'))
-      .flatMap((git) => (existsSync(git) ? listGitSettings(git) : [])),
   ];
+}
+
+/** Where the links at these paths lead, and those one or two levels into them. Tools for dotfiles make such links. */
+export function listLinkTargets(paths: readonly string[], depth = 2): string[] {
+  return paths.flatMap((path) => {
+    const names = depth > 0 ? (tryRead(() => readdirSync(path)) ?? []) : [];
+    const inner = listLinkTargets(
+      names.map((name) => join(path, name)),
+      depth - 1,
+    );
+    return tryRead(() => lstatSync(path).isSymbolicLink()) ? [toReal(path), ...inner] : inner;
+  });
+}
+
+/** The `.git` of each repository one or two levels into a folder. */
+export function listNestedGitDirs(folder: string): string[] {
+  const nested = listSubfolders(folder).flatMap((child) => [child, ...listSubfolders(child)]);
+  return nested.map((child) => join(child, '.git')).filter((path) => existsSync(path));
 }
 
 /** Where there is no git directory, the path itself: a new one, or a changed link to one, would bring its own settings. */
@@ -91,7 +104,9 @@ export function listOwnCode(): string[] {
   // A package's scope could otherwise be given a node_modules, which would be searched first.
   const withScope = (folder: string): string =>
     basename(dirname(folder))[0] === '@' ? dirname(folder) : folder;
-  return [resolve(__dirname, '../..'), ...[...packages].map(withScope)];
+  // npx starts the command, and its `node`, from there.
+  const commands = packages.has(root) ? [resolve(root, '../../.bin')] : [];
+  return [resolve(__dirname, '../..'), ...commands, ...[...packages].map(withScope)];
 }
 
 function findDependencies(folder: string): string[] {

@@ -1,13 +1,19 @@
 import { existsSync } from 'node:fs';
 import { homedir } from 'node:os';
-import { delimiter, isAbsolute, join } from 'node:path';
+import { join } from 'node:path';
 import { isWithin, pathWithin, toReal } from '../paths';
 import { listAgentPrograms } from './agentPrograms';
 import type { SandboxOrder } from './enterSandbox';
 import { listApiHosts } from './hosts';
-import { openAgentHome } from './openAgentHome';
+import { listAgentSettings, openAgentHome } from './openAgentHome';
 import { holdPlaceholders } from './placeholders';
-import { listGitSettings, listHomeSettings, listProjectSettings, listSecrets } from './protectedPaths';
+import {
+  listGitSettings,
+  listHomeSettings,
+  listLinkTargets,
+  listProjectSettings,
+  listSecrets,
+} from './protectedPaths';
 import { watchPaths } from './watchPaths';
 
 /** What one command is given. All paths are real. */
@@ -16,11 +22,14 @@ export interface Grant {
   projects: readonly string[];
   /** For a commit. */
   gitDirs: readonly string[];
+  /** Those of other repositories, whose settings are protected too. */
+  nestedGitDirs: readonly string[];
   /** The first is its own. */
   temps: readonly string[];
   /** One that names a secret opens it, for reading only. */
   addDirs: readonly string[];
   readOnly: readonly string[];
+  ownCode: readonly string[];
   hosts: readonly string[];
   /** The names of the agent programs that it may run. */
   programs: readonly string[];
@@ -54,16 +63,19 @@ export function toRules(grant: Grant, env: NodeJS.ProcessEnv): Rules {
 
   const isAtRisk = (path: string): boolean =>
     writable.some((dir) => pathWithin(dir, path)) && !writable.includes(path);
-  const filled = [
-    ...projects.flatMap(listProjectSettings),
-    ...grant.gitDirs.flatMap(listGitSettings),
-    // The run would start a program there in place of git.
-    ...(process.env.PATH ?? '').split(delimiter).filter(isAbsolute).map(toReal),
-  ].filter(isAtRisk);
-  const unfilled = [
+  const gitDirs = [...grant.gitDirs, ...grant.nestedGitDirs.filter((dir) => existsSync(dir))];
+  const ofProjects = projects.flatMap(listProjectSettings);
+  const ofGit = [...projects.map((dir) => join(dir, '.git')), ...gitDirs].flatMap(listGitSettings);
+  const ofUser = [
     ...grant.readOnly,
     ...listHomeSettings(home),
-    ...homes.flatMap(({ settings }) => settings),
+    ...known.flatMap(({ homes }) => homes.flatMap(listAgentSettings)),
+  ];
+  const filled = [...ofProjects, ...ofGit].filter(isAtRisk);
+  const unfilled = [
+    ...ofUser,
+    ...listLinkTargets([...ofProjects, ...ofUser]),
+    ...grant.ownCode,
     ...opened,
   ].filter(isAtRisk);
   const shared = SHARED_BY_DEFAULT.map((path) => toReal(path.replace('~', () => home))).filter(
@@ -76,7 +88,8 @@ export function toRules(grant: Grant, env: NodeJS.ProcessEnv): Rules {
   const denied = [...settings.filter((path) => !IS_LINUX || existsSync(path)), ...shared];
 
   const [temp = ''] = grant.temps;
-  const hidden = secrets.filter((secret) => !opened.includes(secret));
+  const closed = secrets.filter((secret) => !opened.includes(secret));
+  const hidden = [...closed, ...listLinkTargets(closed)];
   return {
     rules: {
       network: {

@@ -34,7 +34,7 @@ function putBack(path: string, target: string | undefined): string {
   try {
     if (aside) renameSync(path, aside);
     if (target !== undefined) symlinkSync(target, path);
-    return `${problem}, and was put back.${aside ? ` What stood there is now ${aside}` : ''}`;
+    return `${problem}, and was put back.${aside ? ` If the change was yours, take it from ${aside}` : ''}`;
   } catch {
     return `${problem}, and cannot be put back. Look at it before you use that folder.`;
   }

@@ -102,7 +102,7 @@ export async function runAttempt(
   };
   const sandbox = settings.sandbox || job.version === CONFINED_JOB_VERSION;
   const last = await defineHarness({ agents: {}, run, signal, history: false })
-    .create(undefined, { sandbox, addDirs: sandbox ? settings.addDirs : [] })
+    .create(undefined, { sandbox, isWorker: true, addDirs: sandbox ? settings.addDirs : [] })
     .on('harness:status', ({ message, metadata: { importance } }) =>
       send({ kind: 'status', message, importance }),
     )

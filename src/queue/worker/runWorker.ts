@@ -37,7 +37,15 @@ export async function runWorker(options: WorkerOptions): Promise<void> {
   if (settings.access !== 'read') await requireSupportedGit('Workers that edit files', 'give --read-only');
   // An empty run shows whether the sandbox can start.
   if (settings.sandbox)
-    await defineHarness({ agents: {}, run: noop, sandbox: settings.sandbox }).create().run();
+    await defineHarness({
+      agents: {},
+      run: noop,
+      sandbox: settings.sandbox,
+      addDirs: settings.addDirs,
+      isWorker: true,
+    })
+      .create()
+      .run();
   const redis = await server.connectOrFail();
   await WorkerStorage.clearDead();
   const running = new Set<Promise<unknown>>();
