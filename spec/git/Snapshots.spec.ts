@@ -133,6 +133,21 @@ describe.each([
 describe('Snapshots', () => {
   const replays = (dir, edit) => replaysWith({}, dir, edit);
 
+  it('follows an ignored file that a patch creates, and no other', async () => {
+    const source = repository({ a: 'a\n' });
+    const patch = await patchOf(source, () => write(source, { 'new.log': 'x' }));
+    const dir = repository({ '.gitignore': '*.log\n' });
+    const { snapshots } = await openSnapshots(dir, [], { persistent: true });
+    try {
+      const before = await snapshots.take();
+      write(dir, { 'other.log': 'x' });
+      await snapshots.apply(patch);
+      expect(pathsIn(await snapshots.diff(before, await snapshots.take()))).toEqual(['new.log']);
+    } finally {
+      await snapshots.close();
+    }
+  });
+
   it('gives a patch that is relative to a subfolder, and holds nothing else', async () => {
     const top = repository({ '.gitignore': '*.log\n', 's[u]b/a': 'a\n', 'sub/a': 'a\n' });
     await replays(join(top, 's[u]b'), 'rm a; echo x > b; echo x > ../sub/a; echo x > ../s[u]b2');

@@ -1,6 +1,7 @@
 import { Mutex } from 'async-mutex';
 import { codeOf } from '../events/HarnessError';
 import { pathWithin } from '../process/paths';
+import { applyPatch } from './applyPatch';
 import type { BorrowedIndex } from './borrowIndex';
 import { Disk } from './Disk';
 import { isUnder, toLatin1 } from './gitPaths';
@@ -12,7 +13,7 @@ import { findObjects } from './objects';
 import type { PrivateGit } from './PrivateGit';
 import { SnapshotConfirmer } from './SnapshotConfirmer';
 import { type CheckedOut, SnapshotIndex } from './SnapshotIndex';
-import { splitPatch } from './splitPatch';
+import { createdPaths, splitPatch } from './splitPatch';
 import { editTree, type FileChange, withId } from './trees';
 
 const ATTEMPTS = 3;
@@ -132,6 +133,12 @@ export class Snapshots {
   follow(paths: readonly string[]): Promise<void> {
     const disk = new Disk(this.git.workTree);
     return this.lock.runExclusive(() => this.index.add(paths.filter((path) => disk.file(path))));
+  }
+
+  /** Applies a patch at the top of the work tree. Later snapshots hold its new files, even those that git ignores. */
+  async apply(patch: string): Promise<void> {
+    await applyPatch(this.git.workTree, patch);
+    await this.follow(createdPaths(patch));
   }
 
   /** The git patch between two snapshots, relative to the folder. A rename is a deletion and a new file. */

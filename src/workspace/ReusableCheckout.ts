@@ -1,9 +1,7 @@
 import { readdirSync, rmSync } from 'node:fs';
 import { dirname } from 'node:path';
-import { applyPatch } from '../git/applyPatch';
 import { parentFolders, toFsPath } from '../git/gitPaths';
 import type { Snapshots } from '../git/Snapshots';
-import { createdPaths } from '../git/splitPatch';
 import { allChangesBetween, changesBetween, editTree, findDifferences, readTree } from '../git/trees';
 import { Checkout, type FillOptions } from './Checkout';
 import { type Inventory, takeInventory } from './inventory';
@@ -75,11 +73,8 @@ export class ReusableCheckout extends Checkout {
     const before = await snapshots.take();
     const work = new Set((await changesBetween(git, start, before)).map(({ path }) => path));
     const bySetup = (await changesBetween(git, this.base, start)).filter(({ path }) => !work.has(path));
-    const moveFiles = async (from: string, to: string): Promise<void> => {
-      const patch = await snapshots.diff(from, to);
-      await applyPatch(this.top, patch);
-      await snapshots.follow(createdPaths(patch));
-    };
+    const moveFiles = async (from: string, to: string): Promise<void> =>
+      snapshots.apply(await snapshots.diff(from, to));
 
     const isInstalled = (path: string): boolean =>
       this.atStart?.inventory.has(path) === true && !isCopied(path) && !snapshots.excludes(path);

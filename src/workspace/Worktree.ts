@@ -9,7 +9,6 @@ import { isUnder, toLatin1 } from '../git/gitPaths';
 import type { OpenFolder } from '../git/openSnapshots';
 import { filterIgnored, findHead } from '../git/repository';
 import type { TakeOptions } from '../git/Snapshots';
-import { createdPaths } from '../git/splitPatch';
 import { changesBetween } from '../git/trees';
 import { pathWithin } from '../process/paths';
 import { forShell } from '../process/shellQuoted';
@@ -157,8 +156,7 @@ export class Worktree extends ReusableCheckout {
   /** Applies a patch from the journal. */
   async apply(dir: string, patch: string): Promise<void> {
     assertPatchNotEmptied(patch, this.files);
-    await applyPatch(dir, patch);
-    if (dir === this.top) await this.snapshots?.follow(createdPaths(patch));
+    await (dir === this.top && this.snapshots ? this.snapshots.apply(patch) : applyPatch(dir, patch));
   }
 
   /** A hint for a command that may have failed only because the worktree lacks ignored files. */

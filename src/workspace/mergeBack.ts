@@ -1,6 +1,5 @@
 import { noop } from 'rxjs';
 import { codeOf, HarnessError, toError } from '../events/HarnessError';
-import { applyPatch } from '../git/applyPatch';
 import { changedFileNames, createdPaths, limitToFilesOf } from '../git/splitPatch';
 import { type Change, changesBetween, editTree } from '../git/trees';
 import { status } from '../scope/publish';
@@ -88,16 +87,15 @@ export async function applyChange(
   { from, to }: Change,
   attachPatch: (patch: string) => void = noop,
 ): Promise<boolean> {
-  const { repository, folder, snapshots } = await Project.current().open();
+  const { folder, snapshots } = await Project.current().open();
   const patch = await snapshots.diff(from, to);
   try {
-    await applyPatch(repository.top, patch);
+    await snapshots.apply(patch);
   } catch (error) {
     if (codeOf(error) !== 'PATCH_FAILED') throw error;
     if ((await snapshots.take()) !== from) return false;
     throw cannotApplyError(toError(toError(error).cause ?? error).message, error);
   }
-  await snapshots.follow(createdPaths(patch));
   attachPatch(folder ? await snapshots.diff(from, to, folder) : patch);
   return true;
 }
