@@ -43,6 +43,13 @@ function project() {
 const simple = (definition) =>
   `import * as sdk from '@openharness/sdk'; import { of } from 'rxjs'; export default sdk.defineHarness({ agents: { a: sdk.Agent }, ${definition} });`;
 
+it('prints the result last, after the summary', async () => {
+  const { dir, harness } = project();
+  write(dir, { 'flow.ts': simple("run: ({ task }) => task('T1', () => 'done').then(() => 'The result')") });
+
+  expect((await harness('run', 'flow.ts', '--agent', 'script')).stdout).toMatch(/Summary: .*\nThe result\n$/);
+});
+
 it('runs TypeScript in a project that has installed nothing, parks, and resumes with the answer', async () => {
   const { harness, calls, prompt } = project();
   const parked = { status: 4, stderr: expect.stringContaining('To go on: harness answer deploy ANSWER') };

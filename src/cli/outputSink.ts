@@ -1,4 +1,4 @@
-import { concatMap, map, merge } from 'rxjs';
+import { concatMap, endWith, forkJoin, map, merge, toArray } from 'rxjs';
 import stringify from 'safe-stable-stringify';
 import { ofType } from '../operators/ofType';
 import { serializeEvent } from '../recording/format';
@@ -18,14 +18,16 @@ export function outputSink({ command, flags }: Invocation<RunFlags>, journalId?:
   const hintSink: Sink = (events$) =>
     events$.pipe(ofType('harness:start'), map(hint), writeTo(process.stdout));
   const progress = consoleSink({ verbose, stream: isQuestion ? process.stderr : process.stdout });
-  const resultSink: Sink = (events$) =>
-    events$.pipe(
-      ofType('harness:complete'),
-      concatMap(({ result }) => formatResult(command, result) ?? []),
+  const sinks = [...(journalId && !isQuestion ? [hintSink] : []), progress];
+  // The result waits for the summary, which is printed only after the last event.
+  return (events$) =>
+    forkJoin([
+      events$.pipe(ofType('harness:complete'), toArray()),
+      merge(...sinks.map((sink) => sink(events$))).pipe(endWith(undefined)),
+    ]).pipe(
+      concatMap(([[end]]) => formatResult(command, end?.result) ?? []),
       writeTo(process.stdout),
     );
-  const sinks = [...(journalId && !isQuestion ? [hintSink] : []), progress, resultSink];
-  return (events$) => merge(...sinks.map((sink) => sink(events$)));
 }
 
 /** The result of a workflow file, or the answer to a question. The summary says all that a list's result does. */
