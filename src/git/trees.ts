@@ -148,11 +148,6 @@ export async function allChangesBetween(git: Git, from: string, to: string): Pro
   );
 }
 
-/** The latin1 paths that a diff command lists. */
-export async function listChangedPaths(git: Git, command: string, ...args: string[]): Promise<Set<string>> {
-  return new Set(splitRecords(await git([command, '--name-only', '-z', '--no-renames', ...args, '--'])));
-}
-
 /** The input of `update-index --index-info` that gives each path its entry `after`, or removes it. */
 export function formatIndexInfo(changes: readonly FileChange[], idLength: number): Buffer {
   return joinRecords(changes.map(({ path, after }) => `${after ?? `0 ${'0'.repeat(idLength)}`}\t${path}`));

@@ -1,7 +1,6 @@
 // How a run's sandbox reaches the commands that it starts. `sandbox/` is loaded only for a run that has one.
 import type { Run } from '../scope/Run';
 import { currentScope } from '../scope/Scope';
-import type { Command } from './runProcess';
 
 /** What a command needs in a sandbox. By default it writes to its folder or checkout, and to the run's `addDirs`. */
 export interface Needs {
@@ -15,8 +14,16 @@ export interface Needs {
   temps?: readonly string[];
 }
 
+/** How a program is started. */
+export interface Start {
+  file: string;
+  args?: readonly string[];
+  cwd: string;
+  env: NodeJS.ProcessEnv;
+}
+
 /** What to start in place of a command. */
-export interface Confined extends Pick<Command, 'file' | 'args' | 'cwd' | 'env'> {
+export interface Confined extends Start {
   /** Call it once the command has gone. */
   release(): void;
   /** After `release`, throws if the sandbox itself failed. */
@@ -26,7 +33,7 @@ export interface Confined extends Pick<Command, 'file' | 'args' | 'cwd' | 'env'>
 export interface Confinement {
   /** The PATH for what runs outside: without the folders in which a confined command could put a program. */
   readonly trustedPath: string;
-  confine(command: Command): Confined;
+  confine(command: Start & { needs?: Needs; channel?: unknown }): Confined;
 }
 
 const confinementKey = ({ outerScope }: Run): Confinement | undefined => outerScope?.run.get(confinementKey);

@@ -23,7 +23,7 @@ import {
 } from 'rxjs';
 import { MAX_TIMER_MS } from '../options/rules';
 import { currentScope } from '../scope/Scope';
-import { currentConfinement, type Needs } from './confinement';
+import { currentConfinement, type Needs, type Start } from './confinement';
 import { ProcessTree } from './ProcessTree';
 import { CHANNEL_FD, startProgram } from './spawn';
 import { stopWithHost } from './stopWithHost';
@@ -42,11 +42,7 @@ export interface TimeLimits {
   idleTimeoutMs?: number;
 }
 
-export interface Command extends TimeLimits {
-  file: string;
-  args?: readonly string[];
-  cwd: string;
-  env: NodeJS.ProcessEnv;
+export interface Command extends Start, TimeLimits {
   signal?: AbortSignal;
   /** Without it, stdin is closed. */
   stdin?: Readable;

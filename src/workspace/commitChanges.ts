@@ -2,13 +2,13 @@ import { writeFile } from 'node:fs/promises';
 import { join } from 'node:path';
 import { HarnessError } from '../events/HarnessError';
 import { type Git, gitEnv, succeeds, withLockRetry } from '../git/git';
-import { fromLatin1, joinRecords } from '../git/gitPaths';
+import { fromLatin1, joinRecords, splitRecords } from '../git/gitPaths';
 import type { OpenFolder } from '../git/openSnapshots';
 import { readHead, type Repository, resolveRevision } from '../git/repository';
 import { signCommit } from '../git/signCommit';
 import { splitPatch } from '../git/splitPatch';
 import { stageChanges } from '../git/stageChanges';
-import { allChangesBetween, type Change, listChangedPaths } from '../git/trees';
+import { allChangesBetween, type Change } from '../git/trees';
 import { currentConfinement } from '../process/confinement';
 import type { CommitIndex } from './CommitIndex';
 import { HookRefusal, wasRefusedByPreCommit } from './HookRefusal';
@@ -70,7 +70,16 @@ async function commit(repository: Repository, { folder, path }: CommitIndex, mes
 
 // Otherwise the user's index would show the reverse of the commit as staged.
 async function updateUserIndex(userGit: Git, parent: string, head: string): Promise<void> {
-  const staged = await listChangedPaths(userGit, 'diff-index', '--cached', parent);
+  const listing = await userGit([
+    'diff-index',
+    '--name-only',
+    '-z',
+    '--no-renames',
+    '--cached',
+    parent,
+    '--',
+  ]);
+  const staged = new Set(splitRecords(listing));
   const committed = (await allChangesBetween(userGit, parent, head)).map(({ path }) => path);
   const unstaged = committed.filter((path) => !staged.has(path));
   if (unstaged.length > 0) {
