@@ -8,17 +8,20 @@ const dir = folder({ [`${PROJECT}/old.yaml`]: 'binary: x', [`${PROJECT}/still`]:
 install(dir, `${PROJECT}/claude`, '#!/bin/sh\ntouch ran\necho "$KO_PROMPT" | agent\n');
 install(dir, '.config/knockout/agent-harnesses/mine', '#!/bin/sh\necho hi\n');
 install(dir, 'bin/agent', '');
+install(dir, 'bin/gemini', '#!/bin/sh\n: > ran\n');
 const env = { HOME: dir, PATH: join(dir, 'bin') };
 
 it('shows each agent harness, its origin and whether it can start, and runs none', async () => {
   const { status, stdout } = await harness(dir, ['agents'], env);
   expect(stdout.replaceAll(dir, '').split('\n')).toEqual([
-    '✓ claude  project   ready    /bin/agent',
-    '✗ codex   built-in  missing  codex is not on your PATH',
-    '✓ cursor  built-in  ready    /bin/agent',
-    expect.stringMatching(/^\? mine {4}user {6}unknown/),
-    expect.stringMatching(/^✗ old {5}project {3}invalid .*YAML/),
-    expect.stringMatching(/^✗ still {3}project {3}invalid .*chmod \+x/),
+    '✓ claude    project   ready    /bin/agent',
+    '✗ codex     built-in  missing  codex is not on your PATH',
+    '✓ cursor    built-in  ready    /bin/agent',
+    '✓ gemini    built-in  ready    /bin/gemini',
+    expect.stringMatching(/^\? mine {6}user {6}unknown/),
+    expect.stringMatching(/^✗ old {7}project {3}invalid .*YAML/),
+    expect.stringMatching(/^✗ opencode {2}built-in {2}missing .*npm install -g opencode-ai/),
+    expect.stringMatching(/^✗ still {5}project {3}invalid .*chmod \+x/),
     '',
   ]);
   expect([status, existsSync(join(dir, 'ran'))]).toEqual([0, false]);

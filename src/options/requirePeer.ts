@@ -1,3 +1,5 @@
+import { existsSync } from 'node:fs';
+import { join } from 'node:path';
 import { codeOf, HarnessError, toError } from '../events/HarnessError';
 
 /** Loads an optional peer dependency. `user` is what needs it, and `install` what to give `npm install`. */
@@ -19,6 +21,12 @@ function peerMissing(cause: unknown, user: string, install: string): HarnessErro
   const problem = codeOf(cause)?.endsWith('MODULE_NOT_FOUND')
     ? 'needs a package that is not installed'
     : 'could not load a package';
-  const message = `${user} ${problem} (${reason}). Run: npm install ${install}`;
+  const message = `${user} ${problem} (${reason}). Run: npm install ${isInstalledGlobally() ? '-g ' : ''}${install}`;
   return new HarnessError('PEER_MISSING', message, { cause });
+}
+
+/** A global copy finds only global peers. npm keeps those in `lib/node_modules`, which belongs to no project. */
+function isInstalledGlobally(): boolean {
+  const [, lib] = /^(.*\/lib)\/node_modules\/@openharness\//.exec(__dirname) ?? [];
+  return lib !== undefined && !existsSync(join(lib, 'package.json'));
 }

@@ -1,3 +1,4 @@
+import { Subject, take } from 'rxjs';
 import { callKind } from '../events/callKinds';
 import { HarnessError } from '../events/HarnessError';
 import { addToTally, type Tally } from '../events/Tally';
@@ -17,6 +18,9 @@ export interface Budget {
   until?: Date;
 }
 
+/** The key of where a runner says that its program counts too few tokens. Only a budget of tokens passes that on. */
+export const uncountedTokensKey = (): Subject<string> => new Subject();
+
 /** Admits calls while the budget lasts, and tells each one how many dollars are left. */
 export function budgetGate(
   run: Run,
@@ -27,6 +31,13 @@ export function budgetGate(
   let spent = spentEarlier;
   let started = spentEarlier.calls;
   let warned = false;
+
+  const uncounted$ = run.get(uncountedTokensKey);
+  if (tokens < Infinity)
+    uncounted$.pipe(take(1)).subscribe((problem) => {
+      const message = `${problem}, so the budget of ${tokens} tokens cannot limit it. Limit the calls instead (--max-calls).`;
+      run.root.enter(() => status(message, { importance: 'critical' }));
+    });
 
   run.bus.events$.subscribe((event) => {
     if (event.topic !== 'agent:session_end' || !admitted.delete(event.metadata.spanId)) return;

@@ -12,7 +12,7 @@ import { CHANNEL_FD } from '../process/spawn';
 import { concludeCall } from './concludeCall';
 import { AgentOutput } from './decoders/AgentOutput';
 import type { Progress } from './decoders/Decoder';
-import type { AgentHarness } from './findAgentHarness';
+import type { AgentScript } from './findAgentHarness';
 import { guessPrograms } from './listAgentHarnesses';
 import { type AgentRequest, assertBudgetLeft, assertFolderExists, toNeeds } from './Runner';
 import { steering } from './steering';
@@ -24,7 +24,7 @@ const MAX_BYTES = 127 * 1024;
 
 /** Runs an agent harness for one call, and decodes its output. */
 export function callScript(
-  script: AgentHarness,
+  script: AgentScript,
   request: AgentRequest,
   options: CallLimits & { env?: NodeJS.ProcessEnv },
 ): Observable<RunnerEvent> {
@@ -84,11 +84,11 @@ export function callScript(
 }
 
 /** A script of the user's may wrap a program that the sandbox knows. */
-function namePrograms({ name, path }: AgentHarness): string[] {
+function namePrograms({ name, path }: AgentScript): string[] {
   return [name, ...guessPrograms(path).map((program) => basename(program))];
 }
 
-function toStartError({ path }: AgentHarness, cause: unknown): HarnessError {
+function toStartError({ path }: AgentScript, cause: unknown): HarnessError {
   if (cause instanceof HarnessError) return cause;
   const problem = `The agent harness ${path} could not start (${toError(cause).message}).`;
   const isSpawn = String((cause as NodeJS.ErrnoException).syscall).includes('spawn');

@@ -17,7 +17,7 @@ const WRITE_TOOLS = /^(Write|Edit|MultiEdit|NotebookEdit)$/;
 const COMMAND_NAME =
   /^(\w+=[\w.:/-]* )*[\w./-]+( (run|exec|-m) [\w:.-]+| [a-z][\w:-]*|( -[\w.:/=-]+)( [\w.:/=-]+)*)?(?= |$)/;
 /** Claude Code ignores these prefixes, and a rule for one of them would allow any command. */
-const WRAPPERS = /^((timeout \d\w*|time|nice|nohup) +)+/;
+export const WRAPPERS = /^((timeout \d\w*|time|nice|nohup) +)+/;
 /** Commands that no rule can allow, short of a rule that allows every command. */
 const NO_RULE_FITS =
   /\$\(|`|(^|[;&|] *)((ba|z|da)?sh -|(for|while|if|env|eval|sudo|xargs|timeout -\S*) )|\bcd .*\bgit /;
@@ -36,6 +36,8 @@ export function explainDenials(rawDenials: readonly RawDenial[], request: AgentR
 function adviceFor({ tool, cause, path, command }: RawDenial, request: AgentRequest): string {
   if (request.access === 'none') return 'This call has no tools, and no flag gives it any.';
   if (cause === 'rule') return 'One of your own rules or hooks refuses that, and no flag overrides it.';
+  if (cause === 'always')
+    return "The program can only allow that for good, which a run never does. Allow it in the program's settings.";
   if (!mayEdit(request) && !READ_TOOLS.test(tool))
     return 'This call may only read, and no flag changes that.';
   if (cause === 'protected')

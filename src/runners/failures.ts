@@ -67,9 +67,11 @@ const LASTING: Causes = {
     remedy: "Check the model's name (--model) and the address of the API.",
   },
   AGENT_LOGIN: {
-    labels: /^(401|403|authentication_failed|cloud_credential_error)$/,
+    // -32000 is the Agent Client Protocol's code.
+    labels: /^(401|403|-32000|authentication_failed|cloud_credential_error)$/,
     patterns: [
       /not (logged|signed) in|token.*(log|sign) in again|run \/login|^missing environment variable: `/i,
+      /api key not valid\. please|incorrect api key provided/i,
       /invalid (x-)?api.key|authentication.(required|failed|error)|\b401 unauthorized/i,
     ],
     problem: 'is not logged in, or its key was refused',
@@ -93,6 +95,7 @@ const TEMPORARY: Causes = {
     labels: /^(429|rate_limit)$/,
     patterns: [
       /\brate.limit(ed|.error|.exceeded|.reached)|usage limit|too many requests|resource_exhausted/i,
+      /^internal error: .*\brate limit\b/i,
     ],
     problem: 'has reached a usage limit',
     remedy: (_, until) => `Try again ${until ? `after ${until.toISOString()}` : 'later'}.`,
@@ -110,6 +113,7 @@ const TEMPORARY: Causes = {
       /stream (disconnected|closed) before|error sending request|^(error: )?connection error\.$/im,
       /\bE(CONN\w+|TIMEDOUT|\w+UNREACH) \S+:443\b|getaddrinfo (EAI_AGAIN|ENOTFOUND api)|\[unavailable\]/,
       /\b50[234]:? (bad gateway|service unavailable|gateway time-?out)/i,
+      /^internal error: (cannot connect to api|internal server error|bad gateway|service unavailable)/i,
     ],
     problem: 'could not reach its service',
     remedy: 'Check the network, or try again in a few minutes.',
@@ -134,8 +138,8 @@ const TASK: Causes = {
 const CAUSES: Causes = { ...LASTING, ...TEMPORARY, ...TASK };
 
 const STATUS_IN_TEXT = /(?:api error:|^unexpected status|last status:) (\d{3})\b/im;
-/** A notice can name a cap on extra usage, and go on to say that the plan's own limit resets. */
-const PLAN_LIMIT_RESETS = /(hour|session|weekly) limit resets/i;
+/** A notice can name a cap or a quota, and go on to say that the limit ends by itself. */
+const PLAN_LIMIT_RESETS = /(hour|session|weekly) limit resets|\bquota\b[^]{0,1000}please retry in \d/i;
 
 // The whole reply must be the notice: an agent that works on rate limiting may well talk of limits.
 const LIMIT_NOTICE =
@@ -208,7 +212,9 @@ function parseTime(notice: string, now: Date): number {
   if (seconds) return Number(seconds) * 1000;
 
   // "try again in 2 hours 5 minutes", "in 1m30.5s"
-  const wait = /try again in ((?:[\d.]+ ?[a-z]+(?:,? (?:and )?)?)+)/.exec(notice.toLowerCase())?.[1] ?? '';
+  const wait =
+    /(?:try again|please retry) in ((?:[\d.]+ ?[a-z]+(?:,? (?:and )?)?)+)/.exec(notice.toLowerCase())?.[1] ??
+    '';
   const parts = [...wait.matchAll(AMOUNT)].map(
     ([, amount, unit = '']) => Number(amount) * (UNIT_MS[unit] ?? 0),
   );

@@ -3,21 +3,32 @@ import { homedir } from 'node:os';
 import { join, resolve } from 'node:path';
 import { codeOf, HarnessError, toError } from '../events/HarnessError';
 import { forShell } from '../process/shellQuoted';
+import type { AcpProgram } from './acp/AcpProgram';
+import { findAcpProgram } from './acp/findAcpProgram';
+import { parseCommand } from './acp/parseCommand';
 
 const BUILT_INS = join(__dirname, 'agent-harnesses');
+/** The built-ins that are not scripts, but commands that speak the Agent Client Protocol. */
+const ACP_BUILT_INS = new Map([
+  ['gemini', 'gemini --acp'],
+  ['opencode', 'opencode acp'],
+]);
 const EXTENSION = /\.(sh|ya?ml)$/i;
 const SAFE_NAME = /^[\p{L}\p{N}_][\p{L}\p{N}_.+@ -]*$/u;
 
 export interface AgentHarnessFile {
   name: string;
   origin: 'project' | 'user' | 'built-in';
+  /** The script. For a program that speaks the Agent Client Protocol, its command. */
   path: string;
 }
 
 /** The script, and the command that starts it. */
-export type AgentHarness = AgentHarnessFile & { file: string; args: string[] };
+export type AgentScript = AgentHarnessFile & { file: string; args: string[] };
 
-/** Looks in the project at `cwd`, then in the user's home, then among the built-ins. */
+export type AgentHarness = AgentScript | (AgentHarnessFile & { acp: AcpProgram });
+
+/** Looks in the project at `cwd`, then in the user's home, then among the built-ins. `acp:COMMAND` names a command. */
 export function findAgentHarness(name: string, cwd: string, env = process.env): AgentHarness {
   const folders = searchFolders(cwd, env);
 
@@ -38,9 +49,13 @@ export function findAgentHarness(name: string, cwd: string, env = process.env): 
     const path = join(BUILT_INS, `${name}.sh`);
     return { name, origin: 'built-in', path, file: '/bin/sh', args: [path] };
   }
+  const command = ACP_BUILT_INS.get(name) ?? /^acp:(.*)/s.exec(name)?.[1];
+  if (command !== undefined)
+    return { name, origin: 'built-in', path: command, acp: findAcpProgram(parseCommand(command), cwd, env) };
+
   const names = knownAgentHarnesses(cwd, env).map((known) => known.name);
   const remedy = SAFE_NAME.test(name)
-    ? `To add it, write the script ${join(folders[0][1], name)}.`
+    ? `To add it, write the script ${join(folders[0][1], name)}. If it speaks ACP, give its command instead, as in "acp:goose acp".`
     : 'Give a name, not a path.';
   throw new HarnessError(
     'AGENT_UNKNOWN',
@@ -56,6 +71,7 @@ export function knownAgentHarnesses(cwd: string, env = process.env): AgentHarnes
         .filter((entry) => origin !== 'built-in' || entry.endsWith('.sh'))
         .map((entry) => ({ name: entry.replace(EXTENSION, ''), origin, path: join(folder, entry) })),
     )
+    .concat([...ACP_BUILT_INS].map(([name, path]) => ({ name, origin: 'built-in', path })))
     .filter(({ name }, index, all) => all.findIndex((first) => first.name === name) === index)
     .sort((a, b) => (a.name < b.name ? -1 : 1));
 }
@@ -77,7 +93,7 @@ function listFolder(folder: string): string[] {
   }
 }
 
-function commandFor(path: string): Pick<AgentHarness, 'file' | 'args'> {
+function commandFor(path: string): Pick<AgentScript, 'file' | 'args'> {
   const head = readHead(path);
   const hasShebang = head.startsWith('#!');
   const isShellText = !hasShebang && !head.includes('\0');

@@ -1,7 +1,7 @@
 import { readFileSync } from 'node:fs';
 import { resolve } from 'node:path';
 import which from 'which';
-import { toError } from '../events/HarnessError';
+import { codeOf, toError } from '../events/HarnessError';
 import { type AgentHarnessFile, findAgentHarness, knownAgentHarnesses } from './findAgentHarness';
 
 export interface ListedAgentHarness extends AgentHarnessFile {
@@ -17,10 +17,13 @@ export function listAgentHarnesses(): ListedAgentHarness[] {
   const cwd = process.cwd();
   return knownAgentHarnesses(cwd).map((known) => {
     try {
-      const { name, origin, path } = findAgentHarness(known.name, cwd);
+      const found = findAgentHarness(known.name, cwd);
+      const { name, origin, path } = found;
+      if ('acp' in found) return { name, origin, path, status: 'ready', program: found.acp.file };
       return { name, origin, path, ...findProgram(guessPrograms(path)) };
     } catch (error) {
-      return { ...known, status: 'invalid', problem: toError(error).message };
+      const isMissing = ['AGENT_NOT_INSTALLED', 'PEER_MISSING'].includes(codeOf(error) ?? '');
+      return { ...known, status: isMissing ? 'missing' : 'invalid', problem: toError(error).message };
     }
   });
 }

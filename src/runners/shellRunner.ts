@@ -1,9 +1,10 @@
-import { defer } from 'rxjs';
+import { defer, type Observable } from 'rxjs';
+import type { RunnerEvent } from '../events/RunnerEvent';
 import { validateTimeLimits } from '../options/rules';
 import { isKeyed, refuse, rule, validate } from '../options/validate';
 import { currentScope } from '../scope/Scope';
 import type { AgentHarness } from './findAgentHarness';
-import type { Runner } from './Runner';
+import type { AgentRequest, Runner } from './Runner';
 import { withSessionFallback } from './sessions';
 import type { CallLimits } from './timeToStop';
 
@@ -13,7 +14,8 @@ export interface ShellRunnerOptions extends CallLimits {
 }
 
 /**
- * Runs each call through an agent harness: a script that is given the request in `KO_*` variables.
+ * Runs each call through an agent harness: a script that is given the request in `KO_*` variables. The names
+ * `gemini`, `opencode` and `acp:COMMAND` stand for programs that speak the Agent Client Protocol.
  *
  * @example
  * Workflow.create(input, { runner: shellRunner('claude', { timeoutMs: 30 * 60_000 }) });
@@ -30,10 +32,19 @@ export function shellRunner(name: string, options: ShellRunnerOptions = {}): Run
   };
   const runner: Runner = (request) =>
     defer(() => {
-      const { callScript } = require('./callScript') as typeof import('./callScript');
       // A run looks the script up once, in its own directory.
-      const script = currentScope()?.run.get(findScript) ?? findScript(request);
-      return withSessionFallback(request, (attempt) => callScript(script, attempt, options));
+      const found = currentScope()?.run.get(findScript) ?? findScript(request);
+      return withSessionFallback(request, (attempt) => callAgentHarness(found, attempt, options));
     });
   return name === 'claude' ? Object.assign(runner, { narratorModel: 'haiku' }) : runner;
+}
+
+function callAgentHarness(
+  found: AgentHarness,
+  request: AgentRequest,
+  options: ShellRunnerOptions,
+): Observable<RunnerEvent> {
+  return 'acp' in found
+    ? (require('./acp/callAcp') as typeof import('./acp/callAcp')).callAcp(found.acp, request, options)
+    : (require('./callScript') as typeof import('./callScript')).callScript(found, request, options);
 }

@@ -1,5 +1,5 @@
 import { from, fromEvent, merge, Observable, Subject } from 'rxjs';
-import { codeOf, HarnessError, toError } from '../../events/HarnessError';
+import { HarnessError, toError } from '../../events/HarnessError';
 import type { RunnerEvent, SessionEnd } from '../../events/RunnerEvent';
 import { validateTimeLimits } from '../../options/rules';
 import { currentConfinement } from '../../process/confinement';
@@ -14,6 +14,7 @@ import { type AgentRequest, assertBudgetLeft, assertFolderExists, type Runner, t
 import { ownUsage, SessionLost, withSessionFallback } from '../sessions';
 import { steering } from '../steering';
 import { type CallLimits, timeToStop } from '../timeToStop';
+import { loadSdk } from './loadSdk';
 import { lockServers } from './lockServers';
 import { SdkProcess } from './SdkProcess';
 import { streamPrompt } from './streamPrompt';
@@ -33,8 +34,6 @@ export type ClaudeSdkRunnerOptions = Omit<SdkOptions, 'cwd' | 'mcpServers'> &
     mcpServers?: PerCall<Record<string, PerCall<NonNullable<SdkOptions['mcpServers']>[string]>>>;
   };
 
-const PACKAGE = '@anthropic-ai/claude-agent-sdk';
-
 type SpawnOptions = { command: string; args: string[]; env: NodeJS.ProcessEnv };
 
 interface CallStreams {
@@ -42,10 +41,6 @@ interface CallStreams {
   progress$: Subject<Progress>;
   /** The steering texts. */
   texts$: Observable<string>;
-}
-
-interface Sdk {
-  query(call: { prompt: AsyncIterable<Message>; options: QueryOptions }): AsyncIterable<Message>;
 }
 
 /**
@@ -163,18 +158,4 @@ function tapHooks(hooks: QueryOptions['hooks'], onOutput: (output: Message) => v
     matchers.map((matcher) => ({ ...matcher, hooks: matcher.hooks.map(wrap) })),
   ]);
   return hooks && (Object.fromEntries(events) as typeof hooks);
-}
-
-/** Loads the optional peer. It is an ES module, which `requirePeer` cannot load. */
-async function loadSdk(): Promise<Sdk> {
-  try {
-    return (await import(PACKAGE)) as Sdk;
-  } catch (cause) {
-    const { message } = toError(cause);
-    const problem =
-      codeOf(cause)?.endsWith('MODULE_NOT_FOUND') && message.includes(`'${PACKAGE}'`)
-        ? `needs the Claude Agent SDK. Run: npm install ${PACKAGE}`
-        : `could not load ${PACKAGE} (${message}). Install it again, or use shellRunner('claude').`;
-    throw new HarnessError('AGENT_NOT_INSTALLED', `claudeSdkRunner() ${problem}`, { cause });
-  }
 }

@@ -11,8 +11,11 @@ export interface RawDenial {
   tool: string;
   path?: string;
   command?: string;
-  /** If the program reports it: the user's own rule, a protected path, its sandbox, or a lack of approval. */
-  cause?: 'rule' | 'protected' | 'sandbox' | 'approval';
+  /**
+   * If the program reports it: the user's own rule, a protected path, its sandbox, or a lack of approval.
+   * `always`: the program offered no way to allow the tool just once.
+   */
+  cause?: 'rule' | 'protected' | 'sandbox' | 'approval' | 'always';
 }
 
 /**

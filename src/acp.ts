@@ -1,0 +1,2 @@
+export { acpRunner } from './runners/acp/acpRunner';
+export type { AcpRunnerOptions } from './runners/acp/acpRunner';
