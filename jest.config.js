@@ -2,13 +2,13 @@
 // A spec is quick unless it is listed here.
 const slow = [
   'spec/(board|examples|oracle|plugin|queue|report|safety)/',
-  'spec/cli/(anyAgent|branch|checks|config|controlCommands|exportTraces|gitVersions|onEnd|parallel)',
+  'spec/cli/(acpAgents|anyAgent|branch|checks|config|controlCommands|exportTraces|gitVersions|onEnd|parallel)',
   'spec/cli/(reportCommand|resumeCommand|roles|sandbox|spoiledIndex|until|workflowFile)',
   'spec/docs/guides',
   'spec/git/Snapshot',
   'spec/monologue/decorators',
   'spec/process/stopWithHost',
-  'spec/runners/agent-harnesses/',
+  'spec/runners/(agent-harnesses/|contract|acp/realPrograms)',
   'spec/viewer/(controls|livePage|results|savedPage|TaskWork)',
 ].map((path) => `${path}.*\\.spec\\.ts$`);
 

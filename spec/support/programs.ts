@@ -1,4 +1,4 @@
-import { existsSync, writeFileSync } from 'node:fs';
+import { existsSync, mkdirSync, writeFileSync } from 'node:fs';
 import { delimiter, join } from 'node:path';
 import { BARE_PATH } from './gitUnderTest';
 
@@ -52,6 +52,65 @@ stream_max_retries = ${retries}
     HOME: home,
     CODEX_HOME: home,
     STAND_IN_KEY: 'made-up-key',
+  };
+}
+
+/** The same for the real `gemini`. `settings` are added to its settings.json. */
+export function geminiEnv(modelUrl: string, home: string, settings = {}): NodeJS.ProcessEnv {
+  const quiet = {
+    model: { name: 'gemini-2.5-pro' },
+    security: { auth: { selectedType: 'gemini-api-key' } },
+    general: { maxAttempts: 1, enableAutoUpdate: false, enableAutoUpdateNotification: false },
+    privacy: { usageStatisticsEnabled: false },
+    telemetry: { enabled: false },
+  };
+  mkdirSync(join(home, '.gemini'), { recursive: true });
+  writeFileSync(join(home, '.gemini', 'settings.json'), JSON.stringify({ ...quiet, ...settings }));
+  return {
+    PATH: AGENT_PATH,
+    HOME: home,
+    GEMINI_API_KEY: 'made-up-key',
+    GOOGLE_GEMINI_BASE_URL: modelUrl,
+    // It would start itself a second time, only to have more memory.
+    GEMINI_CLI_NO_RELAUNCH: 'true',
+  };
+}
+
+/** The same for the real `opencode`. `settings` are added to its opencode.json. */
+export function opencodeEnv(modelUrl: string, home: string, settings = {}): NodeJS.ProcessEnv {
+  const model = { cost: { input: 3, output: 15 }, limit: { context: 200_000, output: 8000 } };
+  const provider = {
+    npm: '@ai-sdk/anthropic',
+    options: { baseURL: `${modelUrl}/v1`, apiKey: 'made-up-key' },
+    models: { usual: model, other: model },
+  };
+  const quiet = {
+    model: 'stand-in/usual',
+    enabled_providers: ['stand-in'],
+    share: 'disabled',
+    snapshot: false,
+  };
+  const folder = join(home, '.config', 'opencode');
+  mkdirSync(folder, { recursive: true });
+  writeFileSync(
+    join(folder, 'opencode.json'),
+    JSON.stringify({ ...quiet, provider: { 'stand-in': provider }, ...settings }),
+  );
+  const off = [
+    'AUTOUPDATE',
+    'MODELS_FETCH',
+    'DEFAULT_PLUGINS',
+    'LSP_DOWNLOAD',
+    'CLAUDE_CODE',
+    'EXTERNAL_SKILLS',
+  ];
+  return {
+    PATH: AGENT_PATH,
+    HOME: home,
+    OPENCODE_PURE: '1',
+    ...Object.fromEntries(off.map((name) => [`OPENCODE_DISABLE_${name}`, '1'])),
+    // It installs a package for plugins at each start.
+    npm_config_offline: 'true',
   };
 }
 

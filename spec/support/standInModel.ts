@@ -2,6 +2,7 @@ import { once } from 'node:events';
 import { createServer, type ServerResponse } from 'node:http';
 import type { AddressInfo } from 'node:net';
 import { json } from 'node:stream/consumers';
+import { answerGemini, summariseGemini } from './geminiApi';
 import { answerResponses, summariseResponses } from './responsesApi';
 
 /** What the agent program asked the model. */
@@ -26,6 +27,8 @@ export type ModelReply =
 export interface StandInModel {
   url: string;
   requests: ModelRequest[];
+  /** How many requests still wait for their reply. */
+  waiting(): number;
   close(): Promise<void>;
 }
 
@@ -44,22 +47,30 @@ const TOKENS = { input_tokens: 1000, output_tokens: 50 };
 
 const ERROR_TYPES = { 401: 'authentication_error', 429: 'rate_limit_error', 529: 'overloaded_error' };
 
-/** An Anthropic Messages and OpenAI Responses server on loopback, whose replies come from `script` instead of a model. */
+/** An Anthropic Messages, OpenAI Responses and Gemini server on loopback, whose replies come from `script` instead of a model. */
 export async function startStandInModel(
   script: (request: ModelRequest) => ModelReply | Promise<ModelReply>,
 ): Promise<StandInModel> {
   const requests: ModelRequest[] = [];
+  let waiting = 0;
   const server = createServer(async (incoming, response) => {
+    waiting++;
+    response.on('close', () => waiting--);
     const path = incoming.url?.split('?')[0];
     const isResponses = path === '/v1/responses';
-    if (incoming.method !== 'POST' || (path !== '/v1/messages' && !isResponses)) {
+    const gemini = /^\/v1beta\/models\/(.+):streamGenerateContent$/.exec(path ?? '')?.[1];
+    if (incoming.method !== 'POST' || (path !== '/v1/messages' && !isResponses && !gemini)) {
       return refuse(response, { status: 404 });
     }
     try {
-      const request = (isResponses ? summariseResponses : summarise)((await json(incoming)) as Body);
+      const body = (await json(incoming)) as Body;
+      const request = gemini
+        ? summariseGemini(body, gemini)
+        : (isResponses ? summariseResponses : summarise)(body);
       const serial = requests.push(request);
       const reply = await script(request);
       if ('status' in reply) refuse(response, reply);
+      else if (gemini) answerGemini(response, reply, TOKENS);
       else if (isResponses) answerResponses(response, reply, serial, TOKENS);
       else answer(response, request, reply, serial);
     } catch (error) {
@@ -72,6 +83,7 @@ export async function startStandInModel(
   return {
     url: `http://127.0.0.1:${(server.address() as AddressInfo).port}`,
     requests,
+    waiting: () => waiting,
     close: () =>
       new Promise((resolve) => {
         server.close(() => resolve());

@@ -177,7 +177,6 @@ describeWith('claude')('the real Claude Code', () => {
   });
 
   it.each([
-    [429, 'AGENT_RATE_LIMITED'],
     [529, 'AGENT_OVERLOADED'],
     [500, 'AGENT_UNREACHABLE'],
     [402, 'AGENT_NO_CREDIT'],

@@ -227,7 +227,6 @@ describeWith('codex')('the real Codex', () => {
   });
 
   it.each([
-    [{ status: 429 }, 'AGENT_RATE_LIMITED'],
     [{ status: 429, error: { type: 'insufficient_quota' } }, 'AGENT_NO_CREDIT'],
     [limitOfKind('workspace_member_usage_limit_reached'), 'AGENT_NO_CREDIT'],
     [limitOfKind('workspace_member_credits_depleted'), 'AGENT_NO_CREDIT'],
@@ -239,7 +238,6 @@ describeWith('codex')('the real Codex', () => {
     [{ status: 502 }, 'AGENT_UNREACHABLE'],
     [{ status: 503, error: { code: 'server_is_overloaded' } }, 'AGENT_OVERLOADED'],
     [{ status: 529 }, 'AGENT_OVERLOADED'],
-    [{ status: 400 }, 'AGENT_FAILED'],
   ])('takes %j for %s', async (refusal, code) => {
     expect((await call(() => refusal)).error.code).toBe(code);
   });
