@@ -4,7 +4,6 @@ import { join, resolve } from 'node:path';
 import { codeOf, HarnessError, toError } from '../events/HarnessError';
 import { forShell } from '../process/shellQuoted';
 import type { AcpProgram } from './acp/AcpProgram';
-import { findAcpProgram } from './acp/findAcpProgram';
 import { parseCommand } from './acp/parseCommand';
 
 const BUILT_INS = join(__dirname, 'agent-harnesses');
@@ -50,8 +49,11 @@ export function findAgentHarness(name: string, cwd: string, env = process.env): 
     return { name, origin: 'built-in', path, file: '/bin/sh', args: [path] };
   }
   const command = ACP_BUILT_INS.get(name) ?? /^acp:(.*)/s.exec(name)?.[1];
-  if (command !== undefined)
+  if (command !== undefined) {
+    // Loaded on first use, so that other agents do not pay for it at start-up.
+    const { findAcpProgram } = require('./acp/findAcpProgram') as typeof import('./acp/findAcpProgram');
     return { name, origin: 'built-in', path: command, acp: findAcpProgram(parseCommand(command), cwd, env) };
+  }
 
   const names = knownAgentHarnesses(cwd, env).map((known) => known.name);
   const remedy = SAFE_NAME.test(name)

@@ -38,9 +38,8 @@ it('says how to install Claude Code when it is missing', async () => {
 describeWith('shellcheck')('the built-in scripts', () => {
   it('are clean POSIX sh', () => {
     const cwd = join(__dirname, '../../../src/runners/agent-harnesses');
-    expect(execFileSync('shellcheck', ['--shell=sh', ...readdirSync(cwd)], { cwd, encoding: 'utf8' })).toBe(
-      '',
-    );
+    const scripts = [...readdirSync(cwd), '../acp/allowed-only.sh'];
+    expect(execFileSync('shellcheck', ['--shell=sh', ...scripts], { cwd, encoding: 'utf8' })).toBe('');
   });
 });
 

@@ -98,7 +98,13 @@ export class ToolCalls {
     this.shown$.next(call);
     const { title, rawInput } = call.fields;
     const { tool, paths, command } = toToolUse(call.fields);
-    const subject = command ? { command } : paths[0] ? { path: paths[0] } : { description: title };
+    const subject = command
+      ? { command }
+      : paths[0]
+        ? { path: paths[0] }
+        : title
+          ? { description: title }
+          : {};
     return [{ kind: 'tool_call', id, name: tool, input: { ...subject, ...asMessage(rawInput) } }];
   }
 

@@ -1,6 +1,6 @@
 import { join } from 'node:path';
 import { HarnessError } from '../../events/HarnessError';
-import { asMessages, contentText, type Message } from '../decoders/Message';
+import { asMessage, asMessages, asText, contentText, type Message } from '../decoders/Message';
 import type { AgentRequest } from '../Runner';
 import type { Dialect, Launch } from './AcpProgram';
 import { grantedMcpTools, grantedTools } from './toolRules';
@@ -15,7 +15,7 @@ const UNASKED = {
 };
 /** A subagent's requests for permission do not reach the client, and a change of mode would end the asking. */
 const NEVER = ['invoke_agent', 'ask_user', 'enter_plan_mode', 'exit_plan_mode'];
-const ONLY_FOR_ALL = ['activate_skill', 'save_memory', 'mcp_*', 'read_mcp_resource', 'list_mcp_resources'];
+const ONLY_FOR_ALL = ['activate_skill', 'save_memory', 'read_mcp_resource', 'list_mcp_resources'];
 
 type Rule = Record<string, string | number | string[]>;
 
@@ -48,6 +48,10 @@ function launch(request: AgentRequest, _: NodeJS.ProcessEnv, folder: string): La
 /** It sends no input. But a shell call's title is the whole command, and its error names a path that it refuses. */
 function normalize(call: Message): Message {
   if (call.kind === 'execute') return { ...call, rawInput: { command: call.title } };
+  const { server_name: server, tool_name: tool } = asMessage(
+    asMessage(asMessage(call._meta)['gemini-cli']).mcp,
+  );
+  if (server) return { ...call, name: `mcp__${asText(server)}__${asText(tool)}` };
   const error =
     call.status === 'failed' ? contentText(asMessages(call.content).map(({ content }) => content)) : '';
   const path = /^Path not in workspace: Attempted path "(.*?)" /.exec(error)?.[1];
@@ -77,13 +81,21 @@ function toRules(request: AgentRequest): Rule[] {
       decision: 'ask_user',
       priority: 900,
     })),
-    ...grantedMcpTools(request).map(({ server, tool }) => ({
-      mcpName: server,
-      toolName: tool,
-      decision: 'allow',
-      priority: 910,
-    })),
+    ...toMcpRules(request),
   ];
+}
+
+/** Only the servers that a rule names are started. One that is named for some of its tools loses the others. */
+function toMcpRules(request: AgentRequest): Rule[] {
+  const granted = grantedMcpTools(request);
+  const isWhole = (name: string): boolean =>
+    granted.some(({ server, tool }) => server === name && tool === '*');
+  return granted
+    .filter(({ server }) => !isWhole(server))
+    .flatMap(({ server, tool }): Rule[] => [
+      { mcpName: server, toolName: '*', decision: 'deny', priority: 900 },
+      { toolName: `mcp_${server}_${tool}`, decision: 'allow', priority: 910 },
+    ]);
 }
 
 function toToml(rule: Rule): string {
