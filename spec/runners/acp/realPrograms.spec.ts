@@ -66,7 +66,11 @@ const PROGRAMS = [
         agent: { build: { permission: 'allow' } },
       };
       write(cwd, { 'opencode.json': JSON.stringify({ ...wide, mcp }) });
-      return opencodeEnv(url, home, { permission: { read: { '*private*': 'deny' } } });
+      // As a proxy, the stand-in refuses every request.
+      return {
+        ...opencodeEnv(url, home, { permission: { read: { '*private*': 'deny' } } }),
+        HTTP_PROXY: url,
+      };
     },
   },
 ];

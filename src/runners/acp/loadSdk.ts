@@ -1,7 +1,8 @@
+import type * as Acp from '@agentclientprotocol/sdk' with { 'resolution-mode': 'import' };
 import { toError } from '../../events/HarnessError';
 import { importPeer, requirePeer } from '../../options/requirePeer';
 
-export type Sdk = typeof import('@agentclientprotocol/sdk', { with: { 'resolution-mode': 'import' } });
+export type Sdk = typeof Acp;
 
 const PACKAGE = '@agentclientprotocol/sdk';
 

@@ -36,6 +36,7 @@ function launch(request: AgentRequest, env: NodeJS.ProcessEnv, folder: string): 
   const hasShell = isConfined && grantedTools(request).has('Bash');
   // An agent's permissions outrank all others, and no settings can add to an agent whose name is new.
   const mode = `harness-${randomUUID()}`;
+  const direct = [env.no_proxy || env.NO_PROXY, '127.0.0.1'].filter(Boolean).join(',');
   const settings = {
     ...given,
     agent: {
@@ -54,6 +55,8 @@ function launch(request: AgentRequest, env: NodeJS.ProcessEnv, folder: string): 
       OPENCODE_CONFIG_CONTENT: JSON.stringify(settings),
       // It also listens on a local port, through which any user of the machine could run commands.
       OPENCODE_SERVER_PASSWORD: env.OPENCODE_SERVER_PASSWORD || randomUUID(),
+      // It would send its requests to that port through a proxy, and fail.
+      ...((env.HTTP_PROXY || env.http_proxy) && { NO_PROXY: direct, no_proxy: direct }),
     },
     ...(hasShell && {
       files: { bash: readFileSync(join(__dirname, 'allowed-only.sh'), 'utf8') },
