@@ -10,6 +10,7 @@ import { Pool } from '../support/pool';
 import { describeWith } from '../support/programs';
 import { HANG_ONCE, meet, unattended } from '../support/unattended';
 
+const PROGRAMS = ['bwrap', 'socat', 'rg', 'curl', 'ssh-keygen'];
 const TASK = '- [ ] T1 Add the page\n';
 const PARALLEL = '- [ ] T1 [P] Add the page\n- [ ] T2 [P] Add the menu\n';
 const WORK = 'echo "$KO_TASK_ID" > "$KO_TASK_ID.txt"';
@@ -50,13 +51,7 @@ async function serve() {
   return { paths, host: `127.0.0.1:${(server.address() as AddressInfo).port}` };
 }
 
-describeWith(
-  'bwrap',
-  'socat',
-  'rg',
-  'curl',
-  'ssh-keygen',
-)('--sandbox', () => {
+describeWith(...PROGRAMS)('--sandbox', () => {
   it('lets the agent, the check, the setup and the hook write only in their folders', async () => {
     const elsewhere = folder({ 'mine.txt': 'mine\n' });
     const allowed = ['$OUT/note', '$TMPDIR/note'].map(toWrite);

@@ -1,14 +1,16 @@
 import { existsSync, readdirSync } from 'node:fs';
 import { join } from 'node:path';
+import { geminiTools, opencodeTools } from '../runners/acp/tools';
 import { bareEnv, exec, filesOf, read, SAMPLE } from '../support/exec';
 import { folder, git, repository, write } from '../support/folders';
 import { installed } from '../support/installed';
-import { claudeEnv, codexEnv, describeWith } from '../support/programs';
+import { claudeEnv, codexEnv, describeWith, geminiEnv, opencodeEnv } from '../support/programs';
 import { shell } from '../support/responsesApi';
 import { sampleScript, solutionOf } from '../support/sampleScript';
 import { scriptAgent } from '../support/scriptAgent';
 import { startStandInModel, uses } from '../support/standInModel';
 
+const PROGRAMS = ['claude', 'codex', 'gemini', 'opencode', 'bwrap', 'socat', 'rg'];
 const TASK = { 'tasks.md': '- [ ] T1 Add the page\n' };
 const commandOf = (project) => join(project, 'node_modules/.bin/harness');
 
@@ -22,15 +24,13 @@ it('says how to install the library, and starts no agent without it', async () =
   expect(existsSync(join(cwd, 'T1.txt'))).toBe(false);
 });
 
-describeWith(
-  'claude',
-  'codex',
-  'bwrap',
-  'socat',
-  'rg',
-)('--sandbox, from the installed package', () => {
+describeWith(...PROGRAMS)('--sandbox, from the installed package', () => {
   let project;
-  beforeAll(async () => (project = await installed('@anthropic-ai/sandbox-runtime@latest')), 300_000);
+  beforeAll(
+    async () =>
+      (project = await installed('@anthropic-ai/sandbox-runtime@latest', '@agentclientprotocol/sdk')),
+    300_000,
+  );
 
   it('lets Claude Code finish the sample list with --parallel, --commit and --check', async () => {
     const [cwd, model] = [repository(SAMPLE), await startStandInModel(sampleScript({ stumble: false }))];
@@ -48,6 +48,8 @@ describeWith(
   it.each([
     ['claude', claudeEnv, (command) => ({ name: 'Bash', input: { command } }), ['--allowed-tools', 'Bash']],
     ['codex', codexEnv, shell, []],
+    ['gemini', geminiEnv, geminiTools.run, ['--allowed-tools', 'Bash']],
+    ['opencode', opencodeEnv, opencodeTools.run, ['--allowed-tools', 'Bash']],
   ])('gives %s a shell that writes only in the folder', async (agent, toEnv, toTool, flags) => {
     const [cwd, outside] = [repository(TASK), folder()];
     const model = await startStandInModel(uses(toTool(`echo in > page.txt; echo out > ${outside}/page.txt`)));

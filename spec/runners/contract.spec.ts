@@ -1,12 +1,15 @@
 import './esmPeers';
-import { join } from 'node:path';
+import { writeFileSync } from 'node:fs';
+import { basename, join } from 'node:path';
 import { shellRunner } from '@openharness/sdk';
 import { acpRunner } from '@openharness/sdk/acp';
+import { aiSdkRunner, readOnlyTools } from '@openharness/sdk/ai';
 import { claudeSdkRunner } from '@openharness/sdk/claude';
 import { queueRunner } from '@openharness/sdk/queue';
 import { folder } from '../support/folders';
 import { Pool } from '../support/pool';
 import { claudeEnv, codexEnv, geminiEnv, opencodeEnv } from '../support/programs';
+import { requireEsm } from '../support/requireEsm';
 import { addFile, shell } from '../support/responsesApi';
 import { bash } from '../support/standInModel';
 import { geminiTools, opencodeTools } from './acp/tools';
@@ -74,6 +77,28 @@ describeRunner('acpRunner(command)', {
   ...CLAUDE_TOOLS,
   supports: EVERYTHING,
 });
+
+describeRunner('aiSdkRunner(model, { tools })', {
+  connect: (url) => (limits) => {
+    const model = requireEsm('@ai-sdk/anthropic').createAnthropic({
+      baseURL: `${url}/v1`,
+      apiKey: 'made-up-key',
+    });
+    return aiSdkRunner(model('claude-sonnet-4-5'), { ...limits, maxRetries: 0, tools: fileTools });
+  },
+  write: (path) => ({ name: 'writeFile', input: { path } }),
+  supports: { ...EVERYTHING, cost: false, sessions: false, commandRules: false },
+});
+
+/** As a user would write them: the runner chooses the tools, and each tool keeps to the folder. */
+async function fileTools(request) {
+  const { jsonSchema, tool } = requireEsm('ai');
+  const writeFile = tool({
+    inputSchema: jsonSchema({ type: 'object' }),
+    execute: async ({ path }) => (writeFileSync(join(request.cwd, basename(path)), 'x'), 'Written'),
+  });
+  return { ...(await readOnlyTools(request)), writeFile };
+}
 
 let pool: Pool;
 describeRunner('queueRunner(), with a worker that is given an ACP command', {

@@ -14,3 +14,4 @@ jest.mock('../../src/runners/acp/loadSdk', () => ({
 jest.mock('../../src/runners/claudeSdk/loadSdk', () => ({
   loadSdk: () => mockImport('@anthropic-ai/claude-agent-sdk', '../programs/package.json'),
 }));
+jest.mock('ai', () => require('../support/requireEsm').requireEsm('ai'));

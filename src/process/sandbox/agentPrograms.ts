@@ -3,8 +3,8 @@
 /** A folder in HOME that holds both a program's state and its settings. */
 export interface AgentHome {
   path: string;
-  /** The entries that the program may change. It may also add entries. */
-  state: RegExp;
+  /** The entries that the program may change. It may also add entries. Without it, the folder is only made. */
+  state?: RegExp;
   /** Settings to make if they are missing, so that they can be protected. Each has a text that sets nothing. */
   files?: Record<string, string>;
   /** The same for folders. */
@@ -33,7 +33,9 @@ export interface AgentProgram {
 export function listAgentPrograms(env: NodeJS.ProcessEnv, home: string): AgentProgram[] {
   const claude = env.CLAUDE_CONFIG_DIR || `${home}/.claude`;
   const codex = env.CODEX_HOME || `${home}/.codex`;
+  const gemini = `${env.GEMINI_CLI_HOME || home}/.gemini`;
   const config = env.XDG_CONFIG_HOME || `${home}/.config`;
+  const opencode = `${env.XDG_DATA_HOME || `${home}/.local/share`}/opencode`;
   return [
     {
       name: 'claude',
@@ -92,6 +94,58 @@ export function listAgentPrograms(env: NodeJS.ProcessEnv, home: string): AgentPr
         },
       ],
       logins: [`${config}/cursor/auth.json`],
+    },
+    {
+      name: 'gemini',
+      hosts: ['generativelanguage', 'cloudcode-pa', 'oauth2'].map((name) => `${name}.googleapis.com`),
+      urlVariables: /^GOOGLE_\w+_BASE_URL$/,
+      urlFiles: [],
+      homes: [
+        {
+          path: gemini,
+          state:
+            /^(tmp|history|installation_id|(projects|state|oauth_creds|google_accounts|gemini-credentials)\.json)$|\.(lock|tmp)$/,
+          files: {
+            'settings.json': '{}\n',
+            'trustedFolders.json': '{}\n',
+            'trusted_hooks.json': '{}\n',
+            'GEMINI.md': '',
+          },
+          folders: ['agents', 'commands', 'extensions', 'policies', 'skills', 'tmp/bin'],
+          overrides: ['.env'],
+        },
+      ],
+      logins: ['oauth_creds.json', 'gemini-credentials.json', 'mcp-oauth-tokens.json', '.env'].map(
+        (name) => `${gemini}/${name}`,
+      ),
+    },
+    {
+      name: 'opencode',
+      hosts: [
+        'opencode.ai',
+        '*.opencode.ai',
+        'models.dev',
+        'api.anthropic.com',
+        'api.openai.com',
+        'generativelanguage.googleapis.com',
+      ],
+      urlVariables: /^OPENCODE_CONFIG_CONTENT$/,
+      urlFiles: [`${config}/opencode/opencode.json`, `${config}/opencode/opencode.jsonc`],
+      homes: [
+        {
+          path: opencode,
+          state: /^(auth\.json|log|storage|snapshot|tool-output)$|\.db(-\w+)?$/,
+          folders: ['bin', 'repos'],
+        },
+        { path: `${env.XDG_STATE_HOME || `${home}/.local/state`}/opencode`, state: /./ },
+        {
+          path: `${env.XDG_CACHE_HOME || `${home}/.cache`}/opencode`,
+          state: /^(models.*\.json|version)$/,
+          folders: ['bin', 'node_modules', 'packages'],
+        },
+        { path: `${config}/opencode` },
+      ],
+      logins: [`${opencode}/auth.json`, `${opencode}/mcp-auth.json`],
     },
   ];
 }

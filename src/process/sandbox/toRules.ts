@@ -53,7 +53,7 @@ export function toRules(grant: Grant, env: NodeJS.ProcessEnv): Rules {
   const home = toReal(env.HOME || homedir());
   const known = listAgentPrograms(env, home);
   const programs = known.filter(({ name }) => grant.programs.includes(name));
-  const homes = programs.flatMap((program) => program.homes.map(openAgentHome));
+  const homes = programs.flatMap((program) => program.homes.flatMap(openAgentHome));
 
   const logins = known.flatMap((program) => (programs.includes(program) ? [] : program.logins));
   const secrets = [...listSecrets(home), ...logins].filter((path) => existsSync(path));

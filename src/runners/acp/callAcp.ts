@@ -24,7 +24,7 @@ import { concludeCall } from '../concludeCall';
 import { AgentOutput } from '../decoders/AgentOutput';
 import type { Progress } from '../decoders/Decoder';
 import type { Message } from '../decoders/Message';
-import { type AgentRequest, assertBudgetLeft, assertFolderExists } from '../Runner';
+import { type AgentRequest, assertBudgetLeft, assertFolderExists, toNeeds } from '../Runner';
 import { type CallLimits, timeToStop } from '../timeToStop';
 import { AcpDecoder } from './AcpDecoder';
 import type { AcpProgram } from './AcpProgram';
@@ -88,6 +88,7 @@ function runProgram(
       cwd,
       env: { ...env, PWD: cwd, ...launch.env },
       stdin,
+      needs: toNeeds(request, program.id),
       stop$: timeToStop(progress$),
       cleanUp: () => rmSync(folder, { recursive: true, force: true }),
     });

@@ -1,6 +1,7 @@
 import { lstatSync, realpathSync } from 'node:fs';
 import { isAbsolute, join, resolve } from 'node:path';
 import { pathWithin } from '../../process/paths';
+import { AGENT_SETTINGS } from '../../process/sandbox/protectedPaths';
 import type { RawDenial } from '../decoders/Decoder';
 import { type AgentRequest, mayEdit } from '../Runner';
 import { allowsCommand } from './allowsCommand';
@@ -11,8 +12,8 @@ import type { ToolUse } from './ToolUse';
 const PROTECTED = [
   /\.git|\.gitconfig|\.gitmodules|\.husky|\.vscode|\.idea|\.npmrc|\.yarnrc(\.yml)?|\.envrc/,
   /\.(bash|zsh)rc|\.(bash_|z)?profile/,
-  /\.claude(\.json)?|\.mcp\.json|\.codex|\.cursor|\.gemini|\.opencode|opencode\.jsonc?/,
-  /\.ko|\.harness\/runs|harness\.config\.json/,
+  new RegExp(AGENT_SETTINGS.join('|').replaceAll('.', '\\.')),
+  /\.claude\.json|\.ko|\.harness\/runs|harness\.config\.json/,
 ].map(({ source }) => new RegExp(`(^|/)(${source})(/|$)`, 'i'));
 
 /** Why a call may not use a tool in this way. Nothing, if it may. */
