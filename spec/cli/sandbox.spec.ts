@@ -82,7 +82,7 @@ describeWith(...PROGRAMS)('--sandbox', () => {
 
   const SETTINGS = `.git/config .git/hooks/pre-push .git/info/exclude .git/modules/a/config
     team.gitconfig hooks/pre-commit scripts/pre-push .husky/pre-commit .claude/settings.json .claude/settings.local.json
-    .mcp.json .codex/config.toml .cursor/hooks.json .gemini/settings.json opencode.json .opencode/plugin/a.js
+    .mcp.json .codex/config.toml .cursor/hooks.json .gemini/settings.json
     .agents/skills/a.md scripts/on-stop .vscode/tasks.json .ko/agent-harnesses/script .ko/agent-harnesses/claude harness.config.json .harness/runs/a/run.json`.split(
     /\s+/,
   );

@@ -46,12 +46,17 @@ describeWith(...PROGRAMS)('--sandbox, from the installed package', () => {
   });
 
   it.each([
-    ['claude', claudeEnv, (command) => ({ name: 'Bash', input: { command } }), ['--allowed-tools', 'Bash']],
+    [
+      'claude',
+      claudeEnv,
+      (command) => ({ name: 'Bash', input: { command } }),
+      ['--allowed-tools', 'Bash,mcp__docs'],
+    ],
     ['codex', codexEnv, shell, []],
     ['gemini', geminiEnv, geminiTools.run, ['--allowed-tools', 'Bash']],
     ['opencode', opencodeEnv, opencodeTools.run, ['--allowed-tools', 'Bash']],
   ])('gives %s a shell that writes only in the folder', async (agent, toEnv, toTool, flags) => {
-    const [cwd, outside] = [repository(TASK), folder()];
+    const [cwd, outside] = [repository({ ...TASK, '.opencode/notes.md': '' }), folder()];
     const model = await startStandInModel(uses(toTool(`echo in > page.txt; echo out > ${outside}/page.txt`)));
     const args = [
       'run',
@@ -68,6 +73,7 @@ describeWith(...PROGRAMS)('--sandbox, from the installed package', () => {
     const ended = await exec(commandOf(project), args, { cwd, env }).finally(model.close);
     expect(ended).toMatchObject({ status: 0, stdout: expect.not.stringContaining('blocked') });
     expect([read(cwd, 'page.txt'), readdirSync(outside)]).toEqual(['in\n', []]);
+    expect(git(cwd, 'status', '--porcelain')).toBe(' M tasks.md\n?? page.txt\n');
     expect(model.requests.at(-1).toolResults[0].output).toContain('Read-only file system');
   });
 

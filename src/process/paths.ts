@@ -1,6 +1,6 @@
 import { existsSync, mkdirSync, readFileSync, realpathSync, statSync, writeFileSync } from 'node:fs';
 import { tmpdir } from 'node:os';
-import { isAbsolute, join, relative, resolve, sep } from 'node:path';
+import { dirname, isAbsolute, join, relative, resolve, sep } from 'node:path';
 import { currentScope } from '../scope/Scope';
 import { tryRead } from './tryRead';
 
@@ -19,6 +19,11 @@ export function isWithin(dir: string, path: string): boolean {
 /** Whether a path leads to a folder that can be entered. It never throws, whatever the path holds. */
 export function isFolder(path: string): boolean {
   return existsSync(`${path}/.`);
+}
+
+/** A folder and all those above it, outermost first. */
+export function foldersDownTo(folder: string): string[] {
+  return dirname(folder) === folder ? [folder] : [...foldersDownTo(dirname(folder)), folder];
 }
 
 /** A path with its links resolved, or as it is if it leads nowhere. */

@@ -74,7 +74,7 @@ export class Sandbox implements Confinement {
     const own = realpathSync(mkdtempSync(`${tempPrefix()}sandbox-`));
     const [temp, log, script, orderFile] = [`${own}/tmp`, `${own}/log`, `${own}/script`, `${own}/order.json`];
     mkdirSync(temp);
-    const { rules, env, release } = toRules(this.grant(command, temp), command.env);
+    const { rules, env, release } = toRules(this.grant(command, temp), command);
     // In a file, since the library would put it in one argument, which holds only 128 KiB.
     writeFileSync(script, toScript(command, env, rules.network.allowedDomains));
     const order: SandboxOrder = { rules, script, log, hasChannel: command.channel !== undefined };

@@ -1,4 +1,8 @@
 // What each agent program needs in the sandbox, besides the call's folders.
+import { foldersDownTo } from '../paths';
+
+/** As OpenCode writes it. The file ignores itself, so it reaches no commit. */
+const OPENCODE_IGNORES = 'node_modules\npackage.json\npackage-lock.json\nbun.lock\n.gitignore';
 
 /** A folder in HOME that holds both a program's state and its settings. */
 export interface AgentHome {
@@ -26,6 +30,8 @@ export interface AgentProgram {
   homes: AgentHome[];
   /** No other command can read these. */
   logins: string[];
+  /** Files that it would make in a protected folder, and cannot start without. Each is made if its folder exists. */
+  needsFiles?: (cwd: string) => Record<string, string>;
   /** Given the command's own temporary folder. */
   env?: (temp: string) => Record<string, string>;
 }
@@ -146,6 +152,13 @@ export function listAgentPrograms(env: NodeJS.ProcessEnv, home: string): AgentPr
         { path: `${config}/opencode` },
       ],
       logins: [`${opencode}/auth.json`, `${opencode}/mcp-auth.json`],
+      needsFiles(cwd) {
+        const folders = [
+          `${config}/opencode`,
+          ...[home, ...foldersDownTo(cwd)].map((dir) => `${dir}/.opencode`),
+        ];
+        return Object.fromEntries(folders.map((folder) => [`${folder}/.gitignore`, OPENCODE_IGNORES]));
+      },
     },
   ];
 }

@@ -5,8 +5,12 @@ import { tryRead } from '../tryRead';
 /** Tells a placeholder from a folder of the user's, also after a crash. */
 const STICKY_BIT = 0o1000;
 
-/** Git complains if it finds a folder in their place. Even a `commondir` that names its own folder breaks reftable. */
-const NEVER_FILLED = ['commondir', 'config.worktree', 'attributes', 'exclude'];
+const NEVER_FILLED = [
+  // Git fails on a folder in their place. Even a `commondir` that names its own folder breaks reftable.
+  ...['commondir', 'config.worktree', 'attributes', 'exclude'],
+  // OpenCode does too, and on an empty `.opencode` that it cannot write.
+  ...['opencode.json', 'opencode.jsonc', '.opencode'],
+];
 
 /** How many commands rely on each placeholder. Removing it would end its protection for all of them. */
 const users = new Map<string, number>();

@@ -1,7 +1,9 @@
-import { existsSync } from 'node:fs';
+import { existsSync, writeFileSync } from 'node:fs';
 import { homedir } from 'node:os';
 import { join } from 'node:path';
+import type { Start } from '../confinement';
 import { isWithin, pathWithin, toReal } from '../paths';
+import { tryRead } from '../tryRead';
 import { listAgentPrograms } from './agentPrograms';
 import type { SandboxOrder } from './enterSandbox';
 import { listApiHosts } from './hosts';
@@ -49,11 +51,13 @@ const IS_LINUX = process.platform === 'linux';
 const SHARED_BY_DEFAULT = ['/tmp/claude', '/private/tmp/claude', '~/.npm/_logs', '~/.claude/debug'];
 
 /** Turns a grant into the library's rules, and prepares the paths that they protect. */
-export function toRules(grant: Grant, env: NodeJS.ProcessEnv): Rules {
+export function toRules(grant: Grant, { cwd, env }: Start): Rules {
   const home = toReal(env.HOME || homedir());
   const known = listAgentPrograms(env, home);
   const programs = known.filter(({ name }) => grant.programs.includes(name));
   const homes = programs.flatMap((program) => program.homes.flatMap(openAgentHome));
+  for (const [path, text] of programs.flatMap((program) => Object.entries(program.needsFiles?.(cwd) ?? {})))
+    tryRead(() => writeFileSync(path, text, { flag: 'wx' }));
 
   const logins = known.flatMap((program) => (programs.includes(program) ? [] : program.logins));
   const secrets = [...listSecrets(home), ...logins].filter((path) => existsSync(path));

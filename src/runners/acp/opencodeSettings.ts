@@ -1,7 +1,7 @@
 import { homedir } from 'node:os';
-import { dirname, join } from 'node:path';
+import { join } from 'node:path';
 import { parse } from 'jsonc-parser';
-import { readOrEmpty } from '../../process/paths';
+import { foldersDownTo, readOrEmpty } from '../../process/paths';
 import { asMessage, type Message } from '../decoders/Message';
 
 const FILES = ['opencode.json', 'opencode.jsonc'];
@@ -37,8 +37,4 @@ export function readOwnRules(
 /** A bare action stands for `{ '*': action }`. */
 function toEntries(rules: unknown): [string, unknown][] {
   return typeof rules === 'string' ? [['*', rules]] : Object.entries(asMessage(rules));
-}
-
-function foldersDownTo(folder: string): string[] {
-  return dirname(folder) === folder ? [folder] : [...foldersDownTo(dirname(folder)), folder];
 }
