@@ -17,7 +17,7 @@ function apiReport(scratch) {
     ([path, { types }]) => {
       if (!types) return [];
       const from = relative(scratch, join(root, types)).replace(/\.d\.ts$/, '');
-      return `export * as ${path === '.' ? 'sdk' : `sdk_${basename(path)}`} from '${from}';`;
+      return `export * as ${path === '.' ? 'sdk' : `sdk_${basename(path).replace('-', '_')}`} from '${from}';`;
     },
   );
   const entry = join(scratch, 'entryPoints.d.ts');
