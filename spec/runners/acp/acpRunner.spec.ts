@@ -3,6 +3,7 @@ import { existsSync, readdirSync } from 'node:fs';
 import { join } from 'node:path';
 import { Agent, conversation, defineHarness } from '@openharness/sdk';
 import { acpRunner } from '@openharness/sdk/acp';
+import { takeTurn } from '../../../src/runners/acp/takeTurn';
 import { Run } from '../../../src/scope/Run';
 import { read } from '../../support/exec';
 import { folder } from '../../support/folders';
@@ -69,7 +70,7 @@ describe('the command', () => {
     expect((await call({}, { cwd }, { command: './agent' })).error.code).toBe('AGENT_HARNESS_INVALID');
   });
 
-  it.each(['./gemini --acp', './npx -y @google/gemini-cli@latest --acp'])(
+  it.each(['./gemini --acp', './npx -y @google/gemini-cli@latest --acp', './env A=1 gemini --acp'])(
     'is known for Gemini CLI in %s',
     async (command) => {
       const cwd = install(folder(), command.split(' ')[0], `#!/bin/sh\nexec node '${AGENT}' "$@"\n`);
@@ -134,7 +135,8 @@ describe('the session', () => {
     });
 
     it.each([
-      [3, 1],
+      [3, 3],
+      [2, 2],
       [0.5, 0.5],
     ])(
       'is forked, without its history in the events, and a total of $%d costs $%d',
@@ -196,6 +198,18 @@ describe('events', () => {
       7,
     ],
     ['within', { inputTokens: 100, outputTokens: 5, cachedReadTokens: 90, totalTokens: 105 }, 100, 5],
+    [
+      'within, as are thoughts within the output, and',
+      { inputTokens: 100, outputTokens: 50, thoughtTokens: 40, totalTokens: 150 },
+      100,
+      50,
+    ],
+    [
+      'within, unlike thoughts, which are beside',
+      { inputTokens: 100, outputTokens: 5, cachedReadTokens: 9, thoughtTokens: 40, totalTokens: 145 },
+      100,
+      45,
+    ],
     ['absent from', { inputTokens: -100, outputTokens: '5' }, 0, 0],
   ])('count cached tokens that are %s the input once', async (_, usage, inputTokens, outputTokens) => {
     const { end } = await call(
@@ -222,10 +236,20 @@ describe('a request for permission', () => {
     ['edit', `{ kind: 'execute', title: 'npm test' }`, 'reject_once'],
     ['edit', `{ kind: 'execute', rawInput: { command: 'npm test' } }`, 'allow_once'],
     ['edit', `{ title: 'Grep' }`, 'reject_once'],
+    ['edit', `{ kind: 'execute', rawInput: { command: ['npm', 'test'] } }`, 'allow_once'],
+    ['edit', `{ kind: 'execute', rawInput: { command: 'npm', args: ['test'] } }`, 'allow_once'],
+    ['edit', `{ kind: 'execute', rawInput: { command: 'git status', args: ['more'] } }`, 'reject_once'],
+    ['edit', `{ kind: 'execute', rawInput: { command: 'npm test', cwd: '/' } }`, 'reject_once'],
+    ['edit', `{ kind: 'execute', rawInput: { command: 'cd "a b" && npm test' } }`, 'allow_once'],
+    ['edit', `{ kind: 'execute', rawInput: { command: 'cd "../a b" && npm test' } }`, 'reject_once'],
+    ['edit', `{ kind: 'move', rawInput: { path: 'a', destination: '/b' } }`, 'reject_once'],
+    ['read', `{ kind: 'fetch', name: 'WebSearch' }`, 'allow_once'],
+    ['read', `{ kind: 'fetch', title: 'WebSearch' }`, 'reject_once'],
+    ['none', `{ kind: 'think' }`, 'allow_once'],
   ])('at access %s, for %s, gets %s', async (access, asked, answer) => {
     const { end } = await call(`say(await permission(${asked}))`, {
       access,
-      allowedTools: ['Bash(npm test *)'],
+      allowedTools: ['Bash(npm test *)', 'Bash(git status)', 'WebSearch'],
     });
     expect(end.output).toBe(answer);
     expect(end.deniedTools?.length).toBe(answer === 'allow_once' ? undefined : 1);
@@ -236,6 +260,11 @@ describe('a request for permission', () => {
       `tell('tool_call', { toolCallId: 't', ...${EDIT} }); say(await permission({}))`,
     );
     expect(end.output).toBe('allow_once');
+  });
+
+  it('may use the id of a tool call that has ended', async () => {
+    const ended = `tell('tool_call', { toolCallId: 't', kind: 'read', status: 'completed' })`;
+    expect((await call(`${ended}; say(await permission(${EDIT}))`)).end.output).toBe('allow_once');
   });
 
   it('fails the call, with advice, if the program ends its turn at the denial', async () => {
@@ -284,6 +313,12 @@ describe('a call fails', () => {
     [`throw { message: 'Internal error: Cannot connect to API: refused' }`, 'AGENT_UNREACHABLE', /refused/],
     [`say("You've hit your limit")`, 'AGENT_RATE_LIMITED', /hit your limit/],
     [{ initialize: 'return { protocolVersion: 2 }' }, 'AGENT_HARNESS_INVALID', /version 2/],
+    [
+      { initialize: `return { protocolVersion: 1, agentInfo: { name: 'OpenCode' } }` },
+      'AGENT_HARNESS_INVALID',
+      /without asking/,
+    ],
+    [`tell('tool_call', { toolCallId: 't', status: 'in_progress' })`, 'AGENT_NO_RESULT', /without a result/],
     [{ 'session/new': 'return {}' }, 'AGENT_FAILED', /no id/],
     [`say('Half'); return { stopReason: 'max_tokens' }`, 'AGENT_FAILED', /limit of tokens/],
     [`say('Half'); return { stopReason: 'novel' }`, 'AGENT_FAILED', /"novel"/],
@@ -300,6 +335,15 @@ describe('a call fails', () => {
   it('when the program never answers', async () => {
     const { error } = await call({ initialize: 'await hang()' }, {}, { idleTimeoutMs: 300 });
     expect(error.code).toBe('AGENT_IDLE');
+  });
+
+  it('for good when the program does not speak the protocol', async () => {
+    jest.useFakeTimers();
+    const decoder = { fail: jest.fn() };
+    const plan = { dialect: { name: 'It' }, request: {}, decoder };
+    void takeTurn({ request: () => new Promise(() => {}) } as never, plan as never);
+    await jest.advanceTimersByTimeAsync(180_000).finally(() => jest.useRealTimers());
+    expect(decoder.fail.mock.calls).toMatchObject([[{ code: 'AGENT_HARNESS_INVALID' }]]);
   });
 
   it('when the program goes on working beyond its cost limit, but not when it has replied', async () => {
@@ -335,6 +379,15 @@ describe('in a run', () => {
     expect(events.flatMap((event) => (event.topic === 'harness:status' ? event.message : []))).toEqual(
       messages,
     );
+  });
+
+  it('says that the tokens of a failed call are not counted', async () => {
+    const harness = create(scripted(`throw { message: 'Broke' }`).runner, { budget: { tokens: 100 } });
+    const messages = [];
+    await expect(harness.on('harness:status', ({ message }) => messages.push(message)).run()).rejects.toThrow(
+      'Broke',
+    );
+    expect(messages).toEqual([expect.stringContaining('no tokens for a call that fails')]);
   });
 
   it('makes a call again with the text of a steer command', async () => {

@@ -88,6 +88,11 @@ it('reports reasoning, text, tools and their errors, and replies with the last t
   expect(standIn.requests[0]).toMatchObject({ system: 'Be fair', prompt: 'Hi', body: { temperature: 0.5 } });
 });
 
+it('fails a call in which the model only thinks', async () => {
+  script = () => ({ thinking: 'Hm' });
+  await expect(call({}, { access: 'none' })).rejects.toMatchObject({ code: 'AGENT_NO_RESULT' });
+});
+
 describe('access', () => {
   const tools = toolsNamed('read_file writeFile bash weather');
 
@@ -311,6 +316,11 @@ describe('readOnlyTools', () => {
     expect(await use('searchFiles', { text: 'two.' })).toBe('src/a.ts:2: two.');
     expect(await use('readFile', { path: 'long' })).toMatch(/x\n.*offset 50000/);
     expect(await use('readFile', { path: 'long', offset: 50_000 })).toBe('rest');
+  });
+
+  it('tells a model which input it has left out', async () => {
+    const use = await open({ 'project/a': 'hi' });
+    await expect(use('searchFiles', { query: 'hi' })).rejects.toThrow('Give "text"');
   });
 
   it('reaches nothing outside the project but the added folders', async () => {

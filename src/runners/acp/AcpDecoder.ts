@@ -79,9 +79,8 @@ export class AcpDecoder implements Decoder {
       : undefined;
   }
 
-  /** The protocol's cost is that of the whole session, but a program may start a fork at 0. */
   private get ownCost(): number {
-    const before = this.continued?.total?.costUsd ?? 0;
+    const before = (this.dialect.forkKeepsCost && this.continued?.total?.costUsd) || 0;
     return this.reportedCost < before ? this.reportedCost : this.reportedCost - before;
   }
 
@@ -184,9 +183,9 @@ export class AcpDecoder implements Decoder {
       return toFailure('AGENT_FAILED', dialect, reason);
     }
     if (isLimitNotice(reply)) return toFailure(findCause(reply), dialect, reply);
-    if (!this.hasActed) return toFailure('AGENT_NO_RESULT', dialect, '');
     const [denial] = explainDenials(unansweredDenial ? [unansweredDenial] : [], this.request);
-    if (!denial) return undefined;
+    const isCutOff = !this.hasActed || (!reply.trim() && this.tools.hasUnfinished);
+    if (!denial) return isCutOff ? toFailure('AGENT_NO_RESULT', dialect, '') : undefined;
     const what = `${denial.tool}${denial.target ? ` (${denial.target})` : ''}`;
     const message = `${dialect.name} ended its turn when it was denied ${what}, so its work may be half done. ${denial.advice}`;
     return { kind: 'failure', code: 'AGENT_NO_RESULT', message };
@@ -199,14 +198,14 @@ function append(text: string, more: string): string {
   return whole.length > 2 * MAX_REPLY ? whole.slice(-MAX_REPLY - 1) : whole;
 }
 
-/** Programs differ in whether `inputTokens` includes cached input. Their total shows which. */
+/** Programs differ in whether the input includes what was cached, and the output their thoughts. The total shows which. */
 function parseTokens(usage: Message): Usage {
   const [input, output] = [toCount(usage.inputTokens), toCount(usage.outputTokens)];
   const cached = toCount(usage.cachedReadTokens) + toCount(usage.cachedWriteTokens);
-  return {
-    inputTokens: toCount(usage.totalTokens) >= input + output + cached ? input + cached : input,
-    outputTokens: output + toCount(usage.thoughtTokens),
-  };
+  const [total, thoughts] = [toCount(usage.totalTokens), toCount(usage.thoughtTokens)];
+  const isCachedApart = total - thoughts !== input + output && total >= input + output + cached;
+  const inputTokens = isCachedApart ? input + cached : input;
+  return { inputTokens, outputTokens: total === inputTokens + output ? output : output + thoughts };
 }
 
 /** A negative or endless amount would spoil a budget. */

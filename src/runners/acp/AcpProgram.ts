@@ -23,6 +23,8 @@ export interface Dialect extends Program {
   howToInstall?: string;
   /** Its tokens are those of the model's last request, and not of the whole call. */
   countsLastRequestOnly?: boolean;
+  /** The cost of a fork includes that of the session before it. Otherwise it is taken whole, which errs on the safe side. */
+  forkKeepsCost?: boolean;
   /** It reports a tool as started just before or after it asks, and only that report has the whole input. */
   reportsStartWhenAsking?: boolean;
   /** `folder` is private to the call, and exists while the program runs. */

@@ -24,12 +24,17 @@ export class ToolCalls {
   readonly denied = new Map<string, RawDenial>();
   private readonly calls = new Map<string, ToolCall>();
   private readonly shown$ = new Subject<ToolCall>();
-  private hasWarned = false;
+  /** The tools of which the user has been warned. */
+  private readonly warned = new Set<string>();
 
   constructor(
     private readonly dialect: Dialect,
     private readonly request: AgentRequest,
   ) {}
+
+  get hasUnfinished(): boolean {
+    return [...this.calls.values()].some(({ stage }) => stage !== 'ended');
+  }
 
   /** A pending call is not shown, since it may still lack its input. */
   onUpdate(update: Message): RunnerEvent[] {
@@ -51,6 +56,7 @@ export class ToolCalls {
   /** A request for permission shows its call, unless an update will. */
   onRequest(toolCall: Message): RunnerEvent[] {
     const id = asText(toolCall.toolCallId);
+    if (!this.dialect.reportsStartWhenAsking && this.calls.get(id)?.stage === 'ended') this.calls.delete(id);
     const call = this.find(id);
     if (call.stage !== 'pending' || this.dialect.reportsStartWhenAsking) return [];
     call.fields = this.merge(call.fields, toolCall);
@@ -125,8 +131,10 @@ export class ToolCalls {
 
   /** The protocol lets a program act without asking, and then only its own report shows it. */
   private warnOfUse({ tool, path, command = path }: RawDenial): void {
-    if (this.hasWarned || (tool !== 'Edit' && tool !== 'Bash')) return;
-    this.hasWarned = true;
+    if (this.warned.has(tool) || !['Read', 'Edit', 'Bash'].includes(tool)) return;
+    // Programs read their own files outside the project.
+    if (tool === 'Read' && this.request.access !== 'none') return;
+    this.warned.add(tool);
     const use = command ? `${tool} (${command.slice(0, 200)})` : tool;
     const message = `${this.dialect.name} used ${use}, which the ${this.request.agent} was not allowed. Set the program to ask before it acts.`;
     status(message, { importance: 'critical' });

@@ -19,7 +19,8 @@ export function allowsCommand(
 ): boolean {
   const commands = line.length > MAX_LENGTH ? [] : splitCommands(line);
   const fits = (command: string): boolean => patterns.some((pattern) => toRegExp(pattern).test(command));
-  const [, folder] = /^cd ([\w./][\w./-]*)$/.exec(commands[0] ?? '') ?? [];
+  const [, bare, , quoted] = /^cd (?:([\w./][\w./-]*)|(['"])([\w./][^'"]*)\2)$/.exec(commands[0] ?? '') ?? [];
+  const folder = bare ?? quoted;
   const rest = folder !== undefined && mayEnter(folder) ? commands.slice(1) : commands;
   return rest.length > 0 && rest.every((command) => fits(command) || fits(command.replace(WRAPPERS, '')));
 }

@@ -13,6 +13,7 @@ import {
   type Observable,
   ReplaySubject,
   Subject,
+  tap,
 } from 'rxjs';
 import { HarnessError, toError } from '../../events/HarnessError';
 import type { RunnerEvent, SessionEnd } from '../../events/RunnerEvent';
@@ -24,6 +25,7 @@ import { concludeCall } from '../concludeCall';
 import { AgentOutput } from '../decoders/AgentOutput';
 import type { Progress } from '../decoders/Decoder';
 import type { Message } from '../decoders/Message';
+import { failureKind } from '../failures';
 import { type AgentRequest, assertBudgetLeft, assertFolderExists, toNeeds } from '../Runner';
 import { type CallLimits, timeToStop } from '../timeToStop';
 import { AcpDecoder } from './AcpDecoder';
@@ -112,6 +114,12 @@ function runProgram(
       progress$.next(output.progress);
       return events;
     }),
+    tap({
+      error(error: Partial<HarnessError>) {
+        if (failureKind(error.code ?? '') === 'task' && !error.usage?.inputTokens)
+          noteUncounted(`${program.name} reports no tokens for a call that fails`);
+      },
+    }),
     finalize(() => messages$.complete()),
   );
 }
@@ -123,9 +131,11 @@ function writeFiles(folder: string, files: Record<string, string> | undefined): 
 }
 
 function noteUncountedTokens({ name, countsLastRequestOnly }: AcpProgram, end: SessionEnd): SessionEnd {
-  const uncounted$ = currentScope()?.run.get(uncountedTokensKey);
-  if (!end.usage?.inputTokens) uncounted$?.next(`${name} reports no tokens`);
-  else if (countsLastRequestOnly)
-    uncounted$?.next(`${name} reports only the tokens of a call's last request`);
+  if (!end.usage?.inputTokens) noteUncounted(`${name} reports no tokens`);
+  else if (countsLastRequestOnly) noteUncounted(`${name} reports only the tokens of a call's last request`);
   return end;
+}
+
+function noteUncounted(problem: string): void {
+  currentScope()?.run.get(uncountedTokensKey).next(problem);
 }

@@ -15,6 +15,10 @@ const DIALECTS = new Map([
   ['opencode-ai', OPENCODE],
 ]);
 
+/** Programs that start another, and their own words before its name. */
+const LAUNCHERS = /^(npx|bunx|pnpx|npm|pnpm|yarn|env|nice)$/;
+const LAUNCHER_WORD = /^(-|\w+=|(exec|dlx|\d+)$)/;
+
 /** Throws, with the line that installs it, if the program or the protocol's SDK is missing. */
 export function findAcpProgram([name, ...args]: Words, cwd: string, env = process.env): AcpProgram {
   const dialect = findDialect(name, args);
@@ -32,8 +36,14 @@ export function findAcpProgram([name, ...args]: Words, cwd: string, env = proces
   return { ...dialect, file: resolve(file), args };
 }
 
+/** Whether a program that calls itself this is one of the built-ins. */
+export function isBuiltIn(name = ''): boolean {
+  return DIALECTS.has(name.toLowerCase());
+}
+
 function findDialect(name: string, args: string[]): Dialect {
-  const started = /^(npx|bunx|pnpx)$/.test(basename(name)) ? args.find((arg) => !arg.startsWith('-')) : name;
-  const program = basename(started ?? name).replace(/@.*/, '');
+  const toProgram = (word: string): string => basename(word).replace(/@.*/, '');
+  const words = LAUNCHERS.test(basename(name)) ? args.filter((arg) => !LAUNCHER_WORD.test(arg)) : [];
+  const program = toProgram(words[0] ?? name);
   return DIALECTS.get(program) ?? { id: `acp:${program}`, name: `The ACP program "${program}"` };
 }

@@ -18,7 +18,7 @@ const PROTECTED = [
 
 /** Why a call may not use a tool in this way. Nothing, if it may. */
 export function findDenial({ tool, paths, command }: ToolUse, request: AgentRequest): RawDenial | undefined {
-  if (request.access === 'all') return undefined;
+  if (request.access === 'all' || tool === 'Think') return undefined;
   const rules = toolRules(request).filter((rule) => rule.tool === tool || tool.startsWith(`${rule.tool}__`));
   const isOpen = rules.some(({ pattern }) => pattern === undefined || pattern === '*');
   const deny = (path = paths[0], cause?: RawDenial['cause']): RawDenial => ({

@@ -25,6 +25,7 @@ export const OPENCODE: Dialect = {
   howToLogIn: 'Run "opencode auth login", or set the API key of its provider',
   howToInstall: 'Install it with "npm install -g opencode-ai", then run "opencode auth login"',
   countsLastRequestOnly: true,
+  forkKeepsCost: true,
   reportsStartWhenAsking: true,
   launch,
   normalize,

@@ -1,6 +1,7 @@
 import type { ClientContext, SessionConfigOption, SessionModeState } from '@agentclientprotocol/sdk' with {
   'resolution-mode': 'import',
 };
+import { firstValueFrom, race, timer } from 'rxjs';
 import { toError } from '../../events/HarnessError';
 import { shortHash } from '../../steps/shortHash';
 import { asMessage, asText } from '../decoders/Message';
@@ -9,8 +10,11 @@ import type { AgentRequest } from '../Runner';
 import { template } from '../template';
 import type { AcpDecoder } from './AcpDecoder';
 import type { Dialect } from './AcpProgram';
+import { isBuiltIn } from './findAcpProgram';
 
 const PROTOCOL_VERSION = 1;
+/** Long enough for npx to fetch the program first. */
+const START_MINUTES = 3;
 const asPlainText = template(__dirname, 'plain-text');
 
 export interface TurnPlan {
@@ -36,18 +40,23 @@ export async function takeTurn(
 ): Promise<void> {
   const { cwd, addDirs, conversation, model } = request;
   // With the capabilities `fs` or `terminal`, this process would act for the program, outside any sandbox.
-  const hello = await agent.request('initialize', {
-    protocolVersion: PROTOCOL_VERSION,
-    clientCapabilities: {},
-  });
-  if (hello.protocolVersion !== PROTOCOL_VERSION) {
-    const problem = `speaks version ${hello.protocolVersion} of the Agent Client Protocol. Use a release that speaks version ${PROTOCOL_VERSION}.`;
-    return decoder.fail({
-      kind: 'failure',
-      code: 'AGENT_HARNESS_INVALID',
-      message: `${dialect.name} ${problem}`,
-    });
-  }
+  const greeting = agent.request('initialize', { protocolVersion: PROTOCOL_VERSION, clientCapabilities: {} });
+  const hello = await firstValueFrom(race(greeting, timer(START_MINUTES * 60_000)));
+  const refuse = (problem: string): void =>
+    decoder.fail({ kind: 'failure', code: 'AGENT_HARNESS_INVALID', message: `${dialect.name} ${problem}` });
+  if (hello === 0)
+    return refuse(
+      `has not answered in ${START_MINUTES} minutes. Check that its command starts the Agent Client Protocol, as with "acp" or "--acp".`,
+    );
+  if (hello.protocolVersion !== PROTOCOL_VERSION)
+    return refuse(
+      `speaks version ${hello.protocolVersion} of the Agent Client Protocol. Use a release that speaks version ${PROTOCOL_VERSION}.`,
+    );
+  const ownName = hello.agentInfo?.name;
+  if (!dialect.launch && request.access !== 'all' && isBuiltIn(ownName))
+    return refuse(
+      `starts ${ownName}, which would then act without asking. Start it directly, or give your wrapper that program's name.`,
+    );
 
   const { fork, additionalDirectories } = asMessage(hello.agentCapabilities?.sessionCapabilities);
   const place = {

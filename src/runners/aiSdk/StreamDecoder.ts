@@ -14,6 +14,7 @@ export class StreamDecoder {
   private reply = '';
   /** The tool calls of the latest step that are ours to run. The model has not seen their results. */
   private readonly toolCalls = new Map<string, { name: string; hasResult: boolean }>();
+  private hasUsedTools = false;
   private stepEnd?: StepEnd;
   /** A tool that needs approval. The SDK ends its loop there. */
   private unapproved?: string;
@@ -43,6 +44,7 @@ export class StreamDecoder {
         return this.block?.kind === (part.type === 'text-end' ? 'text' : 'thinking') ? this.endBlock() : [];
       case 'tool-call': {
         const { toolCallId: id, toolName: name } = part;
+        this.hasUsedTools = true;
         if (!part.providerExecuted) this.toolCalls.set(id, { name, hasResult: false });
         return [...this.endBlock(), { kind: 'tool_call', id, name, input: part.input }];
       }
@@ -92,6 +94,7 @@ export class StreamDecoder {
     }
     if (this.toolCalls.size > 0)
       return fail(`it was still using tools after ${maxSteps} steps. Raise maxSteps, or split the task.`);
+    if (!this.reply.trim() && !this.hasUsedTools) return toFailure('AGENT_NO_RESULT', this.program, '');
     return { kind: 'session_end', output: this.reply };
   }
 

@@ -40,7 +40,8 @@ export async function readOnlyTools({
         properties: { path: PATH, offset: OFFSET },
         required: ['path'],
       }),
-      execute: async ({ path, offset }) => toPage(await readText(await locate(path)), offset),
+      execute: async ({ path, offset }) =>
+        toPage(await readText(await locate(required('path', path))), offset),
     }),
     listFiles: tool({
       description: "Lists one folder. A folder's name ends in a slash.",
@@ -62,9 +63,15 @@ export async function readOnlyTools({
         required: ['text'],
       }),
       execute: async ({ text, path }, { abortSignal }) =>
-        search(text, await locate(path ?? '.'), project, abortSignal),
+        search(required('text', text), await locate(path ?? '.'), project, abortSignal),
     }),
   };
+}
+
+/** The SDK does not hold a model to a JSON Schema. */
+function required(name: string, value: unknown): string {
+  if (typeof value === 'string') return value;
+  throw new Error(`Give "${name}", as a string.`);
 }
 
 async function readText(path: string): Promise<string> {

@@ -148,7 +148,7 @@ export class AgUiRun {
   }
 
   private get now(): number {
-    return Number(this.latest?.timestamp);
+    return +new Date(this.latest?.timestamp ?? 0);
   }
 }
 

@@ -21,7 +21,7 @@ export class WorkTranslator {
   private readonly reused = { spans: new Set<string>(), callIds: new Set<string | undefined>() };
 
   translate(event: HarnessEvent): AgUiEvent[] {
-    return this.toEvents(event).map((each) => ({ ...each, timestamp: +event.timestamp }));
+    return this.toEvents(event).map((each) => ({ ...each, timestamp: +new Date(event.timestamp) }));
   }
 
   isReused({ metadata }: HarnessEvent): boolean {
