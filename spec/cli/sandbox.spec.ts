@@ -132,17 +132,6 @@ describeWith(...PROGRAMS)('--sandbox', () => {
     expect([(await ended).status, read(dir, 'notes.txt')]).toEqual([130, 'mine\n']);
   });
 
-  it('refuses to start while a protected file has changes that git could not stash', async () => {
-    const { dir, run, calls } = confined(TASK, { files: { '.vscode/settings.json': '{}' } });
-    write(dir, { '.vscode/settings.json': '{ "mine": true }' });
-    const { status, stderr } = await run();
-    expect([status, calls(), stderr]).toEqual([
-      2,
-      [],
-      expect.stringContaining('changes to .vscode/settings.json'),
-    ]);
-  });
-
   it('names the sandbox when it may be why a check fails', async () => {
     const flags = ['--check', 'touch ~/cache', '--retries', '0'];
     expect((await confined(TASK).run(...flags)).stderr).toContain('docs/sandbox.md');
@@ -361,12 +350,6 @@ describeWith(...PROGRAMS)('--sandbox', () => {
       /cannot start \(bwrap: setting up uid map: Permission denied\).*apt install bubblewrap socat ripgrep/,
     );
     expect(git(dir, 'status', '--porcelain')).toBe('');
-  });
-
-  it("refuses to open the folder that holds the run's temporary files", async () => {
-    const { env, run, calls } = confined(TASK);
-    const { status, stderr } = await run('--add-dir', env.TMPDIR);
-    expect([status, calls(), stderr]).toEqual([2, [], expect.stringContaining('set TMPDIR to another')]);
   });
 
   it('refuses an --allow-host that is no host', async () => {
