@@ -9,7 +9,10 @@ import { folder, repository, write } from '../support/folders';
 async function expectRefusal(options, message) {
   const run = jest.fn();
   const started = (async () => defineHarness({ agents: {}, run }).create(undefined, options).run())();
-  await expect(started).rejects.toMatchObject({ code: 'INVALID_USAGE', message: expect.stringContaining(message) });
+  await expect(started).rejects.toMatchObject({
+    code: 'INVALID_USAGE',
+    message: expect.stringContaining(message),
+  });
   expect(run).not.toHaveBeenCalled();
 }
 
