@@ -69,9 +69,12 @@ async function findRefs(git: Git, refs: string[]): ReturnType<typeof findObjects
   return head ? found : findObjects((args, options) => git(args, { ...options, isQuery: false }), refs);
 }
 
-/** The commit at HEAD, or an empty string where there is none yet. */
-export async function findHead(git: Git): Promise<string> {
-  return (await findObjects(git, ['HEAD']))[0]?.id ?? resolveRevision(git, 'HEAD');
+/**
+ * The commit at HEAD, or an empty string where there is none yet. It asks a fresh git: one that keeps running can miss
+ * a change of `packed-refs` that is made within the same second.
+ */
+export function findHead(git: Git): Promise<string> {
+  return resolveRevision(git, 'HEAD');
 }
 
 /** The commit at HEAD, or the empty tree where there is none yet. */

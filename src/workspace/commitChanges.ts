@@ -4,7 +4,7 @@ import { HarnessError } from '../events/HarnessError';
 import { type Git, gitEnv, succeeds, withLockRetry } from '../git/git';
 import { fromLatin1, joinRecords, splitRecords } from '../git/gitPaths';
 import type { OpenFolder } from '../git/openSnapshots';
-import { readHead, type Repository, resolveRevision } from '../git/repository';
+import { readHead, type Repository } from '../git/repository';
 import { signCommit } from '../git/signCommit';
 import { splitPatch } from '../git/splitPatch';
 import { stageChanges } from '../git/stageChanges';
@@ -28,8 +28,7 @@ export async function commitChanges(
 ): Promise<string[]> {
   const { repository } = project;
   const userGit = repository.git;
-  // A commit that is staged on the wrong parent undoes other work, so this asks a fresh git.
-  const head = (await resolveRevision(userGit, 'HEAD')) || (await readHead(repository));
+  const head = await readHead(repository);
   // If the commit was made just before a crash, later changes to its files are the user's.
   const isMade =
     head !== parent &&
