@@ -21,7 +21,7 @@ export function startProgram(
 ): StartedProgram {
   const { cwd, env, hasInput, hasChannel } = options;
   const stdio: IOType[] = [hasInput ? 'pipe' : 'ignore', 'pipe', 'pipe'];
-  if (hasChannel) stdio.push(...Array<IOType>(CHANNEL_FD - stdio.length).fill('ignore'), 'pipe');
+  if (hasChannel) addChannel(stdio, 'pipe');
   return spawn(file, args, { cwd, env, detached: true, stdio }) as StartedProgram;
 }
 
@@ -33,8 +33,12 @@ export function startInOurPlace(
   hasChannel: boolean,
 ): ChildProcess {
   const stdio: (IOType | number)[] = [0, 1, 2, third];
-  if (hasChannel) stdio.push(...Array<IOType>(CHANNEL_FD - stdio.length).fill('ignore'), CHANNEL_FD);
+  if (hasChannel) addChannel(stdio, CHANNEL_FD);
   return spawn(file, args, { stdio });
+}
+
+function addChannel(stdio: (IOType | number)[], channel: IOType | number): void {
+  stdio.push(...Array<IOType>(CHANNEL_FD - stdio.length).fill('ignore'), channel);
 }
 
 /** Returns the output of a program, for code that cannot await, such as an exit handler. */

@@ -1,7 +1,7 @@
 import { randomUUID } from 'node:crypto';
 import { rmSync, writeFileSync } from 'node:fs';
 import { basename, resolve } from 'node:path';
-import { catchError, concat, concatMap, defer, EMPTY, type Observable, of, Subject } from 'rxjs';
+import { catchError, defer, EMPTY, type Observable, of, Subject } from 'rxjs';
 import { callKind } from '../events/callKinds';
 import { codeOf, HarnessError, toError } from '../events/HarnessError';
 import type { AgentSession, RunnerEvent } from '../events/RunnerEvent';
@@ -10,6 +10,7 @@ import { tempPrefix } from '../process/paths';
 import { runProcess } from '../process/runProcess';
 import { CHANNEL_FD } from '../process/spawn';
 import { concludeCall } from './concludeCall';
+import { decodeOutput } from './decodeOutput';
 import { AgentOutput } from './decoders/AgentOutput';
 import type { Progress } from './decoders/Decoder';
 import type { AgentScript } from './findAgentHarness';
@@ -67,19 +68,7 @@ export function callScript(
     catchError((error: unknown) => {
       throw toStartError(script, error);
     }),
-    concatMap((event) => {
-      if (event.kind === 'exit') {
-        const end$ = defer(() => of(concludeCall(request, limits, event, output, continued)));
-        return concat(output.flush(), end$);
-      }
-      if (event.kind === 'stderr') {
-        output.writeStderr(event.data);
-        return [];
-      }
-      const events = output.write(event.data);
-      progress$.next(output.progress);
-      return events;
-    }),
+    decodeOutput(output, progress$, (exit) => of(concludeCall(request, limits, exit, output, continued))),
   );
 }
 

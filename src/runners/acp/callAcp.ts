@@ -4,7 +4,6 @@ import { join, resolve } from 'node:path';
 import { PassThrough } from 'node:stream';
 import {
   catchError,
-  concat,
   concatMap,
   defer,
   finalize,
@@ -22,6 +21,7 @@ import { type ProcessExit, runProcess } from '../../process/runProcess';
 import { currentScope } from '../../scope/Scope';
 import { uncountedTokensKey } from '../budgetGate';
 import { concludeCall } from '../concludeCall';
+import { decodeOutput } from '../decodeOutput';
 import { AgentOutput } from '../decoders/AgentOutput';
 import type { Progress } from '../decoders/Decoder';
 import type { Message } from '../decoders/Message';
@@ -100,20 +100,7 @@ function runProgram(
       const message = `${program.name} could not start (${toError(cause).message}). Check that ${program.file} runs.`;
       throw new HarnessError('AGENT_HARNESS_INVALID', message, { cause });
     }),
-    concatMap((event) => {
-      if (event.kind === 'exit')
-        return concat(
-          output.flush(),
-          defer(() => conclude(event)),
-        );
-      if (event.kind === 'stderr') {
-        output.writeStderr(event.data);
-        return [];
-      }
-      const events = output.write(event.data);
-      progress$.next(output.progress);
-      return events;
-    }),
+    decodeOutput(output, progress$, conclude),
     tap({
       error(error: Partial<HarnessError>) {
         if (failureKind(error.code ?? '') === 'task' && !error.usage?.inputTokens)
